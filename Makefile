@@ -1,0 +1,74 @@
+# Everything built lands in $(BUILD). DIR/cmd_VERB.c becomes wakechain-VERB; a folder's other
+# sources become its library. V=1 shows the commands.
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
+ALL_CPPFLAGS = -I. -isystem $(BUILD)/gen -D_GNU_SOURCE -DWAKECHAIN_VERSION='"$(VERSION)"' $(CPPFLAGS)
+ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
+ALL_LDFLAGS = -pthread -Wl,--as-needed $(CFLAGS) $(LDFLAGS)
+
+Q := $(if $(V),,@)
+say = $(if $(V),@mkdir -p $(@D),@mkdir -p $(@D) && printf '  %-5s %s\n' $(1) $@)
+libs = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(1))
+
+# What each folder may use, in link order, and the system libraries that it brings.
+FOLDERS := collectors report cli collapse symbolize unwind capture base
+USES_capture := base
+USES_unwind := base
+USES_symbolize := capture base
+USES_collectors := symbolize unwind capture base
+USES_collapse := capture base
+USES_report := collapse capture base
+USES_cli := capture base
+LIBS_base = $(call libs,libzstd zlib) -lm
+LIBS_unwind = $(call libs,libdw libelf)
+LIBS_symbolize = $(call libs,libdw libelf liblzma) -liberty
+LIBS_collectors = $(call libs,libbpf)
+
+sources = $(wildcard $(1)/*.c $(1)/*/*.c)
+mains = $(wildcard $(1)/cmd_*.c $(1)/main.c)
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+archives = $(foreach folder,$(1),$(BUILD)/obj/lib$(folder).a)
+system_libs = $(foreach folder,$(1),$(LIBS_$(folder)))
+verb = $(subst _,-,$(patsubst cmd_%,-%,$(filter-out main,$(basename $(notdir $(1))))))
+program = $(BUILD)/wakechain$(call verb,$(1))
+programs = $(foreach folder,$(1),$(foreach main,$(call mains,$(folder)),$(call program,$(main))))
+
+PROGRAMS := $(call programs,$(FOLDERS))
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+all: $(PROGRAMS)
+
+$(BUILD)/obj/%.o: %.c
+	$(call say,CC)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c $< -o $@
+
+define library_rule
+$(call archives,$(1)): $(call objects,$(filter-out $(call mains,$(1)),$(call sources,$(1))))
+	$$(call say,AR)
+	$$(Q)rm -f $$@ && $$(AR) rcs $$@ $$^
+endef
+
+define program_rule
+$(call program,$(2)): $(call objects,$(2)) $(call archives,$(1) $(USES_$(1)))
+	$$(call say,LINK)
+	$$(Q)$$(CC) $$(ALL_LDFLAGS) $$^ $$(call system_libs,$(1) $(USES_$(1))) $$(LDLIBS) -o $$@
+endef
+
+$(foreach folder,$(FOLDERS),$(eval $(call library_rule,$(folder))) \
+	$(foreach main,$(call mains,$(folder)),$(eval $(call program_rule,$(folder),$(main)))))
+
+clean:
+	rm -rf $(BUILD)
+
+include $(sort $(wildcard mk/*.mk))
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,235 @@
+/*
+ * The records of a capture, as the recorder makes them and the reader returns them.
+ *
+ * Strings, files, frames, stacks, objects and threads each have ids that count from 1 in order of
+ * definition; 0 means none (for a string, the empty one; for a thread, the idle task). A definition
+ * comes before its first use. The one exception is CAPTURE_NAMES: a symbolized capture has all of
+ * them first, ahead of the frames that they name.
+ *
+ * Times are CLOCK_MONOTONIC nanoseconds, and events are in time order except for CAPTURE_PAST ones.
+ * Pointers in a record are borrowed, and valid until the next record.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	CAPTURE_MAX_STACK_FRAMES = 1024,
+	CAPTURE_MAX_INLINE_DEPTH = 64,
+	CAPTURE_MAX_BUILD_ID = 32,
+};
+
+/* The numbers of every enum and flag here are part of the file format. */
+enum capture_type {
+	CAPTURE_INFO = 1,
+	CAPTURE_STRING = 2,
+	CAPTURE_FILE = 3,
+	CAPTURE_FRAME = 4,
+	CAPTURE_STACK = 5,
+	CAPTURE_SAVED_NAME = 6,
+	CAPTURE_NAMES = 7,
+	CAPTURE_OBJECT = 8,
+	CAPTURE_THREAD = 9,
+	CAPTURE_SWITCH = 10,
+	CAPTURE_WAKE = 11,
+	CAPTURE_SAMPLE = 12,
+	CAPTURE_LOST = 13,
+	CAPTURE_PROGRESS = 14,
+	CAPTURE_END = 15,
+};
+
+enum capture_info_flag {
+	CAPTURE_KERNEL_HIDDEN =
+		1,              /* /proc/kallsyms showed no addresses: kernel frames lack names */
+	CAPTURE_OF_COMMAND = 2, /* the target was `-- COMMAND` */
+};
+
+/* Once, before all else but names. */
+struct capture_info {
+	const char *recorder_version, *host, *kernel_release, *machine;
+	const char *target; /* for people: "pid 812", or the command's name */
+	uint64_t start_ns;
+	uint64_t start_realtime_ns;
+	uint32_t cpus, sample_hz, flags;
+};
+
+struct capture_string {
+	uint32_t id;
+	const char *text;
+};
+
+enum capture_file_kind {
+	CAPTURE_FILE_ELF = 0, /* addresses are the file's own virtual ones, as nm prints them */
+	CAPTURE_FILE_UNREAD =
+		1, /* an ELF file that could not be opened: addresses are file offsets */
+	CAPTURE_FILE_KERNEL = 2, /* the kernel and its modules: addresses as they ran */
+	CAPTURE_FILE_VDSO = 3,   /* addresses as for ELF */
+	CAPTURE_FILE_JIT = 4,    /* one process's anonymous code: addresses as they ran */
+};
+
+struct capture_file {
+	uint32_t id;
+	enum capture_file_kind kind;
+	const char *path; /* as the process saw it; for JIT code, its perf map's */
+	uint8_t build_id[CAPTURE_MAX_BUILD_ID];
+	uint32_t build_id_size;
+	uint64_t size, mtime_ns; /* identify a file that has no build id; 0 if unknown */
+	uint32_t pid;            /* JIT code only */
+};
+
+struct capture_frame {
+	uint32_t id;
+	uint32_t file;     /* 0: in no known mapping */
+	uint64_t address;  /* inside the instruction: a return address has had 1 taken off */
+	uint64_t function; /* the start of its function where CFI tells, else 0 */
+};
+
+struct capture_stack {
+	uint32_t id;
+	bool truncated; /* the root is missing; with no frames, the whole stack is */
+	uint32_t count;
+	const uint32_t *frames; /* leaf first; a stack is all user or all kernel */
+};
+
+/*
+ * A symbol that only the recorder could see (kernel, vdso, JIT), not demangled. It follows its
+ * frame, for JIT code perhaps much later, and replaces an earlier one; an empty name withdraws it.
+ */
+struct capture_saved_name {
+	uint32_t frame;
+	const char *name;
+	uint64_t offset; /* of the frame's address in the symbol */
+};
+
+struct capture_name {
+	const char *function; /* demangled, with no argument list; or "[libfoo.so+0x1a40]" */
+	const char *source;   /* "file.c:12" when asked for, else "" */
+};
+
+/* The symbolizer's answer for one frame. */
+struct capture_names {
+	uint32_t frame;
+	bool unnamed; /* the one entry is a placeholder in brackets */
+	uint32_t count;
+	const struct capture_name *names; /* innermost inlined function first; at least one */
+};
+
+enum capture_object_kind {
+	CAPTURE_OBJECT_FILE = 0,   /* "/var/lib/db/wal" */
+	CAPTURE_OBJECT_PIPE = 1,   /* "pipe:[4711]" */
+	CAPTURE_OBJECT_SOCKET = 2, /* "tcp 127.0.0.1:5432", "unix /run/db.sock" */
+	CAPTURE_OBJECT_FUTEX = 3,  /* "0x55d0c0004040" */
+	CAPTURE_OBJECT_MUTEX = 4,  /* a futex that reads as a held pthread mutex */
+	CAPTURE_OBJECT_OTHER = 5,  /* "[eventpoll]" */
+};
+
+/* Something that a thread slept on. */
+struct capture_object {
+	uint32_t id;
+	enum capture_object_kind kind;
+	const char *name;
+};
+
+enum capture_role {
+	CAPTURE_NAMED = 0,    /* only named, as a waker or as holder of a CPU: it has no timeline */
+	CAPTURE_FOLLOWED = 1, /* traced to explain the waits of others */
+	CAPTURE_TARGET = 2,
+};
+
+enum capture_thread_flag {
+	CAPTURE_KERNEL_THREAD = 1,
+	CAPTURE_COMMAND_THREAD = 2, /* the first thread of `-- COMMAND` */
+	CAPTURE_AFTER_EXEC = 4,     /* this record marks an exec */
+};
+
+/*
+ * Defines a thread, or restates it when its name, ids or role change. A role only rises, but for a
+ * target that leaves the cgroup and is followed from then on.
+ */
+struct capture_thread {
+	uint32_t id;
+	uint32_t pid, tid; /* in the recorder's pid namespace; 0 outside it */
+	uint32_t parent;   /* the thread that forked it, if that was seen */
+	uint32_t name;     /* a string */
+	enum capture_role role;
+	uint32_t flags;
+};
+
+struct capture_stacks {
+	uint32_t kernel, user;
+};
+
+enum capture_event_flag {
+	/*
+	 * Back-dated: the state in which the start of the recording found a thread (a switch at
+	 * start_ns), or what a thread did before it was followed. Such events come in time order
+	 * before any other of that thread, tell nothing about a CPU, and touch one timeline only:
+	 * the woken thread's, or that of whichever of prev and next is not 0.
+	 */
+	CAPTURE_PAST = 1,
+	CAPTURE_NEW_THREAD = 2,    /* a wake: sched_wakeup_new */
+	CAPTURE_WAKER_UNKNOWN = 4, /* a wake that may have been an interrupt: no stack tells */
+};
+
+/* Recorded when prev or next is traced. State, stacks and object are prev's, if it is traced. */
+struct capture_switch {
+	uint32_t cpu, flags;
+	uint32_t prev, next;
+	char state; /* a ps letter: R if preempted, X if dead, else S, D, I, T, t or P */
+	struct capture_stacks stacks;
+	uint32_t object;
+	uint32_t owner_tid; /* of a CAPTURE_OBJECT_MUTEX, when the sleep began */
+};
+
+/* Recorded when wakee is traced. In an interrupt, waker is whoever it landed on, or 0. */
+struct capture_wake {
+	uint32_t cpu, flags;
+	uint32_t waker, wakee;
+	struct capture_stacks stacks;
+};
+
+struct capture_sample {
+	uint32_t cpu, thread;
+	struct capture_stacks stacks;
+};
+
+/*
+ * With a thread: nothing is known of it from its last event until its next. With thread 0: `count`
+ * more events were dropped by now. The threads hit get their own records later, so in a capture
+ * with no CAPTURE_END, a span that is open at the end and began before this is not to be trusted.
+ */
+struct capture_lost {
+	uint32_t thread;
+	uint64_t count;
+};
+
+/* The recording stopped at time_ns. */
+struct capture_end {
+	uint64_t events, lost_events;
+	uint64_t user_stacks, whole_user_stacks;
+	uint64_t lost_stacks;   /* given up to keep events */
+	uint64_t lost_mappings; /* side-band records dropped */
+};
+
+struct capture_record {
+	enum capture_type type;
+	uint64_t time_ns; /* from CAPTURE_THREAD on. CAPTURE_PROGRESS says only: complete up to here
+			   */
+	union {
+		struct capture_info info;
+		struct capture_string string;
+		struct capture_file file;
+		struct capture_frame frame;
+		struct capture_stack stack;
+		struct capture_saved_name saved_name;
+		struct capture_names names;
+		struct capture_object object;
+		struct capture_thread thread;
+		struct capture_switch sched_switch;
+		struct capture_wake wake;
+		struct capture_sample sample;
+		struct capture_lost lost;
+		struct capture_end end;
+	};
+};

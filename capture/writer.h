@@ -1,0 +1,21 @@
+/* Writes records as a capture: a header, then checksummed, compressed blocks. */
+#pragma once
+
+#include "base/error.h"
+#include "capture/records.h"
+
+struct capture_writer;
+
+/* Writes the header to `fd`, which stays the caller's. `named`: CAPTURE_NAMES records come next. */
+struct capture_writer *capture_writer_create(int fd, const char *name, bool named,
+					     struct error *err);
+/* Does not flush. */
+void capture_writer_destroy(struct capture_writer *writer);
+
+/* Adds a record, and writes the block out if that fills it. */
+int capture_write(struct capture_writer *writer, const struct capture_record *record,
+		  struct error *err);
+/* Ends the block, so that everything added so far can be read back. */
+int capture_flush(struct capture_writer *writer, struct error *err);
+
+uint64_t capture_written_size(const struct capture_writer *writer);

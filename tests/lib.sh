@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# What every end-to-end test starts with. A test runs under `set -e` in an empty folder.
+set -Eeuo pipefail
+trap 'echo "${BASH_SOURCE[0]:-test}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
+export PATH=$BUILD:$PATH LC_ALL=C XDG_CACHE_HOME=$PWD/.cache
+export WORKLOADS=$BUILD/workloads TESTDATA=$ROOT/testdata SHARED=$ROOT/../shared
+unset DEBUGINFOD_URLS SUDO_UID SUDO_GID SUDO_USER
+
+fail() {
+	echo "$*" >&2
+	exit 1
+}
+
+skip() {
+	echo "$*"
+	exit 77
+}
+
+# Runs a command when the test ends, the last one deferred first.
+deferred=:
+defer() {
+	deferred="{ ${*@Q}; } || true; $deferred"
+	trap 'eval "$deferred"' EXIT
+}
+
+# Starts a command in the background until the test ends. Its pid is $!.
+spawn() {
+	"$@" &
+	defer kill -KILL $!
+}
+
+# Repeats a command until it succeeds, for at most a minute.
+wait_until() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		((SECONDS < deadline)) || fail "timed out waiting for: $*"
+		sleep 0.02
+	done
+}
+
+need() {
+	local tool
+	for tool; do command -v "$tool" >/dev/null || skip "needs $tool"; done
+}
+
+need_shared() { [ -d "$SHARED" ] || skip "needs ../shared"; }
+
+need_bpf() {
+	local bpf_and_perfmon=$((3 << 38)) capabilities
+	capabilities=0x$(awk '/^CapEff/ { print $2 }' /proc/self/status)
+	(((capabilities & bpf_and_perfmon) == bpf_and_perfmon)) || skip "needs BPF privileges: run as root"
+	[ -e /sys/kernel/btf/vmlinux ] || skip "needs a kernel with BTF"
+}
+
+# For tests that trace the whole machine or change it.
+need_guest() { [ -n "${WAKECHAIN_GUEST:-}" ] || skip "runs only in a guest: make test-kernels"; }
+
+# expect_status STATUS COMMAND...: leaves the output in the files stdout and stderr.
+expect_status() {
+	local wanted=$1 status=0
+	"${@:2}" >stdout 2>stderr || status=$?
+	[ "$status" = "$wanted" ] || fail "${*:2}: status $status, expected $wanted: $(cat stderr)"
+}
+
+expect_equal() { [ "$1" = "$2" ] || fail "got '$1', expected '$2'"; }
+
+# expect_match FILE REGEX, and its opposite.
+expect_match() { grep -Eq -e "$2" "$1" || fail "no /$2/ in $1: $(head -n 20 "$1")"; }
+expect_no_match() { ! grep -Em 5 -e "$2" "$1" || fail "/$2/ is in $1"; }
+
+# expect_that 'ARITHMETIC': an awk condition on numbers, as "$part >= 0.99 * $whole".
+expect_that() { awk "BEGIN { exit !($1) }" || fail "not so: $1"; }
+
+# total FILE [REGEX]: the sum of the values of the folded lines that match.
+total() { { grep -E -e "${2:-}" "$1" || true; } | awk '{ sum += $NF } END { printf "%.0f\n", sum }'; }
