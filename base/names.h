@@ -1,0 +1,33 @@
+/* Thread and function names, made fit to stand in a folded line. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/buf.h"
+
+/*
+ * Both append `text` so that flamegraph.pl cannot misread it: ';' becomes ':', a control byte '?',
+ * and "--" becomes "[--]". Cleaning twice changes nothing more.
+ */
+
+/* Also: spaces become '_', and an empty name "[unnamed]". */
+void name_add_thread(struct buf *out, const char *text, size_t length);
+/*
+ * Also: a space before a final number becomes '_', and an empty frame "[unknown]". It drops no
+ * argument list: pass it the length that name_without_arguments() gives.
+ */
+void name_add_frame(struct buf *out, const char *text, size_t length);
+
+/*
+ * The length of a demangled name less its argument list and all that follows (" const",
+ * " [clone .cold]", a Java return type). Parentheses that are part of the name stay: in template
+ * arguments and lambdas, "operator()", "(anonymous namespace)", an enclosing function's
+ * ("outer(int)::Local::run"), a Go receiver, and any that follow a space.
+ */
+size_t name_without_arguments(const char *text, size_t length);
+
+/* Like it, but also cuts at a remark in parentheses after a space, as in "StubRoutines (1)". */
+size_t name_without_parentheses(const char *text, size_t length);
+
+/* The length of "symbol+0x1f" less its offset. */
+size_t name_without_offset(const char *text, size_t length);
