@@ -1,0 +1,165 @@
+#include "symbolize/cache.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pwd.h>
+#include <sys/fsuid.h>
+#include <sys/sendfile.h>
+
+#include "base/alloc.h"
+#include "base/intern.h"
+#include "base/program.h"
+#include "base/text.h"
+#include "symbolize/hex.h"
+#include "symbolize/regular_file.h"
+
+/* The cache's folder. While it is open, this thread uses files with the owner's rights. */
+struct folder {
+	char *path;
+	int fd;
+	bool as_user;
+	uid_t own_uid;
+	gid_t own_gid;
+};
+
+static char *folder_path(uid_t uid, bool under_sudo)
+{
+	const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+	if (base && base[0] == '/')
+		return xasprintf("%s/wakechain", base);
+	struct passwd entry, *found = NULL;
+	char strings[4096];
+	if (under_sudo || !home || home[0] != '/') {
+		getpwuid_r(uid, &entry, strings, sizeof(strings), &found);
+		home = found ? found->pw_dir : NULL;
+	}
+	return home ? xasprintf("%s/.cache/wakechain", home) : NULL;
+}
+
+static int enter(int parent, const char *name, bool create, bool is_last)
+{
+	struct stat status;
+	if (create)
+		mkdirat(parent, name, 0700);
+	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+		return -1;
+	bool follow = S_ISLNK(status.st_mode) && !is_last && (geteuid() || status.st_uid == 0);
+	return openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC | (follow ? 0 : O_NOFOLLOW));
+}
+
+static int walk_to(const char *path, bool create)
+{
+	AUTO_FREE char *copy = xstrdup(path);
+	int fd = open("/", O_PATH | O_CLOEXEC);
+	for (char *rest = copy; rest && fd >= 0;) {
+		const char *name = strsep(&rest, "/");
+		if (!name[0])
+			continue;
+		AUTO_CLOSE int parent = fd;
+		fd = enter(parent, name, create, !rest);
+	}
+	return fd;
+}
+
+/* On failure `fd` is -1 and errno says why. */
+static struct folder folder_open(bool create)
+{
+	struct folder folder = { .fd = -1 };
+	uid_t uid = 0;
+	gid_t gid = 0;
+	folder.as_user = program_sudo_user(&uid, &gid);
+	folder.path = folder_path(folder.as_user ? uid : geteuid(), folder.as_user);
+	if (folder.as_user) {
+		folder.own_gid = setfsgid(gid);
+		folder.own_uid = setfsuid(uid);
+	}
+	if (!folder.path)
+		errno = ENOENT;
+	else if (folder.as_user && (uid_t)setfsuid(-1) != uid)
+		errno = EPERM;
+	else
+		folder.fd = walk_to(folder.path, create);
+	return folder;
+}
+
+static void folder_close(struct folder *folder)
+{
+	if (folder->as_user) {
+		setfsuid(folder->own_uid);
+		setfsgid(folder->own_gid);
+	}
+	close_fd(&folder->fd);
+	free(folder->path);
+}
+
+static const char *entry_name(const struct capture_file *file, struct buf *name)
+{
+	if (file->build_id_size)
+		hex_add_bytes(name, file->build_id, file->build_id_size);
+	else
+		buf_printf(name, "%016" PRIx64 "-%" PRIu64 "-%" PRIu64,
+			   hash_bytes(file->path, strlen(file->path)), file->size, file->mtime_ns);
+	return buf_string(name);
+}
+
+static bool copy_bytes(int from, int to, off_t size)
+{
+	for (off_t offset = 0; offset < size;) {
+		/* The first shares blocks where it can; the second works across file systems. */
+		ssize_t count = copy_file_range(from, &offset, to, NULL, size - offset, 0);
+		if (count <= 0)
+			count = sendfile(to, from, &offset, size - offset);
+		if (count == 0)
+			errno = ENODATA;
+		if (count <= 0 && errno != EINTR)
+			return false;
+	}
+	return true;
+}
+
+static bool put_in_place(int folder, const char *name, int fd, off_t size)
+{
+	AUTO_FREE char *partial = xasprintf(".%s.%d.%" PRIx64, name, gettid(), monotonic_ns());
+	AUTO_CLOSE int copy =
+		openat(folder, partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (copy < 0)
+		return false;
+	if (copy_bytes(fd, copy, size) && renameat(folder, partial, folder, name) == 0)
+		return true;
+	int reason = errno;
+	unlinkat(folder, partial, 0);
+	errno = reason;
+	return false;
+}
+
+int cache_store(const struct capture_file *file, int fd, struct error *err)
+{
+	struct stat source, kept;
+	if (fstat(fd, &source) != 0 || !S_ISREG(source.st_mode))
+		return error_set(err, "cannot keep a copy of %s: not a regular file", file->path);
+	if ((uint64_t)source.st_size > CACHE_MAX_FILE_SIZE)
+		return error_set(err, "%s is too large to keep a copy of; name it with --sysroot",
+				 file->path);
+
+	CLEANUP(buf_deinit) struct buf name = { 0 };
+	entry_name(file, &name);
+	CLEANUP(folder_close) struct folder folder = folder_open(true);
+	/* A stripped file has the build id of its original: keep the larger. */
+	if (folder.fd >= 0 && fstatat(folder.fd, name.data, &kept, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    S_ISREG(kept.st_mode) && kept.st_size >= source.st_size)
+		return 0;
+	if (folder.fd < 0 || !put_in_place(folder.fd, name.data, fd, source.st_size))
+		return error_errno(err, "cannot keep a copy of %s in %s (XDG_CACHE_HOME moves it)",
+				   file->path, folder.path ?: "~/.cache/wakechain");
+	return 0;
+}
+
+int cache_find(const struct capture_file *file)
+{
+	CLEANUP(buf_deinit) struct buf name = { 0 };
+	CLEANUP(folder_close) struct folder folder = folder_open(false);
+	if (folder.fd < 0)
+		return -1;
+	return regular_file_open(folder.fd, entry_name(file, &name), O_NOFOLLOW);
+}

@@ -1,0 +1,59 @@
+/*
+ * The names in one ELF file: its symbol tables, .gnu_debugdata, PLT stubs, Go's function table, and
+ * its DWARF or that of its separate debug file. Each is read when first needed. The file is
+ * untrusted: damage costs only its own names. Addresses are the file's own, as nm prints them.
+ *
+ * One file is for one thread at a time. Returned strings live as long as the file.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "capture/records.h"
+
+struct elf_file;
+
+/* Where else to look for files. All zeroes means this machine's usual places. */
+struct search_paths {
+	const char *sysroot;
+	const char *const *debug_dirs;
+	size_t debug_dir_count;
+};
+
+struct elf_symbol {
+	const char *name; /* as in the file: see symbolize/demangle.h */
+	uint64_t address, size;
+	bool indirect; /* an ifunc: this is the resolver that picks the real function */
+};
+
+/* Takes `fd` over. These return NULL for what is not an ELF file. */
+struct elf_file *elf_file_from_fd(int fd);
+/* Copies `image`. */
+struct elf_file *elf_file_from_memory(const void *image, size_t size);
+/* Opens only a regular file. */
+struct elf_file *elf_file_open(const char *path);
+void elf_file_destroy(struct elf_file *file);
+
+/*
+ * Adds the separate debug file, found by build id, by debug link from `path` (the file's own, as
+ * the process saw it) or by debuginfod. Call it before any lookup. `search` may be NULL.
+ */
+void elf_file_add_debug(struct elf_file *file, const char *path, const struct search_paths *search);
+
+/* The function that holds `address`, by the name that a programmer would call it. */
+bool elf_file_find(struct elf_file *file, uint64_t address, struct elf_symbol *symbol);
+
+/*
+ * Lists functions by address, without PLT stubs. Aliases follow each other, the best name first.
+ * Names have no "@VERSION". Start with *position at 0.
+ */
+bool elf_file_next(struct elf_file *file, size_t *position, struct elf_symbol *symbol);
+
+/* To and from file offsets, through the PT_LOAD that holds them. Uprobes take offsets. */
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
+/* Whether Go's toolchain built it. */
+bool elf_file_is_go(const struct elf_file *file);

@@ -1,0 +1,37 @@
+/*
+ * Names the frames of a capture, or of a recording in progress. Feed it the records and ask about
+ * any frame defined so far. A file is opened when one of its frames is first asked about, and each
+ * frame is looked up once. Nothing fails: what cannot be named gets a placeholder.
+ */
+#pragma once
+
+#include "capture/records.h"
+#include "symbolize/elf_file.h"
+
+struct symbolizer;
+
+/* All zeroes gives the defaults. The strings are borrowed until the symbolizer is destroyed. */
+struct symbolizer_options {
+	struct search_paths search;
+	bool no_inline; /* one name a frame; without `lines` too, no DWARF is read */
+	bool lines;
+};
+
+struct named_frame {
+	struct capture_names names; /* the array is valid until the next call; strings for good */
+	uint64_t address;           /* as in the frame's record */
+	uint64_t offset;            /* of the address in its symbol; 0 if unnamed */
+	uint32_t file;
+	const char *path; /* of the file, or "" */
+};
+
+struct symbolizer *symbolizer_create(const struct symbolizer_options *options);
+void symbolizer_destroy(struct symbolizer *symbolizer);
+
+/* Copies what it needs from INFO, FILE, FRAME and SAVED_NAME records, and ignores the others. */
+void symbolizer_add(struct symbolizer *symbolizer, const struct capture_record *record);
+
+void symbolizer_name(struct symbolizer *symbolizer, uint32_t frame, struct named_frame *named);
+
+/* Closes all files, to bound memory in a long run. Answers are kept, and files reopen at need. */
+void symbolizer_trim(struct symbolizer *symbolizer);
