@@ -21,6 +21,8 @@ const char *input_name(const struct input *input);
 
 /* Shows the next `size` bytes without using them up. Returns how many: fewer only at the end. */
 ssize_t input_peek(struct input *input, size_t size, const char **data, struct error *err);
+/* Uses up `size` bytes that input_peek() has just shown. They stay valid until the next call. */
+void input_skip(struct input *input, size_t size);
 /* Fills `data`. Returns how many bytes: fewer than `size` only at the end. */
 ssize_t input_read(struct input *input, void *data, size_t size, struct error *err);
 

@@ -1,8 +1,9 @@
 /*
  * Writing a result so that a failure leaves an earlier file as it was. Data goes to a temporary
- * file beside the path, which output_commit() renames into place. No symlink is written through,
- * and under sudo the invoking user owns the file. "-" is standard output; devices and FIFOs are
- * written directly.
+ * file beside the path, which output_commit() renames into place. A symlink at the path is replaced
+ * and not written through (for those on the way to it, see base/folder.h), and under sudo the
+ * invoking user owns the file. "-" is standard output; /dev/stdout, /dev/fd/N, character devices
+ * and FIFOs are written directly.
  */
 #pragma once
 

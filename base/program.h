@@ -21,7 +21,10 @@ enum {
  */
 void program_parse(const char *verb, const struct argp *argp, int argc, char **argv, void *options);
 
-/* Prints "wakechain VERB: ..." and a newline on standard error. Control bytes print as '?'. */
+/*
+ * Prints "wakechain VERB: ..." and a newline on standard error. Control bytes print as '?', but for
+ * a newline before two spaces, which starts an indented line.
+ */
 __attribute__((format(printf, 1, 2))) void program_note(const char *format, ...);
 /* Prints the error as a note and returns STATUS_FAILED. */
 int program_fail(const struct error *err);
@@ -33,6 +36,8 @@ char *program_sibling(const char *verb, struct error *err);
 
 /* Whether this is root by way of sudo, and if so who asked. */
 bool program_sudo_user(uid_t *uid, gid_t *gid);
+/* Makes that user the owner of `fd`, if this is sudo and the file system has owners. */
+void program_give_to_sudo_user(int fd);
 /* Whether `fd` is a terminal and NO_COLOR allows colour. */
 bool program_wants_colour(int fd);
 

@@ -10,6 +10,8 @@
 bool text_to_u64(const char *text, uint64_t *value);
 /* "1.5", "10ms", "250us", "3ns", "2s", "1m". A bare number counts in `bare_unit_ns`. */
 bool text_to_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ns);
+/* "4096", "64k", "16M", "1GiB": bytes, with suffixes that count in powers of 1024. */
+bool text_to_size(const char *text, uint64_t *bytes);
 
 /* Returned by value, to use inside one call: printf("%s", text_duration(ns).text). */
 struct short_text {
@@ -17,7 +19,7 @@ struct short_text {
 };
 
 struct short_text text_duration(uint64_t ns); /* "12.9 s", "340 us" */
-struct short_text text_bytes(uint64_t size);  /* "1.2 MB" */
+struct short_text text_bytes(uint64_t size);  /* "1.25 MB" */
 struct short_text text_count(uint64_t count); /* "36,330" */
 
 /* Control characters (C0, DEL, C1, bidirectional overrides) and invalid UTF-8 become '?'. */
