@@ -1,0 +1,153 @@
+/*
+ * The target filter's kernel side; collectors/target.h sets it up.
+ *
+ * A tool calls target_on_fork() first thing in its sched_process_fork program, and target_on_exit()
+ * last thing in its sched_process_exit program. Tasks must be BTF pointers: a tp_btf argument, an
+ * iterator's task, or bpf_get_current_task_btf().
+ *
+ * A command is selected from its exec on: target_selects() is false for the launcher, and turns
+ * true inside execve(), once the task has its new name and address space, and before
+ * sched_process_exec. So a tool that caches the verdict asks again on exec, on fork, and when
+ * task->cgroups changes. After target_on_exit() the verdict may be false for the task's last steps.
+ */
+#pragma once
+
+#include "bpf/kernel.h"
+#include "bpf/target.h"
+
+#define TARGET_MAX_PID_LEVELS 33
+#define TARGET_MAX_CGROUP_DEPTH 48
+
+struct task_struct___exec_ids {
+	__u64 parent_exec_id, self_exec_id;
+} __attribute__((preserve_access_index));
+
+const volatile struct target_config target_config = { 0 };
+
+/* Children that target_ids had no room for. */
+__u64 target_overflows = 0;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, TARGET_MAX_IDS);
+	__type(key, __u32);
+	__type(value, __u32);
+} target_ids SEC(".maps");
+
+/* The number that a struct pid has in the tool's namespace. Global, so that it is verified once. */
+__noinline __u32 target_number_of(__u64 address)
+{
+	const struct pid *pid = (const struct pid *)address;
+	if (!pid)
+		return 0;
+	__u32 deepest = BPF_CORE_READ(pid, level);
+	__u64 numbers = address + bpf_core_field_offset(pid->numbers);
+	for (__u32 level = 0; level < TARGET_MAX_PID_LEVELS && level <= deepest; level++) {
+		const struct upid *upid =
+			(void *)(numbers + level * bpf_core_type_size(struct upid));
+		if (BPF_CORE_READ(upid, ns, ns.inum) == target_config.pid_namespace)
+			return BPF_CORE_READ(upid, nr);
+	}
+	return 0;
+}
+
+static __always_inline bool target_sees_all_ids(void)
+{
+	return target_config.pid_namespace == TARGET_INITIAL_PID_NAMESPACE;
+}
+
+/* Ids in the tool's pid namespace. 0 outside it, for the idle task, and maybe once reaped. */
+static __always_inline __u32 task_tid(const struct task_struct *task)
+{
+	if (target_sees_all_ids())
+		return task->pid;
+	return target_number_of((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
+static __always_inline __u32 task_pid(const struct task_struct *task)
+{
+	if (target_sees_all_ids())
+		return task->tgid;
+	return target_number_of((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+static __always_inline bool target_is_own(const struct task_struct *task)
+{
+	return task_pid(task) == target_config.own_pid;
+}
+
+static __always_inline bool target_has_process(const struct task_struct *task, __u32 pid)
+{
+	const struct task_struct___exec_ids *ids = (const void *)task;
+	const __u32 *mark = bpf_map_lookup_elem(&target_ids, &pid);
+	/* Fork makes the two equal, threads inherit both, and each exec advances one. */
+	return mark && (*mark == TARGET_MARK_NOW || ids->self_exec_id != ids->parent_exec_id);
+}
+
+static __always_inline bool target_has_thread(const struct task_struct *task)
+{
+	__u32 key = task_tid(task) | TARGET_THREAD_KEY;
+	return bpf_map_lookup_elem(&target_ids, &key);
+}
+
+static __always_inline bool target_has_cgroup(const struct task_struct *task)
+{
+	const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
+	for (int depth = 0; depth < TARGET_MAX_CGROUP_DEPTH; depth++) {
+		if (cgroup->kn->id == target_config.cgroup_id)
+			return true;
+		const struct cgroup_subsys_state *parent = cgroup->self.parent;
+		if (!parent)
+			break;
+		cgroup = parent->cgroup;
+	}
+	return false;
+}
+
+/* Never the idle task, the tool itself, or a task outside the tool's pid namespace. */
+static __always_inline bool target_selects(const struct task_struct *task)
+{
+	__u32 pid = task_pid(task);
+	if (!pid || pid == target_config.own_pid)
+		return false;
+	if (target_config.no_user_threads && !(task->flags & PF_KTHREAD))
+		return false;
+	if (target_config.no_kernel_threads && (task->flags & PF_KTHREAD))
+		return false;
+	if (target_config.by_pid && !target_has_process(task, pid))
+		return false;
+	if (target_config.by_tid && !target_has_thread(task))
+		return false;
+	return !target_config.cgroup_id || target_has_cgroup(task);
+}
+
+static __always_inline void target_forget_thread(const struct task_struct *task)
+{
+	__u32 key = task_tid(task) | TARGET_THREAD_KEY;
+	if (target_config.by_tid)
+		bpf_map_delete_elem(&target_ids, &key);
+}
+
+/* Adds a target's child, and makes sure that no other new task inherits a dead one's mark. */
+static __always_inline void target_on_fork(const struct task_struct *parent,
+					   const struct task_struct *child)
+{
+	target_forget_thread(child);
+	if (!target_config.by_pid || child->pid != child->tgid)
+		return;
+	__u32 pid = task_pid(child), mark = TARGET_MARK_NOW;
+	if (!target_config.children || !target_has_process(parent, task_pid(parent)))
+		bpf_map_delete_elem(&target_ids, &pid);
+	else if (bpf_map_update_elem(&target_ids, &pid, &mark, BPF_ANY))
+		__sync_fetch_and_add(&target_overflows, 1);
+}
+
+static __always_inline void target_on_exit(const struct task_struct *task)
+{
+	target_forget_thread(task);
+	if (!target_config.by_pid || task->signal->live.counter)
+		return;
+	__u32 pid = task_pid(task);
+	bpf_map_delete_elem(&target_ids, &pid);
+}

@@ -1,0 +1,29 @@
+/* What the target filter's two sides share: collectors/target.h and bpf/target.bpf.h. */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#include <stdbool.h>
+#endif
+
+#define TARGET_INITIAL_PID_NAMESPACE 0xeffffffcU
+#define TARGET_MAX_IDS (1 << 17)
+
+/* A key of the map target_ids is a process id, or a thread id with this bit. */
+#define TARGET_THREAD_KEY (1U << 31)
+
+/* Its value. */
+enum target_mark {
+	TARGET_MARK_NOW,
+	TARGET_MARK_AFTER_EXEC,
+};
+
+/* A thread is selected when it passes every test that is switched on. */
+struct target_config {
+	__u64 cgroup_id; /* 0 for any */
+	__u32 pid_namespace;
+	__u32 own_pid;
+	bool by_pid, by_tid;
+	bool children;
+	bool no_user_threads, no_kernel_threads;
+};
