@@ -1,0 +1,52 @@
+/* A table of frames and stacks, each stored once. Ids are dense; 0 is the empty stack. */
+#pragma once
+
+#include "base/intern.h"
+
+enum frame_flag {
+	FRAME_KERNEL = 1,
+	FRAME_UNNAMED = 2, /* "[libfoo.so+0x1a40]", "[unknown]" */
+	FRAME_MARKER = 4,  /* no code: "[truncated]", "[not started]" */
+};
+
+#define FRAME_TRUNCATED "[truncated]"
+#define FRAME_NOT_STARTED "[not started]"
+
+struct frame {
+	const char *text;   /* as folded lines print it; not escaped for anything else */
+	const char *source; /* "file.c:12", or "" */
+	uint32_t flags;
+};
+
+struct stack {
+	const uint32_t *frames; /* root first */
+	size_t count;
+};
+
+/* All zeroes is an empty one. Pointers into it stay valid until it is freed. */
+struct stacks {
+	struct interner texts, frames, stacks;
+};
+
+uint32_t stacks_add_frame(struct stacks *stacks, struct frame frame);
+uint32_t stacks_add(struct stacks *stacks, struct stack stack);
+void stacks_deinit(struct stacks *stacks);
+
+struct frame stacks_frame(const struct stacks *stacks, uint32_t frame);
+
+static inline struct stack stacks_get(const struct stacks *stacks, uint32_t stack)
+{
+	return (struct stack){ interned_data(&stacks->stacks, stack),
+			       interned_size(&stacks->stacks, stack) / sizeof(uint32_t) };
+}
+
+/* Ids run from 0 to below these. Frame 0 is not used. */
+static inline uint32_t stacks_count(const struct stacks *stacks)
+{
+	return interner_count(&stacks->stacks);
+}
+
+static inline uint32_t stacks_frame_count(const struct stacks *stacks)
+{
+	return interner_count(&stacks->frames);
+}
