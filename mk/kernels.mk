@@ -1,0 +1,7 @@
+# `make test-kernels` runs the live tests in QEMU. KERNELS chooses the kernels, TESTS the tests.
+
+KERNELS ?= 6.1 6.12 6.12-rt tracing
+
+.PHONY: test-kernels
+test-kernels: all workloads
+	$(Q)BUILD=$(BUILD) TESTS='$(TESTS)' scripts/kernels/test $(KERNELS)
