@@ -7,14 +7,11 @@
 
 #include "base/error.h"
 #include "base/input.h"
+#include "capture/framing.h"
 #include "capture/records.h"
 
 struct capture_reader;
 struct capture_writer;
-
-enum {
-	CAPTURE_MAGIC_SIZE = 8
-};
 
 /* Whether the first bytes of a file, perhaps fewer than CAPTURE_MAGIC_SIZE, are a capture's. */
 bool capture_has_magic(const void *data, size_t size);
@@ -25,7 +22,7 @@ void capture_reader_destroy(struct capture_reader *reader);
 
 /* Whether the symbolizer has named the frames. */
 bool capture_is_named(const struct capture_reader *reader);
-/* The same from a file's first bytes, without a reader; false also if they are no whole header. */
+/* The same from a file's first CAPTURE_HEADER_SIZE bytes; false if they are no whole header. */
 bool capture_header_is_named(const void *data, size_t size);
 
 /*

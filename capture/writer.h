@@ -1,6 +1,8 @@
 /* Writes records as a capture: a header, then checksummed, compressed blocks. */
 #pragma once
 
+#include <stddef.h>
+
 #include "base/error.h"
 #include "capture/records.h"
 
@@ -17,5 +19,8 @@ int capture_write(struct capture_writer *writer, const struct capture_record *re
 		  struct error *err);
 /* Ends the block, so that everything added so far can be read back. */
 int capture_flush(struct capture_writer *writer, struct error *err);
+/* Appends bytes of blocks that were made elsewhere. Flush first. */
+int capture_write_bytes(struct capture_writer *writer, const void *data, size_t size,
+			struct error *err);
 
 uint64_t capture_written_size(const struct capture_writer *writer);
