@@ -5,7 +5,6 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
-#include "capture/reader.h"
 
 enum {
 	BLOCK_SIZE = 64 << 10,
@@ -143,7 +142,7 @@ int folded_detect(struct input *input, struct error *err)
 	if (size <= 0)
 		return (int)size;
 	rest.size = size;
-	if (capture_has_magic(rest.data, rest.size) || memchr(rest.data, '\0', rest.size))
+	if (slice_has(rest, '\0')) /* a capture, or another binary file */
 		return 0;
 
 	size_t folded = 0, other = 0;
