@@ -80,4 +80,5 @@ struct map_entry *map_next(const struct map *map, const struct map_entry *previo
 
 /* Declares `entry`, each entry in no particular order. The body must not add or remove keys. */
 #define map_foreach(entry, map)                                                                    \
-	for (struct map_entry *entry = map_next(map, NULL); entry; (entry) = map_next(map, entry))
+	for (struct map_entry * (entry) = map_next(map, NULL); entry;                              \
+	     (entry) = map_next(map, entry))

@@ -1,5 +1,4 @@
-/* A growable array of any type. All zeroes is an empty one. The macros evaluate `vec` repeatedly.
- */
+/* A growable array of any type. All zeroes is an empty one. Macros evaluate `vec` repeatedly. */
 #pragma once
 
 #include <stddef.h>

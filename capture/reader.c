@@ -128,6 +128,7 @@ static int give_up(struct capture_reader *reader, const char *fault, struct erro
 {
 	const char *name = input_name(reader->input);
 	uint64_t rest = skip_rest(reader->input);
+	reader->finished = true;
 	if (!reader->seen_info)
 		return error_set(err, "%s: %s, before any event; copy or record it again", name,
 				 fault);
@@ -143,7 +144,6 @@ static int give_up(struct capture_reader *reader, const char *fault, struct erro
 		buf_printf(&text, ", and the %s bytes that follow cannot be used",
 			   text_count(rest).text);
 	reader->warning = xstrdup(buf_string(&text));
-	reader->finished = true;
 	return 0;
 }
 
@@ -241,8 +241,8 @@ static int admit(struct capture_reader *reader, const struct capture_record *rec
 
 static int reach_end(struct capture_reader *reader, struct error *err)
 {
-	reader->finished = reader->seen_end;
-	if (reader->finished)
+	reader->finished = true;
+	if (reader->seen_end)
 		return 0;
 	if (!reader->seen_info)
 		return give_up(reader, "it is cut short", err);

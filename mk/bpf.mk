@@ -1,5 +1,8 @@
 # bpf/NAME.bpf.c becomes <NAME.skel.h>, which holds the object code.
 
+# Ubuntu's bpftool is a wrapper that fails unless the running kernel's own tools are installed.
+BPFTOOL ?= $(shell for tool in bpftool /usr/sbin/bpftool /usr/lib/linux-tools/*/bpftool; do \
+	$$tool version >/dev/null 2>&1 && echo $$tool && exit; done; echo bpftool)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(BPF_SOURCES))
 BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -I. -Wall -Wextra $(if $(WERROR),-Werror) \
