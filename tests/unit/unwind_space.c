@@ -1,0 +1,93 @@
+#include "tests/unit/unwind_space.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+static struct unwind_module *open_module(struct space *space, const struct space_mapping *mapping,
+					 const char *path)
+{
+	if (*path == '/')
+		return unwind_module_from_fd(open(path, O_RDONLY | O_CLOEXEC));
+	size_t size = mapping->end - mapping->start;
+	AUTO_FREE void *image = xmalloc(size);
+	ssize_t count = pread(space->memory, image, size, (off_t)mapping->start);
+	return count > 0 ? unwind_module_from_memory(image, (size_t)count) : NULL;
+}
+
+static void add_mapping(struct space *space, char *line)
+{
+	struct space_mapping mapping = { .start = strtoull(line, &line, 16) };
+	mapping.end = strtoull(line + 1, &line, 16);
+	mapping.executable = line[3] == 'x';
+	uint64_t offset = strtoull(line + 5, &line, 16);
+	uint64_t inode = strtoull(strchr(line + 1, ' '), &line, 10);
+	line += strspn(line, " ");
+	line[strcspn(line, "\n")] = '\0';
+	mapping.anonymous = *line != '/' && strcmp(line, "[vdso]") != 0;
+	if (mapping.executable && !mapping.anonymous) {
+		struct map_entry *known = map_slot(&space->modules, inode);
+		if (!known->pointer)
+			known->pointer = open_module(space, &mapping, line);
+		if (known->pointer &&
+		    unwind_module_address(known->pointer, offset, &mapping.address))
+			mapping.module = known->pointer;
+	}
+	vec_push(&space->mappings, mapping);
+}
+
+void space_load(struct space *space, pid_t pid)
+{
+	AUTO_FREE char *memory = xasprintf("/proc/%d/mem", pid);
+	AUTO_FREE char *maps = xasprintf("/proc/%d/maps", pid);
+	if (space->pid)
+		close(space->memory);
+	space->pid = pid;
+	space->memory = open(memory, O_RDONLY | O_CLOEXEC);
+	space->mappings.count = 0;
+	FILE *file = fopen(maps, "re");
+	if (!file)
+		return;
+	for (char line[4352]; fgets(line, sizeof(line), file);)
+		add_mapping(space, line);
+	fclose(file);
+}
+
+void space_deinit(struct space *space)
+{
+	if (space->pid)
+		close(space->memory);
+	map_foreach (entry, &space->modules)
+		unwind_module_destroy(entry->pointer);
+	map_deinit(&space->modules);
+	vec_deinit(&space->mappings);
+}
+
+static const struct space_mapping *find_mapping(const struct space *space, uint64_t address)
+{
+	vec_foreach (mapping, &space->mappings)
+		if (address >= mapping->start && address < mapping->end)
+			return mapping;
+	return NULL;
+}
+
+bool space_locate(void *space, uint64_t pc, struct unwind_place *place)
+{
+	const struct space_mapping *mapping = find_mapping(space, pc);
+	if (!mapping || !mapping->executable)
+		return false;
+	*place = (struct unwind_place){ mapping->module, mapping->anonymous,
+					pc - mapping->start + mapping->address, NULL };
+	return true;
+}
+
+struct unwind_region space_copy(struct space *space, uint64_t address, void *buffer, size_t size)
+{
+	const struct space_mapping *mapping = find_mapping(space, address);
+	if (mapping && size > mapping->end - address)
+		size = mapping->end - address;
+	ssize_t count = pread(space->memory, buffer, size, (off_t)address);
+	return (struct unwind_region){ address, count < 0 ? 0 : (size_t)count, buffer };
+}

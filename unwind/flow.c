@@ -1,0 +1,330 @@
+#include "unwind/flow.h"
+
+#include "base/alloc.h"
+#include "unwind/machine.h"
+#include "unwind/module.h"
+
+enum {
+	MAX_INSTRUCTIONS = 8192,
+	MAX_ENTRY_INSTRUCTIONS = 40,
+	MAX_PATHS = 1024,
+	MAX_STORES = 24,
+	MAX_OFFSET = 1 << 30,
+	WORD = 8,
+	RETURN_SIZE = MACHINE_HAS_LINK_REGISTER ? 0 : WORD, /* what a call pushes */
+};
+
+/*
+ * A value is a struct save in terms of the registers where the search began: their sum with a
+ * constant, the word at such an address, or unknown.
+ */
+struct store {
+	struct save address, value;
+};
+
+/* One way through the code, and what it has done so far. */
+struct path {
+	uint64_t address;
+	struct save registers[UNWIND_REGISTERS];
+	struct store stores[MAX_STORES];
+	size_t store_count;
+	struct save highest_call; /* sp at the call made with the least on the stack */
+};
+
+struct code_reader {
+	const struct unwind_module *module;
+	uint64_t address;
+	size_t size;
+	uint8_t bytes[512];
+};
+
+struct search {
+	struct code_reader reader;
+	struct map seen;
+	/* What follows a call may not belong to it, so those paths wait for all others. */
+	VEC(struct path) sure, after_call;
+	size_t next_after_call;
+};
+
+static bool decode_at(struct code_reader *reader, uint64_t address, struct instruction *out)
+{
+	uint64_t offset = address - reader->address;
+	if (offset >= reader->size || reader->size - offset < MAX_INSTRUCTION_SIZE) {
+		reader->address = address;
+		reader->size =
+			module_read(reader->module, address, reader->bytes, sizeof(reader->bytes));
+		offset = 0;
+	}
+	return machine_decode(reader->bytes + offset, reader->size - offset, address, out);
+}
+
+static struct save plus(struct save value, int32_t offset)
+{
+	int64_t sum = (int64_t)value.offset + offset;
+	if (offset && (value.kind != SAVE_VALUE || sum > MAX_OFFSET || sum < -MAX_OFFSET))
+		return (struct save){ .kind = SAVE_UNKNOWN };
+	value.offset = (int32_t)sum;
+	return value;
+}
+
+static bool same_base(struct save a, struct save b)
+{
+	return a.kind == SAVE_VALUE && b.kind == SAVE_VALUE && a.base == b.base;
+}
+
+static bool is_original(struct save value, unsigned number)
+{
+	return value.kind == SAVE_VALUE && value.base == number && !value.offset;
+}
+
+static struct store *find_store(struct path *path, struct save address)
+{
+	for (struct store *store = path->stores; store < path->stores + path->store_count; store++)
+		if (same_base(store->address, address) && store->address.offset == address.offset)
+			return store;
+	return NULL;
+}
+
+static struct save load(struct path *path, struct save address)
+{
+	const struct store *store = find_store(path, address);
+	if (store)
+		return store->value;
+	address.kind = address.kind == SAVE_VALUE ? SAVE_AT : SAVE_UNKNOWN;
+	return address;
+}
+
+static void store_value(struct path *path, struct save address, struct save value)
+{
+	struct store *store = find_store(path, address);
+	if (!store && address.kind == SAVE_VALUE && path->store_count < MAX_STORES)
+		store = &path->stores[path->store_count++];
+	if (store)
+		*store = (struct store){ address, value };
+}
+
+static void apply(struct path *path, const struct effect *effect)
+{
+	struct save unknown = { .kind = SAVE_UNKNOWN }, *registers = path->registers;
+	struct save sum = plus(registers[effect->base], effect->offset);
+	if (effect->kind == EFFECT_SET)
+		registers[effect->subject] = sum;
+	else if (effect->kind == EFFECT_LOAD)
+		registers[effect->subject] = load(path, sum);
+	else if (effect->kind == EFFECT_CLOBBER)
+		registers[effect->subject] = unknown;
+	else if (effect->base == UNWIND_SP || same_base(sum, registers[UNWIND_SP]))
+		store_value(path, sum,
+			    effect->subject == NO_REGISTER ? unknown : registers[effect->subject]);
+}
+
+static void pass_call(struct path *path)
+{
+	struct save sp = path->registers[UNWIND_SP];
+	if (!same_base(sp, path->highest_call) || sp.offset > path->highest_call.offset)
+		path->highest_call = sp;
+	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
+		if (number != UNWIND_SP && !(MACHINE_CALLEE_SAVED >> number & 1))
+			path->registers[number].kind = SAVE_UNKNOWN;
+}
+
+static void search_init(struct search *search, const struct unwind_module *module, uint64_t address,
+			bool after_call)
+{
+	struct path path = { .address = address };
+	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
+		path.registers[number] =
+			(struct save){ .kind = SAVE_VALUE, .base = (uint8_t)number };
+	if (after_call)
+		pass_call(&path);
+	search->reader.module = module;
+	vec_push(&search->sure, path);
+}
+
+static void search_deinit(struct search *search)
+{
+	map_deinit(&search->seen);
+	vec_deinit(&search->sure);
+	vec_deinit(&search->after_call);
+}
+
+/* Takes a path that stands at an instruction which no other has reached. */
+static bool search_next(struct search *search, struct path *path)
+{
+	while (search->seen.count < MAX_INSTRUCTIONS) {
+		if (search->sure.count)
+			*path = search->sure.items[--search->sure.count];
+		else if (search->next_after_call < search->after_call.count)
+			*path = search->after_call.items[search->next_after_call++];
+		else
+			break;
+		if (!map_slot(&search->seen, path->address)->value++)
+			return true;
+	}
+	return false;
+}
+
+/* Runs the path's instruction and queues whatever can follow it. */
+static enum flow search_advance(struct search *search, struct path *path)
+{
+	struct instruction instruction;
+	if (!decode_at(&search->reader, path->address, &instruction) ||
+	    search->sure.count + search->after_call.count > MAX_PATHS)
+		return FLOW_STOP;
+	for (size_t i = 0; i < instruction.effect_count; i++)
+		apply(path, &instruction.effects[i]);
+	path->address += instruction.size;
+	if (instruction.flow == FLOW_CALL) {
+		pass_call(path);
+		vec_push(&search->after_call, *path);
+	}
+	if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH) {
+		vec_push(&search->sure, *path);
+		vec_last(&search->sure)->address = instruction.target;
+	}
+	if (instruction.flow == FLOW_NEXT || instruction.flow == FLOW_BRANCH)
+		vec_push(&search->sure, *path);
+	return instruction.flow;
+}
+
+static void add_save(struct unwind_module *module, struct rule *rule, unsigned number,
+		     struct save save)
+{
+	save.target = (uint8_t)number;
+	if (!is_original(save, number))
+		rule_add_save(&module->table, rule, save);
+}
+
+static bool rule_from_return(struct unwind_module *module, struct path *path, struct rule *rule)
+{
+	struct save sp = path->registers[UNWIND_SP];
+	struct save pc = MACHINE_HAS_LINK_REGISTER
+				 ? path->registers[MACHINE_RETURN_COLUMN % UNWIND_REGISTERS]
+				 : load(path, sp);
+	struct save cfa = plus(sp, RETURN_SIZE);
+	if (cfa.kind != SAVE_VALUE || pc.kind == SAVE_UNKNOWN ||
+	    (cfa.base == UNWIND_SP && cfa.offset < 0))
+		return false;
+	/*
+	 * Past a call that never returns lies another function, whose return finds sp where that
+	 * call left it. A true caller has a frame to take down first.
+	 */
+	if (same_base(sp, path->highest_call) && (sp.offset <= path->highest_call.offset ||
+						  (cfa.offset - path->highest_call.offset) % 16))
+		return false;
+	rule->kind = RULE_STEP;
+	rule->cfa = cfa;
+	add_save(module, rule, REGISTER_PC, pc);
+	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
+		if (MACHINE_CALLEE_SAVED >> number & 1)
+			add_save(module, rule, number, path->registers[number]);
+	return true;
+}
+
+bool flow_rule_ahead(struct unwind_module *module, uint64_t address, enum pc_kind kind,
+		     struct rule *rule)
+{
+	CLEANUP(search_deinit) struct search search = { 0 };
+	search_init(&search, module, address, kind == PC_RETURN);
+	for (struct path path; search_next(&search, &path);) {
+		enum flow flow = search_advance(&search, &path);
+		if ((flow == FLOW_RETURN || flow == FLOW_LEAVE) &&
+		    rule_from_return(module, &path, rule))
+			return true;
+	}
+	return false;
+}
+
+/* Where the value that a register had at the entry is now. */
+static struct save find_original(const struct path *path, unsigned number)
+{
+	struct save sp = path->registers[UNWIND_SP];
+	for (size_t i = 0; i < path->store_count; i++) {
+		struct save address = path->stores[i].address;
+		bool popped = same_base(address, sp) && address.offset < sp.offset;
+		if (is_original(path->stores[i].value, number) && address.base == UNWIND_SP &&
+		    !(popped && is_original(path->registers[number], number)))
+			return (struct save){ 0, SAVE_AT, REGISTER_CFA,
+					      address.offset - RETURN_SIZE };
+	}
+	bool kept = is_original(path->registers[number], number);
+	return (struct save){ .kind = kept ? SAVE_VALUE : SAVE_UNKNOWN, .base = (uint8_t)number };
+}
+
+static bool rule_from_entry(struct unwind_module *module, struct path *path, enum pc_kind kind,
+			    struct rule *rule)
+{
+	/* A real frame pointer holds whatever alloca did on other paths. */
+	struct save fp = path->registers[UNWIND_FP];
+	unsigned base = is_original(load(path, fp), UNWIND_FP) ? UNWIND_FP : UNWIND_SP;
+	struct save anchor = path->registers[base];
+	if (anchor.kind != SAVE_VALUE || anchor.base != UNWIND_SP || anchor.offset > 0)
+		return false;
+	int32_t size = RETURN_SIZE - anchor.offset;
+	/* Misaligned, having passed a call: we ran on into a function that we did not know of. */
+	if (kind == PC_RETURN && base == UNWIND_SP && size % 16 &&
+	    path->highest_call.offset != anchor.offset)
+		return false;
+	rule->kind = RULE_STEP;
+	rule->cfa = (struct save){ 0, SAVE_VALUE, (uint8_t)base, size };
+	add_save(module, rule, REGISTER_PC,
+		 MACHINE_HAS_LINK_REGISTER
+			 ? find_original(path, MACHINE_RETURN_COLUMN % UNWIND_REGISTERS)
+			 : (struct save){ 0, SAVE_AT, REGISTER_CFA, -WORD });
+	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
+		if (MACHINE_CALLEE_SAVED >> number & 1)
+			add_save(module, rule, number, find_original(path, number));
+	return true;
+}
+
+bool flow_rule_behind(struct unwind_module *module, uint64_t address, enum pc_kind kind,
+		      struct rule *rule)
+{
+	uint64_t entry, next;
+	if (!flow_find_entry(module, address - (kind != PC_EXACT), &entry, &next))
+		return false;
+	CLEANUP(search_deinit) struct search search = { 0 };
+	search_init(&search, module, entry, false);
+	for (struct path path; search_next(&search, &path);) {
+		if (path.address == address && kind != PC_RETURN)
+			return rule_from_entry(module, &path, kind, rule);
+		/* After a call that never returns, others may jump here with another stack. */
+		if (path.address >= entry && path.address < next &&
+		    search_advance(&search, &path) == FLOW_CALL && path.address == address &&
+		    kind == PC_RETURN)
+			return rule_from_entry(module, &path, kind, rule);
+	}
+	return false;
+}
+
+bool flow_is_in_entry_stub(struct unwind_module *module, uint64_t address, enum pc_kind kind)
+{
+	struct code_reader reader = { .module = module };
+	uint64_t at = module->header.e_entry, callee = 0, wanted = address - (kind != PC_EXACT);
+	if (!at || wanted - at >= (uint64_t)MAX_ENTRY_INSTRUCTIONS * MAX_INSTRUCTION_SIZE ||
+	    !module_is_program(module))
+		return false;
+	struct instruction instruction;
+	for (int i = 0; i < MAX_ENTRY_INSTRUCTIONS && at != callee; i++, at += instruction.size) {
+		if (!decode_at(&reader, at, &instruction) || instruction.flow == FLOW_RETURN)
+			return false;
+		if (wanted - at < instruction.size)
+			return true;
+		if (instruction.flow == FLOW_CALL)
+			callee = instruction.target;
+		else if (instruction.flow != FLOW_NEXT)
+			return false;
+	}
+	return false;
+}
+
+bool flow_is_in_plt(struct unwind_module *module, uint64_t address)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	GElf_Shdr header;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (module_has_section(module, names[i], &header) &&
+		    address - header.sh_addr < header.sh_size)
+			return true;
+	return false;
+}
