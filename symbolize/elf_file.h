@@ -14,6 +14,7 @@
 #include "capture/records.h"
 
 struct elf_file;
+struct elf_image;
 
 /* Where else to look for files. All zeroes means this machine's usual places. */
 struct search_paths {
@@ -26,6 +27,24 @@ struct elf_symbol {
 	const char *name; /* as in the file: see symbolize/demangle.h */
 	uint64_t address, size;
 	bool indirect; /* an ifunc: this is the resolver that picks the real function */
+};
+
+/* A function that is active at some address, and the line that it has reached. */
+struct elf_scope {
+	const char *function; /* mangled */
+	const char *source;   /* a path; NULL if unknown */
+	uint32_t line;
+};
+
+struct elf_place {
+	uint64_t offset; /* of the address in the outermost function */
+	size_t count;
+	struct elf_scope scopes[CAPTURE_MAX_INLINE_DEPTH]; /* the innermost inlined one first */
+};
+
+enum elf_detail {
+	ELF_INLINED = 1,
+	ELF_LINES = 2,
 };
 
 /* Takes `fd` over. These return NULL for what is not an ELF file. */
@@ -46,6 +65,13 @@ void elf_file_add_debug(struct elf_file *file, const char *path, const struct se
 bool elf_file_find(struct elf_file *file, uint64_t address, struct elf_symbol *symbol);
 
 /*
+ * The same with the `details` asked for, which stay the same for one file. `function` is the start
+ * of the function according to CFI, or 0.
+ */
+bool elf_file_describe(struct elf_file *file, uint64_t address, uint64_t function, unsigned details,
+		       struct elf_place *place);
+
+/*
  * Lists functions by address, without PLT stubs. Aliases follow each other, the best name first.
  * Names have no "@VERSION". Start with *position at 0.
  */
@@ -57,3 +83,8 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
 
 /* Whether Go's toolchain built it. */
 bool elf_file_is_go(const struct elf_file *file);
+
+/* For symbolize/locate.c. Images are taken over, and may be NULL. */
+struct elf_file *elf_file_from_image(struct elf_image *image);
+const struct elf_image *elf_file_image(const struct elf_file *file);
+void elf_file_set_debug(struct elf_file *file, struct elf_image *debug, struct elf_image *shared);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "capture/records.h"
-#include "symbolize/elf_file.h"
+#include "symbolize/locate.h"
 
 struct symbolizer;
 
@@ -28,10 +28,17 @@ struct named_frame {
 struct symbolizer *symbolizer_create(const struct symbolizer_options *options);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
-/* Copies what it needs from INFO, FILE, FRAME and SAVED_NAME records, and ignores the others. */
+/*
+ * Copies what it needs from INFO, FILE, FRAME, SAVED_NAME and NAMES records, and the time from the
+ * others. An earlier symbolizer's NAMES stand in for those that can no longer be found.
+ */
 void symbolizer_add(struct symbolizer *symbolizer, const struct capture_record *record);
 
 void symbolizer_name(struct symbolizer *symbolizer, uint32_t frame, struct named_frame *named);
+
+/* A file, whose id is not 0, and why it lacks names if a frame that was asked about had none. */
+const struct capture_file *symbolizer_file(const struct symbolizer *symbolizer, uint32_t file,
+					   enum file_trouble *trouble);
 
 /* Closes all files, to bound memory in a long run. Answers are kept, and files reopen at need. */
 void symbolizer_trim(struct symbolizer *symbolizer);

@@ -1,0 +1,41 @@
+/* The functions of one program, gathered from the symbol tables of its files. */
+#pragma once
+
+#include "base/intern.h"
+#include "symbolize/elf_file.h"
+#include "symbolize/elf_image.h"
+
+enum symbol_flag {
+	SYMBOL_LOCAL = 1,
+	SYMBOL_OLD_VERSION = 2,
+	SYMBOL_INDIRECT = 4,
+	SYMBOL_UNSIZED = 8, /* its size is the room up to the next symbol or its section's end */
+	SYMBOL_RANKED = 16, /* it is the first at its address, and its aliases are in order */
+};
+
+struct table_symbol {
+	uint64_t address;
+	const char *name; /* borrowed from its image, perhaps with "@VERSION" */
+	uint32_t size, flags;
+};
+
+/* All zeroes is an empty one. Add everything, then sort once. */
+struct symbol_table {
+	VEC(struct table_symbol) symbols;
+	VEC(uint64_t) reach; /* by index: the highest stated end up to there */
+	struct interner plain_names;
+	bool has_locals; /* so every function is likely to be listed */
+};
+
+/* Adds .symtab and the dynamic symbols. */
+void symbol_table_add_image(struct symbol_table *table, const struct elf_image *image);
+/* Adds the functions of a Go program's .gopclntab. */
+void symbol_table_add_go(struct symbol_table *table, const struct elf_image *image);
+
+void symbol_table_sort(struct symbol_table *table);
+void symbol_table_deinit(struct symbol_table *table);
+
+/* `function` is the start of the function according to CFI, or 0. */
+bool symbol_table_find(struct symbol_table *table, uint64_t address, uint64_t function,
+		       struct elf_symbol *symbol);
+bool symbol_table_next(struct symbol_table *table, size_t *position, struct elf_symbol *symbol);
