@@ -8,89 +8,76 @@
 #include <sys/sendfile.h>
 
 #include "base/alloc.h"
+#include "base/folder.h"
 #include "base/intern.h"
 #include "base/program.h"
-#include "base/text.h"
 #include "symbolize/hex.h"
 #include "symbolize/regular_file.h"
 
+#define FOLDER_NAME "wakechain"
+
 /* The cache's folder. While it is open, this thread uses files with the owner's rights. */
 struct folder {
-	char *path;
+	char *base; /* the folder that holds it */
 	int fd;
 	bool as_user;
 	uid_t own_uid;
 	gid_t own_gid;
 };
 
-static char *folder_path(uid_t uid, bool under_sudo)
+static char *base_path(uid_t uid, bool under_sudo)
 {
 	const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
 	if (base && base[0] == '/')
-		return xasprintf("%s/wakechain", base);
+		return xstrdup(base);
 	struct passwd entry, *found = NULL;
 	char strings[4096];
 	if (under_sudo || !home || home[0] != '/') {
 		getpwuid_r(uid, &entry, strings, sizeof(strings), &found);
 		home = found ? found->pw_dir : NULL;
 	}
-	return home ? xasprintf("%s/.cache/wakechain", home) : NULL;
+	return home ? xasprintf("%s/.cache", home) : NULL;
 }
 
-static int enter(int parent, const char *name, bool create, bool is_last)
+static int open_inside(const char *base, bool create)
 {
-	struct stat status;
-	if (create)
-		mkdirat(parent, name, 0700);
-	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+	struct error ignored;
+	AUTO_CLOSE int parent =
+		create ? folder_create(base, &ignored) : folder_open(base, &ignored);
+	if (parent < 0 || (create && mkdirat(parent, FOLDER_NAME, 0700) != 0 && errno != EEXIST))
 		return -1;
-	bool follow = S_ISLNK(status.st_mode) && !is_last && (geteuid() || status.st_uid == 0);
-	return openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC | (follow ? 0 : O_NOFOLLOW));
-}
-
-static int walk_to(const char *path, bool create)
-{
-	AUTO_FREE char *copy = xstrdup(path);
-	int fd = open("/", O_PATH | O_CLOEXEC);
-	for (char *rest = copy; rest && fd >= 0;) {
-		const char *name = strsep(&rest, "/");
-		if (!name[0])
-			continue;
-		AUTO_CLOSE int parent = fd;
-		fd = enter(parent, name, create, !rest);
-	}
-	return fd;
+	return openat(parent, FOLDER_NAME, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 /* On failure `fd` is -1 and errno says why. */
-static struct folder folder_open(bool create)
+static struct folder cache_open(bool create)
 {
 	struct folder folder = { .fd = -1 };
 	uid_t uid = 0;
 	gid_t gid = 0;
 	folder.as_user = program_sudo_user(&uid, &gid);
-	folder.path = folder_path(folder.as_user ? uid : geteuid(), folder.as_user);
+	folder.base = base_path(folder.as_user ? uid : geteuid(), folder.as_user);
 	if (folder.as_user) {
 		folder.own_gid = setfsgid(gid);
 		folder.own_uid = setfsuid(uid);
 	}
-	if (!folder.path)
+	if (!folder.base)
 		errno = ENOENT;
 	else if (folder.as_user && (uid_t)setfsuid(-1) != uid)
 		errno = EPERM;
 	else
-		folder.fd = walk_to(folder.path, create);
+		folder.fd = open_inside(folder.base, create);
 	return folder;
 }
 
-static void folder_close(struct folder *folder)
+static void cache_close(struct folder *folder)
 {
 	if (folder->as_user) {
 		setfsuid(folder->own_uid);
 		setfsgid(folder->own_gid);
 	}
 	close_fd(&folder->fd);
-	free(folder->path);
+	free(folder->base);
 }
 
 static const char *entry_name(const struct capture_file *file, struct buf *name)
@@ -144,21 +131,23 @@ int cache_store(const struct capture_file *file, int fd, struct error *err)
 
 	CLEANUP(buf_deinit) struct buf name = { 0 };
 	entry_name(file, &name);
-	CLEANUP(folder_close) struct folder folder = folder_open(true);
+	CLEANUP(cache_close) struct folder folder = cache_open(true);
 	/* A stripped file has the build id of its original: keep the larger. */
 	if (folder.fd >= 0 && fstatat(folder.fd, name.data, &kept, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    S_ISREG(kept.st_mode) && kept.st_size >= source.st_size)
 		return 0;
 	if (folder.fd < 0 || !put_in_place(folder.fd, name.data, fd, source.st_size))
-		return error_errno(err, "cannot keep a copy of %s in %s (XDG_CACHE_HOME moves it)",
-				   file->path, folder.path ?: "~/.cache/wakechain");
+		return error_errno(err,
+				   "cannot keep a copy of %s in %s/" FOLDER_NAME
+				   " (XDG_CACHE_HOME moves it)",
+				   file->path, folder.base ?: "~/.cache");
 	return 0;
 }
 
 int cache_find(const struct capture_file *file)
 {
 	CLEANUP(buf_deinit) struct buf name = { 0 };
-	CLEANUP(folder_close) struct folder folder = folder_open(false);
+	CLEANUP(cache_close) struct folder folder = cache_open(false);
 	if (folder.fd < 0)
 		return -1;
 	return regular_file_open(folder.fd, entry_name(file, &name), O_NOFOLLOW);

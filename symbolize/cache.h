@@ -1,8 +1,9 @@
 /*
  * Copies of the ELF files that a later symbolize could no longer reach: deleted, replaced, or in a
  * container. They lie in $XDG_CACHE_HOME/wakechain or ~/.cache/wakechain. Under sudo that is the
- * invoking user's folder, used with that user's rights. Root follows only root's own symlinks on
- * the way there, and nobody follows one inside. Any thread may call these.
+ * invoking user's folder, used with that user's rights. The way there is checked as in
+ * base/folder.h, and no symlink is followed to the folder itself or inside it. Any thread may call
+ * these.
  *
  * A file is known by its build id or, lacking one, by its path, size and mtime.
  */

@@ -3,7 +3,6 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 
 /* Back references let a short symbol stand for an endless name. */
@@ -53,7 +52,8 @@ static void demangle(struct buf *out, const char *symbol, int options)
 	}
 	/* Rust first: its older symbols are valid C++ ones too. Link-time suffixes hide that. */
 	const char *suffix = strstr(symbol, ".llvm.") ?: strchrnul(symbol, '@');
-	AUTO_FREE char *bare = xstrndup(symbol, suffix - symbol);
+	char bare[MAX_SYMBOL_LENGTH + 1];
+	*(char *)mempcpy(bare, symbol, suffix - symbol) = '\0';
 	if (demangle_with(rust_demangle_callback, out, bare, 0) ||
 	    demangle_with(cplus_demangle_v3_callback, out, bare, options))
 		buf_add_string(out, strchrnul(symbol, '@'));

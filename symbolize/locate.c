@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <libdeflate.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 
