@@ -19,7 +19,7 @@ struct decompressor {
 };
 
 struct format {
-	const char *program, *magic;
+	const char *program, *magic; /* ? is any byte */
 	size_t magic_size;
 	void (*start)(struct decompressor *decompressor);
 	size_t (*step)(struct decompressor *decompressor, struct cursor *from, void *to,
@@ -104,9 +104,17 @@ static const struct format formats[] = {
 	{ "zstd", "\x28\xb5\x2f\xfd", 4, zstd_start, zstd_step },
 	{ "zstd", "\x50\x2a\x4d\x18", 4, zstd_start, zstd_step }, /* pzstd's skippable frame */
 	{ "xz", "\xfd\x37zXZ", 6, NULL, NULL },
-	{ "bzip2", "BZh91A", 6, NULL, NULL },
+	{ "bzip2", "BZh?1A", 6, NULL, NULL },
 	{ "lz4", "\x04\x22\x4d\x18", 4, NULL, NULL },
 };
+
+static bool has_magic(const struct format *format, const char *head, size_t size)
+{
+	for (size_t i = 0; i < format->magic_size; i++)
+		if (i == size || (format->magic[i] != '?' && format->magic[i] != head[i]))
+			return false;
+	return true;
+}
 
 int decompressor_create(const void *head, size_t size, const char *name,
 			struct decompressor **decompressor, struct error *err)
@@ -114,8 +122,7 @@ int decompressor_create(const void *head, size_t size, const char *name,
 	*decompressor = NULL;
 	for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats);
 	     format++) {
-		if (size < format->magic_size ||
-		    memcmp(head, format->magic, format->magic_size) != 0)
+		if (!has_magic(format, head, size))
 			continue;
 		if (!format->start)
 			return error_set(

@@ -55,7 +55,7 @@ void vec_qsort(void *items, size_t count, size_t item_size,
 
 /* Declares `item`, a pointer to each item in turn. */
 #define vec_foreach(item, vec)                                                                     \
-	for (__typeof__(&*(vec)->items) item = (vec)->items;                                       \
+	for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_deinit(vec)                                                                            \

@@ -30,7 +30,7 @@ void decoder_start_block(struct decoder *decoder, const void *contents, size_t s
 }
 
 /* Most numbers are one byte. A field past the end of its record is zero. */
-static inline uint64_t take_field_number(struct cursor *body)
+ALWAYS_INLINE uint64_t take_field_number(struct cursor *body)
 {
 	if (body->at == body->end)
 		return 0;
@@ -110,7 +110,7 @@ static bool take_rare_field(struct decoder *decoder, struct cursor *body,
 	}
 }
 
-static inline bool take_field(struct decoder *decoder, struct cursor *body,
+ALWAYS_INLINE bool take_field(struct decoder *decoder, struct cursor *body,
 			      struct capture_record *record, const struct field *field)
 {
 	if (field->kind < FIELD_RANGED_KINDS) {
@@ -140,29 +140,39 @@ static bool define(struct decoder *decoder, struct cursor body, enum field_kind 
 	return true;
 }
 
-static int take_fields(struct decoder *decoder, const struct schema *schema, struct cursor body,
-		       struct capture_record *record, struct error *err)
+ALWAYS_INLINE int take_fields(struct decoder *decoder, const struct schema *schema,
+			      struct cursor body, struct capture_record *record, struct error *err)
 {
 	if (schema->defines || !schema->timed)
 		decoder->definitions_size += cursor_left(&body) + DEFINITION_OVERHEAD;
 	if (schema->defines && !define(decoder, body, schema->fields[0].kind))
 		return error_set(err, "a %s record is out of order", schema->name);
 	const struct field *fields = schema->fields;
+#pragma GCC unroll 10
 	for (uint32_t i = 0, count = schema->count; i < count; i++)
 		if (!take_field(decoder, &body, record, &fields[i]) || body.failed)
 			return error_set(err, "a %s record has a bad '%s'", schema->name,
 					 fields[i].name);
-	if (record->type == CAPTURE_SAVED_NAME && !record->saved_name.frame)
+	if (schema == &capture_schemas[CAPTURE_SAVED_NAME] && !record->saved_name.frame)
 		return error_set(err, "a %s record names no frame", schema->name);
 	return 1;
+}
+
+/* Apart from decoder_next(), which holds copies unrolled for switches and wakes. */
+__attribute__((noinline)) static int
+take_any_fields(struct decoder *decoder, const struct schema *schema, struct cursor body,
+		struct capture_record *record, struct error *err)
+{
+	return take_fields(decoder, schema, body, record, err);
 }
 
 int decoder_next(struct decoder *decoder, struct capture_record *record, struct error *err)
 {
 	struct cursor *records = &decoder->records;
 	while (cursor_left(records)) {
-		uint64_t head = cursor_varint(records), size = cursor_varint(records);
-		const void *body = cursor_bytes(records, size);
+		uint64_t head = take_field_number(records);
+		uint64_t size = cursor_varint(records);
+		const uint8_t *body = cursor_bytes(records, size);
 		uint64_t type = head >> 1;
 		bool timed = head & 1;
 		if (timed)
@@ -179,7 +189,14 @@ int decoder_next(struct decoder *decoder, struct capture_record *record, struct 
 			return error_set(err, "a %s record has a bad head", schema->name);
 		record->type = type;
 		record->time_ns = timed ? decoder->time_ns : 0;
-		return take_fields(decoder, schema, cursor_over(body, size), record, err);
+		struct cursor fields = { body, body + size, false };
+		if (type == CAPTURE_SWITCH)
+			return take_fields(decoder, &capture_schemas[CAPTURE_SWITCH], fields,
+					   record, err);
+		if (type == CAPTURE_WAKE)
+			return take_fields(decoder, &capture_schemas[CAPTURE_WAKE], fields, record,
+					   err);
+		return take_any_fields(decoder, schema, fields, record, err);
 	}
 	return records->failed ? error_set(err, "a record runs past its end") : 0;
 }

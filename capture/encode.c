@@ -10,8 +10,8 @@ static void add_text(struct buf *out, const char *text)
 	buf_add_char(out, '\0');
 }
 
-static void add_field(struct buf *out, const struct capture_record *record,
-		      const struct field *field)
+ALWAYS_INLINE void add_field(struct buf *out, const struct capture_record *record,
+			     const struct field *field)
 {
 	switch (field->kind) {
 	case FIELD_STATE:
@@ -61,9 +61,9 @@ static void set_body_size(struct buf *out, size_t body)
 		out->data[body - 1 + i] = (char)(i < extra ? size | 0x80 : size);
 }
 
-void encoder_add(struct encoder *encoder, const struct capture_record *record)
+ALWAYS_INLINE void add_record(struct encoder *encoder, const struct schema *schema,
+			      const struct capture_record *record)
 {
-	const struct schema *schema = &capture_schemas[record->type];
 	if (schema->timed) {
 		buf_add_varint(&encoder->times, zigzag_encode(record->time_ns - encoder->time_ns));
 		encoder->time_ns = record->time_ns;
@@ -74,6 +74,7 @@ void encoder_add(struct encoder *encoder, const struct capture_record *record)
 
 	/* A field that is zero or empty is one zero byte; at the end those are left out. */
 	size_t body = out->size, needed = body;
+#pragma GCC unroll 10
 	for (uint32_t i = 0; i < schema->count; i++) {
 		size_t start = out->size;
 		add_field(out, record, &schema->fields[i]);
@@ -82,6 +83,16 @@ void encoder_add(struct encoder *encoder, const struct capture_record *record)
 	}
 	out->size = needed;
 	set_body_size(out, body);
+}
+
+void encoder_add(struct encoder *encoder, const struct capture_record *record)
+{
+	if (record->type == CAPTURE_SWITCH)
+		add_record(encoder, &capture_schemas[CAPTURE_SWITCH], record);
+	else if (record->type == CAPTURE_WAKE)
+		add_record(encoder, &capture_schemas[CAPTURE_WAKE], record);
+	else
+		add_record(encoder, &capture_schemas[record->type], record);
 }
 
 void encoder_finish(struct encoder *encoder, struct buf *out)
