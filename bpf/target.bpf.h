@@ -122,6 +122,16 @@ static __always_inline bool target_selects(const struct task_struct *task)
 	return !target_config.cgroup_id || target_has_cgroup(task);
 }
 
+/* For work that may run on anyone's time: with no filter, it takes in the idle task and outsiders.
+ */
+static __always_inline bool target_covers(const struct task_struct *task)
+{
+	if (target_config.by_pid || target_config.by_tid || target_config.cgroup_id ||
+	    target_config.no_user_threads || target_config.no_kernel_threads)
+		return target_selects(task);
+	return !target_is_own(task);
+}
+
 static __always_inline void target_forget_thread(const struct task_struct *task)
 {
 	__u32 key = task_tid(task) | TARGET_THREAD_KEY;

@@ -1,0 +1,20 @@
+/* What the BPF side of every live tool has: the target filter, with its hooks. */
+#pragma once
+
+#include "bpf/target.bpf.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+SEC("tp_btf/sched_process_fork")
+int live_fork(const __u64 *arguments)
+{
+	target_on_fork((void *)arguments[0], (void *)arguments[1]);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int live_exit(const __u64 *arguments)
+{
+	target_on_exit((void *)arguments[0]);
+	return 0;
+}
