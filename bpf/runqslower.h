@@ -1,6 +1,8 @@
 /* What runqslower's BPF programs send. */
 #pragma once
 
+#include "bpf/types.h"
+
 struct runq_event {
 	__u64 time_ns; /* when it got the CPU */
 	__u64 wait_ns;

@@ -1,10 +1,7 @@
 /* What the target filter's two sides share: collectors/target.h and bpf/target.bpf.h. */
 #pragma once
 
-#ifndef __bpf__
-#include <linux/types.h>
-#include <stdbool.h>
-#endif
+#include "bpf/types.h"
 
 #define TARGET_INITIAL_PID_NAMESPACE 0xeffffffcU
 #define TARGET_MAX_IDS (1 << 17)
