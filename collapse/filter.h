@@ -17,7 +17,7 @@ struct filter {
 	char states[16];
 	uint64_t min_ns, max_ns;
 	uint64_t from_ns, to_ns; /* since the start of the trace */
-	bool has_max, has_from, has_to;
+	bool has_min, has_max, has_from, has_to;
 	enum filter_frames frames;
 };
 
@@ -28,7 +28,7 @@ void filter_deinit(struct filter *filter);
 /* Whether it can leave any time out. */
 bool filter_is_set(const struct filter *filter);
 
-/* A filter made ready for one trace. Both must outlive it. */
+/* A filter, or NULL, made ready for one trace. Both must outlive it. */
 struct selection {
 	const struct trace *trace;
 	const struct filter *filter;

@@ -1,6 +1,8 @@
 /*
  * What every thread did and when: the result of collapse/load.h, and the input of
  * collapse/chains.h. It does not change once loaded. Times are on the input's own clock.
+ *
+ * Whatever the input, following wakers from any thread at any one time never leads in a circle.
  */
 #pragma once
 
@@ -127,6 +129,13 @@ static inline const struct span_kind *span_kind(const struct trace *trace, const
 static inline uint64_t span_end_ns(const struct thread *thread, const struct span *span)
 {
 	return span == vec_last(&thread->spans) ? thread->end_ns : span[1].start_ns;
+}
+
+/* Whether it is a sleep that a thread ended, so that a chain goes on through `other`. */
+static inline bool span_has_waker(const struct trace *trace, const struct span *span)
+{
+	const struct span_kind *kind = span_kind(trace, span);
+	return kind->state == SPAN_ASLEEP && kind->wake == WAKE_BY_THREAD;
 }
 
 static inline uint32_t thread_tid_at(const struct thread *thread, uint64_t time_ns)
