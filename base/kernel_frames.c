@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 
-/* A pattern is a whole name, or a prefix if it ends in '*'. */
 struct rule {
 	const char *pattern;
 	int meaning;
@@ -42,18 +41,18 @@ static const struct rule devices[] = {
 	{ "bio_endio", WAKE_BY_IRQ_BLOCK },     { "net_rx_action", WAKE_BY_IRQ_NET },
 };
 
-static bool matches(const char *pattern, const char *name)
+bool frame_matches(const char *pattern, const char *name)
 {
 	for (; *pattern && *pattern == *name; pattern++)
 		name++;
-	return *pattern == '*' || *pattern == *name;
+	return *pattern == '*' || (!*pattern && (!*name || *name == '.'));
 }
 
 /* The meaning of the first rule that matches, or 0. */
 static int look_up(const struct rule *rules, size_t count, const char *name)
 {
 	for (size_t i = 0; i < count; i++)
-		if (matches(rules[i].pattern, name))
+		if (frame_matches(rules[i].pattern, name))
 			return rules[i].meaning;
 	return 0;
 }

@@ -1,9 +1,11 @@
-/* What the names of kernel frames say about a wake: was it an interrupt, or the thread's own work?
- */
+/* What the kernel frames of a wake say: was it an interrupt, or the thread's own work? */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+
+/* A pattern is a prefix if it ends in '*', else a whole name, less a suffix such as ".isra.0". */
+bool frame_matches(const char *pattern, const char *name);
 
 enum kernel_frame_role {
 	KERNEL_FRAME_PLAIN,

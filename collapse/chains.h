@@ -34,6 +34,9 @@ struct chain_options {
 	void *context;
 };
 
+/* --view, --depth, --tid, --keep-repeats and --brief; its input is a struct chain_options. */
+extern const struct argp chain_argp;
+
 enum link_kind {
 	LINK_HOP,           /* stack;--;wake_stack;waker, then ;--; and `next` unless that is 0 */
 	LINK_INTERRUPT,     /* stack;--;wake_stack;[irq...] */

@@ -1,0 +1,148 @@
+#include "collapse/brief.h"
+
+#include "base/alloc.h"
+#include "base/kernel_frames.h"
+#include "base/text.h"
+
+/* Patterns as for frame_matches(). The function that names the system call stays. */
+static const char *const plumbing[] = {
+	/* The scheduler. */
+	"schedule",
+	"__schedule",
+	"__schedule_loop",
+	"schedule_timeout*",
+	"schedule_hrtimeout*",
+	"schedule_preempt_disabled",
+	"schedule_rtlock",
+	"preempt_schedule*",
+	"__cond_resched*",
+	"_cond_resched",
+	"context_switch",
+	"finish_task_switch",
+	"__switch_to",
+	"io_schedule_timeout",
+	"bit_wait*",
+	"__wait_on_bit*",
+	"out_of_line_wait_on_bit*",
+	"__wait_for_common",
+	"wait_woken",
+	/* Into and out of the kernel. */
+	"entry_SYSCALL_*",
+	"entry_SYSENTER_*",
+	"do_syscall_64",
+	"do_syscall_x64",
+	"x64_sys_call",
+	"syscall_exit_*",
+	"exit_to_user_mode*",
+	"irqentry_exit*",
+	"el0_svc*",
+	"el0t_64_sync*",
+	"do_el0_svc",
+	"invoke_syscall",
+	"ret_from_fork*",
+	"kthread",
+	/* Between a system call's entry and the function that waits. */
+	"__do_sys_*",
+	"__se_sys_*",
+	"ksys_*",
+	"__sys_*",
+	"___sys_*",
+	"____sys_*",
+	"vfs_read",
+	"vfs_write",
+	"new_sync_read",
+	"new_sync_write",
+	"do_futex",
+	"__futex_wait",
+	"futex_wait_queue*",
+	"futex_do_wait",
+	"common_nsleep*",
+	"hrtimer_nanosleep",
+	"do_nanosleep",
+	"do_epoll_wait",
+	"do_epoll_pwait",
+	"do_sys_poll",
+	"do_poll",
+	"core_sys_select",
+	"kern_select",
+	"do_pselect",
+	"kernel_wait4",
+	/* The C library. */
+	"_start",
+	"__libc_start_main*",
+	"__libc_start_call_main",
+	"start_thread",
+	"thread_start",
+	"clone3",
+	"__clone3",
+	"__GI___clone3",
+	"__syscall_cancel*",
+	"__internal_syscall_cancel",
+	"syscall_cancel",
+	"__futex_abstimed_wait*",
+	"__GI___futex_abstimed_wait*",
+};
+
+bool brief_is_plumbing(const char *function)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(plumbing); i++)
+		if (frame_matches(plumbing[i], function))
+			return true;
+	return false;
+}
+
+bool brief_is_unnamed(const char *text)
+{
+	return text[0] == '[' && text_ends_with(text, "]") &&
+	       (strstr(text, "+0x") || strstr(text, ".so") || strcmp(text, "[unknown]") == 0 ||
+		strcmp(text, "[vdso]") == 0);
+}
+
+/* The length of "[libfoo.so" in "[libfoo.so+0x1a40]" or "[libfoo.so]". */
+static size_t file_length(const char *text)
+{
+	const char *offset = strstr(text, "+0x");
+	return offset ? (size_t)(offset - text) : strlen(text) - text_ends_with(text, "]");
+}
+
+struct unnamed_run {
+	struct frame first;
+	size_t count;
+	bool mixed;
+};
+
+static void extend_run(struct unnamed_run *run, struct frame frame)
+{
+	if (!run->count++) {
+		run->first = frame;
+		return;
+	}
+	size_t length = file_length(frame.text);
+	run->mixed |= length != file_length(run->first.text) ||
+		      memcmp(frame.text, run->first.text, length) != 0;
+}
+
+static void end_run(struct unnamed_run *run, void (*keep)(void *, struct frame), void *context)
+{
+	if (!run->count)
+		return;
+	AUTO_FREE char *file =
+		xasprintf("%.*s]", (int)file_length(run->first.text), run->first.text);
+	keep(context, (struct frame){ run->mixed ? "[unknown]" : file, "", run->first.flags });
+	*run = (struct unnamed_run){ 0 };
+}
+
+void brief_frames(const struct frame *frames, size_t count,
+		  void (*keep)(void *context, struct frame frame), void *context)
+{
+	struct unnamed_run run = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		if (frames[i].flags & FRAME_UNNAMED) {
+			extend_run(&run, frames[i]);
+		} else if (!brief_is_plumbing(frames[i].text)) {
+			end_run(&run, keep, context);
+			keep(context, frames[i]);
+		}
+	}
+	end_run(&run, keep, context);
+}
