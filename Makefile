@@ -40,12 +40,19 @@ verb = $(subst _,-,$(patsubst cmd_%,-%,$(filter-out main,$(basename $(notdir $(1
 program = $(BUILD)/wakechain$(call verb,$(1))
 programs = $(foreach folder,$(1),$(foreach main,$(call mains,$(folder)),$(call program,$(main))))
 
+# `make offline` leaves out what needs clang and libbpf, and the symbolizer too if it lacks libraries.
+ifeq ($(filter offline,$(MAKECMDGOALS)),offline)
+CAN_SYMBOLIZE := $(shell printf '\043include <%s>\n' elfutils/libdw.h libiberty/demangle.h lzma.h \
+	libdeflate.h | $(CC) $(CPPFLAGS) -E - >/dev/null 2>&1 && echo yes)
+PROGRAMS := $(call programs,report cli collapse $(if $(CAN_SYMBOLIZE),symbolize))
+else
 PROGRAMS := $(call programs,$(FOLDERS))
+endif
 
-.PHONY: all clean
+.PHONY: all offline clean
 .DELETE_ON_ERROR:
 .SECONDARY:
-all: $(PROGRAMS)
+all offline: $(PROGRAMS)
 
 $(BUILD)/obj/%.o: %.c
 	$(call say,CC)

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
 #include <stdarg.h>
 #include <sys/auxv.h>
 
@@ -137,6 +139,21 @@ void program_give_to_sudo_user(int fd)
 	/* Where owners cannot be set (FAT, NFS that squashes root), the result is still wanted. */
 	if (program_sudo_user(&uid, &gid))
 		(void)!fchownat(fd, "", uid, gid, AT_EMPTY_PATH);
+}
+
+int program_become_sudo_user(void)
+{
+	uid_t uid;
+	gid_t gid;
+	if (!program_sudo_user(&uid, &gid))
+		return 0;
+	const struct passwd *user = getpwuid(uid);
+	if (user && (setenv("HOME", user->pw_dir, 1) || setenv("USER", user->pw_name, 1) ||
+		     setenv("LOGNAME", user->pw_name, 1)))
+		return -1;
+	if (user ? initgroups(user->pw_name, gid) : setgroups(1, &gid))
+		return -1;
+	return setgid(gid) || setuid(uid) ? -1 : 0;
 }
 
 bool program_wants_colour(int fd)

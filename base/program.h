@@ -38,6 +38,8 @@ char *program_sibling(const char *verb, struct error *err);
 bool program_sudo_user(uid_t *uid, gid_t *gid);
 /* Makes that user the owner of `fd`, if this is sudo and the file system has owners. */
 void program_give_to_sudo_user(int fd);
+/* Becomes that user for good, with their groups and HOME, if this is sudo. Fails with errno set. */
+int program_become_sudo_user(void);
 /* Whether `fd` is a terminal and NO_COLOR allows colour. */
 bool program_wants_colour(int fd);
 
