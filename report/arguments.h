@@ -1,0 +1,22 @@
+/* The arguments that `report` and `export` share: FILE, -o, and the view, filter and load options.
+ */
+#pragma once
+
+#include "collapse/chains.h"
+#include "collapse/load.h"
+
+struct report_arguments {
+	const char *path, *output_path;
+	struct chain_options chain;
+	struct filter filter;
+	struct load_options load;
+};
+
+/* The children of a verb's argp, whose parser passes on the keys that it does not take itself. */
+extern const struct argp_child report_children[];
+/* It takes 'o' too, which the verb lists among its options. */
+error_t report_parse_argument(struct report_arguments *arguments, int key, char *text,
+			      struct argp_state *state);
+
+/* Says why a view has no lines. */
+void report_note_empty(const struct trace *trace, const struct chain_options *options);

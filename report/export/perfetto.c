@@ -1,0 +1,279 @@
+#include "report/export/perfetto.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/buf.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "collapse/path.h"
+#include "report/export/slice_text.h"
+
+/* Tracks that are no threads get ids that Linux never gives out. */
+enum {
+	PATH_ID = 5000000,
+	INTERRUPT_ID = PATH_ID + 1, /* the process; a track's id is this plus its wake_source */
+	SPARE_IDS = PATH_ID + 100,  /* plus a thread, if its own id is unknown or taken */
+};
+
+struct track {
+	uint32_t pid, tid;
+};
+
+struct exporter {
+	FILE *out;
+	const struct trace *trace;
+	const struct chain_options *options;
+	struct selection selection;
+	struct buf event;
+	uint64_t events, arrows;
+	bool chooses_waits; /* the filter does more than clip */
+	struct map named_tids, named_pids;
+	struct map leaders;           /* by pid: the thread that the process is named after */
+	VEC(struct track) tracks;     /* by thread */
+	VEC(struct slice_text) texts; /* by kind of span; all zeroes until it is used */
+};
+
+static void add_microseconds(struct buf *out, const char *key, uint64_t ns)
+{
+	buf_printf(out, ",\"%s\":%" PRIu64 ".%03u", key, ns / 1000, (unsigned)(ns % 1000));
+}
+
+static struct buf *begin_event(struct exporter *exporter, char phase, struct track track,
+			       const char *name)
+{
+	struct buf *event = &exporter->event;
+	buf_printf(event, "%s\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"name\":",
+		   exporter->events++ ? "," : "", phase, track.pid, track.tid);
+	text_add_json(event, name);
+	return event;
+}
+
+static void end_event(struct exporter *exporter)
+{
+	buf_add_char(&exporter->event, '}');
+	fwrite(exporter->event.data, 1, exporter->event.size, exporter->out);
+	exporter->event.size = 0;
+}
+
+static void write_name(struct exporter *exporter, struct track track, const char *key,
+		       const char *name)
+{
+	struct buf *event = begin_event(exporter, 'M', track, key);
+	buf_add_string(event, ",\"args\":{\"name\":");
+	text_add_json(event, name);
+	buf_add_char(event, '}');
+	end_event(exporter);
+}
+
+/* Names a track, and its process, when they are first used. */
+static struct track use_track(struct exporter *exporter, struct track track, const char *name,
+			      const char *process)
+{
+	if (!map_slot(&exporter->named_pids, track.pid)->value++)
+		write_name(exporter, track, "process_name", process);
+	if (!map_slot(&exporter->named_tids, track.tid)->value++)
+		write_name(exporter, track, "thread_name", name);
+	return track;
+}
+
+static const char *name_of(const struct trace *trace, uint32_t thread)
+{
+	return trace->names.items[trace->threads.items[thread].name].text;
+}
+
+static void assign_tracks(struct exporter *exporter)
+{
+	CLEANUP(map_deinit) struct map taken = { 0 };
+	for (uint32_t id = 1; id < exporter->trace->threads.count; id++) {
+		const struct thread *thread = &exporter->trace->threads.items[id];
+		bool keeps_tid = thread->tid && thread->tid < PATH_ID &&
+				 !map_slot(&taken, thread->tid)->value++;
+		struct track track = { .tid = keeps_tid ? thread->tid : SPARE_IDS + id };
+		track.pid = thread->pid && thread->pid < PATH_ID ? thread->pid : track.tid;
+		*vec_slot(&exporter->tracks, id) = track;
+		struct map_entry *leader = map_slot(&exporter->leaders, track.pid);
+		if (!leader->value || track.tid == track.pid)
+			leader->value = id;
+	}
+}
+
+static struct track thread_track(struct exporter *exporter, uint32_t thread)
+{
+	struct track track = exporter->tracks.items[thread];
+	return use_track(exporter, track, name_of(exporter->trace, thread),
+			 name_of(exporter->trace, map_get(&exporter->leaders, track.pid)));
+}
+
+static const struct slice_text *text_of(struct exporter *exporter, const struct span *span)
+{
+	struct slice_text *text = vec_slot(&exporter->texts, span->kind);
+	if (!text->title)
+		slice_text_init(text, exporter->trace, span_kind(exporter->trace, span),
+				exporter->options);
+	return text;
+}
+
+struct slice {
+	struct track track;
+	const char *category, *title;
+	const char *args; /* JSON members */
+	uint64_t start_ns, end_ns;
+};
+
+static void write_slice(struct exporter *exporter, struct slice slice)
+{
+	struct buf *event = begin_event(exporter, 'X', slice.track, slice.title);
+	buf_printf(event, ",\"cat\":\"%s\"", slice.category);
+	add_microseconds(event, "ts", slice.start_ns - exporter->trace->start_ns);
+	add_microseconds(event, "dur", slice.end_ns - slice.start_ns);
+	if (*slice.args)
+		buf_printf(event, ",\"args\":{%s}", slice.args);
+	end_event(exporter);
+}
+
+static void write_arrow_end(struct exporter *exporter, char phase, struct track track, uint64_t ns)
+{
+	struct buf *event = begin_event(exporter, phase, track, "wake");
+	buf_printf(event, ",\"cat\":\"wake\",\"id\":%" PRIu64 "%s", exporter->arrows,
+		   phase == 'f' ? ",\"bp\":\"e\"" : "");
+	add_microseconds(event, "ts", ns - exporter->trace->start_ns);
+	end_event(exporter);
+}
+
+/* An arrow needs a slice at each end, and a waker may have none: so both get one of no length. */
+static void write_wake(struct exporter *exporter, uint32_t thread, const struct span *sleep,
+		       uint64_t ns)
+{
+	const struct trace *trace = exporter->trace;
+	enum wake_source source = span_kind(trace, sleep)->wake;
+	bool by_thread = source == WAKE_BY_THREAD;
+	if (source == WAKE_BY_UNKNOWN ||
+	    (by_thread && (sleep->other == THREAD_IDLE || sleep->other == THREAD_UNKNOWN)))
+		return;
+	struct track from =
+		by_thread
+			? thread_track(exporter, sleep->other)
+			: use_track(exporter, (struct track){ INTERRUPT_ID, INTERRUPT_ID + source },
+				    wake_source_label(source), "interrupts");
+	struct track to = thread_track(exporter, thread);
+	AUTO_FREE char *title = xasprintf("wakes %s", name_of(trace, thread));
+	exporter->arrows++;
+	write_slice(exporter, (struct slice){ from, "wake", title,
+					      text_of(exporter, sleep)->wake_args, ns, ns });
+	write_arrow_end(exporter, 's', from, ns);
+	write_slice(exporter, (struct slice){ to, "wake", "woken", "", ns, ns });
+	write_arrow_end(exporter, 'f', to, ns);
+}
+
+static bool shows_span(const struct exporter *exporter, uint32_t id, const struct span *span)
+{
+	const struct trace *trace = exporter->trace;
+	if (!exporter->chooses_waits)
+		return span_kind(trace, span)->state != SPAN_UNTRACED;
+	return selection_has_span(&exporter->selection, id, span,
+				  trace_wait_ns(trace, &trace->threads.items[id], span));
+}
+
+/* Narrows a slice to --from and --to. Returns whether any of it is left. */
+static bool clip(const struct selection *selection, struct slice *slice)
+{
+	slice->start_ns = MAX(slice->start_ns, selection->from_ns);
+	slice->end_ns = MIN(slice->end_ns, selection->to_ns);
+	return slice->start_ns < slice->end_ns;
+}
+
+static size_t write_thread(struct exporter *exporter, uint32_t id)
+{
+	const struct thread *thread = &exporter->trace->threads.items[id];
+	size_t written = 0;
+	vec_foreach (span, &thread->spans) {
+		const struct span_kind *kind = span_kind(exporter->trace, span);
+		uint64_t end_ns = span_end_ns(thread, span);
+		struct slice slice = { .start_ns = span->start_ns, .end_ns = end_ns };
+		if (!shows_span(exporter, id, span) || !clip(&exporter->selection, &slice))
+			continue;
+		if (!(kind->flags & SPAN_NOT_STARTED)) {
+			const struct slice_text *text = text_of(exporter, span);
+			slice.track = thread_track(exporter, id);
+			slice.category = text->category;
+			slice.title = text->title;
+			slice.args = text->args;
+			write_slice(exporter, slice);
+			written++;
+		}
+		if (kind->state == SPAN_ASLEEP && slice.end_ns == end_ns)
+			write_wake(exporter, id, span, end_ns);
+	}
+	return written;
+}
+
+static void write_step(void *context, const struct path_step *step)
+{
+	struct exporter *exporter = context;
+	const struct trace *trace = exporter->trace;
+	const struct slice_text *text = step->span ? text_of(exporter, step->span) : NULL;
+	const char *name = step->span && span_kind(trace, step->span)->name
+				   ? trace->names.items[span_kind(trace, step->span)->name].text
+				   : name_of(trace, step->thread);
+	AUTO_FREE char *title = xasprintf("%s: %s", name, text ? text->title : "untraced");
+	write_slice(exporter, (struct slice){ { PATH_ID, PATH_ID },
+					      "critical path",
+					      title,
+					      text ? text->args : "",
+					      step->start_ns,
+					      step->end_ns });
+}
+
+static void write_path(struct exporter *exporter, uint32_t id)
+{
+	const struct thread *thread = &exporter->trace->threads.items[id];
+	struct slice life = { .start_ns = thread->end_ns, .end_ns = thread->end_ns };
+	vec_foreach (span, &thread->spans) {
+		if (span_kind(exporter->trace, span)->flags & SPAN_TARGET &&
+		    span_kind(exporter->trace, span)->state != SPAN_UNTRACED) {
+			life.start_ns = span->start_ns;
+			break;
+		}
+	}
+	if (!clip(&exporter->selection, &life))
+		return;
+	AUTO_FREE char *name =
+		xasprintf("critical path of %s-%u", name_of(exporter->trace, id), thread->tid);
+	use_track(exporter, (struct track){ PATH_ID, PATH_ID }, name, "critical path");
+	path_walk(exporter->trace, id, life.start_ns, life.end_ns, write_step, exporter);
+}
+
+size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_options *options,
+		      uint32_t path_thread)
+{
+	struct filter unclipped = *options->filter;
+	unclipped.from_ns = 0;
+	unclipped.has_to = false;
+	struct exporter exporter = { .out = out,
+				     .trace = trace,
+				     .options = options,
+				     .chooses_waits = filter_is_set(&unclipped) };
+	selection_init(&exporter.selection, trace, options->filter);
+	assign_tracks(&exporter);
+
+	fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
+	if (path_thread)
+		write_path(&exporter, path_thread);
+	size_t written = 0;
+	for (uint32_t id = 1; id < trace->threads.count && !ferror(out); id++)
+		written += write_thread(&exporter, id);
+	fputs("\n]}\n", out);
+
+	selection_deinit(&exporter.selection);
+	buf_deinit(&exporter.event);
+	map_deinit(&exporter.named_tids);
+	map_deinit(&exporter.named_pids);
+	map_deinit(&exporter.leaders);
+	vec_deinit(&exporter.tracks);
+	vec_foreach (text, &exporter.texts)
+		slice_text_deinit(text);
+	vec_deinit(&exporter.texts);
+	return written;
+}

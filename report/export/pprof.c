@@ -1,0 +1,194 @@
+#include "report/export/pprof.h"
+
+#include <zlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "report/picture/painter.h"
+#include "report/views.h"
+
+/* The field numbers of profile.proto. */
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING_TABLE = 6,
+	PROFILE_TIME_NANOS = 9,
+	PROFILE_DURATION_NANOS = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
+	VALUE_TYPE_TYPE = 1,
+	VALUE_TYPE_UNIT = 2,
+	SAMPLE_LOCATION_ID = 1,
+	SAMPLE_VALUE = 2,
+	SAMPLE_LABEL = 3,
+	LABEL_KEY = 1,
+	LABEL_STR = 2,
+	MAPPING_ID = 1,
+	MAPPING_HAS_FUNCTIONS = 7,
+	LOCATION_ID = 1,
+	LOCATION_MAPPING_ID = 2,
+	LOCATION_LINE = 4,
+	LINE_FUNCTION_ID = 1,
+	FUNCTION_ID = 1,
+	FUNCTION_NAME = 2,
+};
+
+enum {
+	WIRE_VARINT = 0,
+	WIRE_BYTES = 2,
+	THE_MAPPING = 1,
+	GZIP_WINDOW_BITS = 16 + MAX_WBITS,
+};
+
+/* A function, its location and the string of its name all have the same id. */
+struct encoder {
+	struct buf out, message, inner, text;
+	struct interner strings;
+	VEC(bool) defined;         /* by string: whether it has a function yet */
+	VEC(uint32_t) box_strings; /* by box */
+};
+
+static void put_number(struct buf *out, unsigned field, uint64_t value)
+{
+	buf_add_varint(out, field << 3 | WIRE_VARINT);
+	buf_add_varint(out, value);
+}
+
+static void put_bytes(struct buf *out, unsigned field, const void *data, size_t size)
+{
+	buf_add_varint(out, field << 3 | WIRE_BYTES);
+	buf_add_varint(out, size);
+	buf_add(out, data, size);
+}
+
+/* Empties `message` for its next use. */
+static void put_message(struct buf *out, unsigned field, struct buf *message)
+{
+	put_bytes(out, field, message->data, message->size);
+	message->size = 0;
+}
+
+/* Protocol buffers want valid UTF-8, and pprof prints names to a terminal as they are. */
+static uint32_t string_id(struct encoder *encoder, const char *text)
+{
+	encoder->text.size = 0;
+	text_add_terminal(&encoder->text, text);
+	return intern_string(&encoder->strings, buf_string(&encoder->text));
+}
+
+static void define_function(struct encoder *encoder, uint32_t id)
+{
+	put_number(&encoder->message, FUNCTION_ID, id);
+	put_number(&encoder->message, FUNCTION_NAME, id);
+	put_message(&encoder->out, PROFILE_FUNCTION, &encoder->message);
+
+	put_number(&encoder->inner, LINE_FUNCTION_ID, id);
+	put_number(&encoder->message, LOCATION_ID, id);
+	put_number(&encoder->message, LOCATION_MAPPING_ID, THE_MAPPING);
+	put_message(&encoder->message, LOCATION_LINE, &encoder->inner);
+	put_message(&encoder->out, PROFILE_LOCATION, &encoder->message);
+}
+
+static void define_new_boxes(struct encoder *encoder, const struct painter *painter)
+{
+	for (uint32_t box = encoder->box_strings.count ?: 1; box < interner_count(&painter->boxes);
+	     box++) {
+		bool is_waker = box_role(painter, box) == ROLE_WAKER;
+		AUTO_FREE char *name =
+			xasprintf("%s%s", is_waker ? "woken by " : "", box_name(painter, box));
+		uint32_t id = string_id(encoder, name);
+		*vec_slot(&encoder->box_strings, box) = id;
+		if (!*vec_slot(&encoder->defined, id))
+			define_function(encoder, id);
+		encoder->defined.items[id] = true;
+	}
+}
+
+static void add_label(struct encoder *encoder, const char *key, const char *text)
+{
+	put_number(&encoder->inner, LABEL_KEY, string_id(encoder, key));
+	put_number(&encoder->inner, LABEL_STR, string_id(encoder, text));
+	put_message(&encoder->message, SAMPLE_LABEL, &encoder->inner);
+}
+
+static void add_samples(struct encoder *encoder, const struct profile *profile, const char *host)
+{
+	CLEANUP(painter_deinit) struct painter painter = { 0 };
+	painter_start(&painter, profile, ROLE_SLEEP);
+	for (uint32_t i = 0; i < profile_line_count(profile); i++) {
+		struct profile_line line = profile_line(profile, i);
+		painter_paint(&painter, line);
+		define_new_boxes(encoder, &painter);
+		for (size_t j = painter.line.count; j--;)
+			buf_add_varint(&encoder->inner,
+				       encoder->box_strings.items[painter.line.items[j]]);
+		put_message(&encoder->message, SAMPLE_LOCATION_ID, &encoder->inner);
+		put_number(&encoder->message, SAMPLE_VALUE,
+			   line.value < 0x1p63 ? (uint64_t)line.value : INT64_MAX);
+		add_label(encoder, "thread", profile_frame(profile, line.frames[0]));
+		add_label(encoder, "host", host);
+		put_message(&encoder->out, PROFILE_SAMPLE, &encoder->message);
+	}
+}
+
+static void add_value_type(struct encoder *encoder, unsigned field, const char *type)
+{
+	put_number(&encoder->message, VALUE_TYPE_TYPE, string_id(encoder, type));
+	put_number(&encoder->message, VALUE_TYPE_UNIT, string_id(encoder, "nanoseconds"));
+	put_message(&encoder->out, field, &encoder->message);
+}
+
+static void add_header(struct encoder *encoder, const struct trace *trace, enum view view)
+{
+	add_value_type(encoder, PROFILE_SAMPLE_TYPE, view_infos[view].measure);
+	add_value_type(encoder, PROFILE_PERIOD_TYPE, view_infos[view].measure);
+	put_number(&encoder->out, PROFILE_PERIOD, 1);
+	put_number(&encoder->out, PROFILE_TIME_NANOS, trace->start_realtime_ns);
+	put_number(&encoder->out, PROFILE_DURATION_NANOS, trace->end_ns - trace->start_ns);
+	/* This keeps readers from looking for binaries to name the locations with. */
+	put_number(&encoder->message, MAPPING_ID, THE_MAPPING);
+	put_number(&encoder->message, MAPPING_HAS_FUNCTIONS, true);
+	put_message(&encoder->out, PROFILE_MAPPING, &encoder->message);
+}
+
+static void write_gzip(FILE *out, const struct buf *data)
+{
+	z_stream stream = { .next_in = (Bytef *)data->data };
+	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+			 MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+		out_of_memory();
+	Bytef block[1 << 16];
+	for (int status = Z_OK; status == Z_OK;) {
+		size_t left = data->size - stream.total_in;
+		stream.avail_in = left < sizeof(block) ? left : sizeof(block);
+		stream.next_out = block;
+		stream.avail_out = sizeof(block);
+		status = deflate(&stream, stream.avail_in == left ? Z_FINISH : Z_NO_FLUSH);
+		fwrite(block, 1, sizeof(block) - stream.avail_out, out);
+	}
+	deflateEnd(&stream);
+}
+
+void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view)
+{
+	struct encoder encoder = { 0 };
+	CLEANUP(profile_deinit) struct profile profile = { 0 };
+	views_add_chains(&profile, chains, 0);
+	add_header(&encoder, trace, view);
+	add_samples(&encoder, &profile, *trace->host ? trace->host : "unknown");
+	for (uint32_t id = 0; id < interner_count(&encoder.strings); id++)
+		put_bytes(&encoder.out, PROFILE_STRING_TABLE, interned_data(&encoder.strings, id),
+			  interned_size(&encoder.strings, id));
+	write_gzip(out, &encoder.out);
+
+	buf_deinit(&encoder.out);
+	buf_deinit(&encoder.message);
+	buf_deinit(&encoder.inner);
+	buf_deinit(&encoder.text);
+	interner_deinit(&encoder.strings);
+	vec_deinit(&encoder.defined);
+	vec_deinit(&encoder.box_strings);
+}

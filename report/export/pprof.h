@@ -1,0 +1,9 @@
+/* Chains as a gzipped pprof profile (profile.proto), with `thread` and `host` labels. */
+#pragma once
+
+#include <stdio.h>
+
+#include "collapse/chains.h"
+
+/* Write errors stay in `out`. */
+void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view);

@@ -1,0 +1,121 @@
+#include "report/export/slice_text.h"
+
+#include "base/alloc.h"
+#include "base/buf.h"
+#include "base/text.h"
+#include "collapse/brief.h"
+
+struct stack_text {
+	struct buf frames; /* root first, joined by ';' */
+	struct buf leaf;   /* the innermost named frame: in user code, if there is one */
+	bool leaf_is_user;
+};
+
+static void add_frame(void *context, struct frame frame)
+{
+	struct stack_text *text = context;
+	buf_printf(&text->frames, "%s%s", text->frames.size ? ";" : "", frame.text);
+	bool is_user = !(frame.flags & FRAME_KERNEL);
+	if (frame.flags & FRAME_UNNAMED || (text->leaf_is_user && !is_user))
+		return;
+	text->leaf.size = 0;
+	buf_add_string(&text->leaf, frame.text);
+	text->leaf_is_user = is_user && !(frame.flags & FRAME_MARKER);
+}
+
+static struct stack_text describe_stack(const struct trace *trace, uint32_t id,
+					enum filter_frames wanted, bool brief)
+{
+	struct stack stack = stacks_get(&trace->stacks, id);
+	VEC(struct frame) frames = { 0 };
+	for (size_t i = 0; i < stack.count; i++) {
+		struct frame frame = stacks_frame(&trace->stacks, stack.frames[i]);
+		if (wanted !=
+		    (frame.flags & FRAME_KERNEL ? FILTER_USER_FRAMES : FILTER_KERNEL_FRAMES))
+			vec_push(&frames, frame);
+	}
+	struct stack_text text = { 0 };
+	if (brief)
+		brief_frames(frames.items, frames.count, add_frame, &text);
+	else
+		vec_foreach (frame, &frames)
+			add_frame(&text, *frame);
+	vec_deinit(&frames);
+	return text;
+}
+
+static void stack_text_deinit(struct stack_text *text)
+{
+	buf_deinit(&text->frames);
+	buf_deinit(&text->leaf);
+}
+
+static void add_member(struct buf *args, const char *key, const char *value)
+{
+	if (!value || !*value)
+		return;
+	buf_printf(args, "%s\"%s\":", args->size ? "," : "", key);
+	text_add_json(args, value);
+}
+
+static void add_stack(struct buf *args, const struct trace *trace, uint32_t stack,
+		      const struct chain_options *options)
+{
+	CLEANUP(stack_text_deinit)
+	struct stack_text text =
+		describe_stack(trace, stack, options->filter->frames, options->brief);
+	add_member(args, "stack", buf_string(&text.frames));
+}
+
+static char *sleep_title(const struct trace *trace, const struct span_kind *kind,
+			 enum filter_frames wanted)
+{
+	CLEANUP(stack_text_deinit)
+	struct stack_text text = describe_stack(trace, kind->stack, wanted, true);
+	return xasprintf("asleep%s%s", text.leaf.size ? " in " : "", buf_string(&text.leaf));
+}
+
+static const char *waker_of(const struct trace *trace, const struct span_kind *kind)
+{
+	if (kind->flags & SPAN_NEVER_WOKEN)
+		return "[never woken]";
+	return wake_source_label(kind->wake) ?: trace->names.items[kind->waker_name].text;
+}
+
+void slice_text_init(struct slice_text *text, const struct trace *trace,
+		     const struct span_kind *kind, const struct chain_options *options)
+{
+	static const char *const categories[] = {
+		[SPAN_UNTRACED] = "untraced",
+		[SPAN_RUNNING] = "running",
+		[SPAN_RUNNABLE] = "runnable",
+		[SPAN_ASLEEP] = "asleep",
+	};
+	CLEANUP(buf_deinit) struct buf args = { 0 };
+	CLEANUP(buf_deinit) struct buf wake_args = { 0 };
+	if (kind->state == SPAN_ASLEEP) {
+		add_member(&args, "state", (char[]){ kind->letter, '\0' });
+		add_member(&args, "on",
+			   kind->object ? trace->objects.items[kind->object].name : "");
+		add_member(&args, "woken_by", waker_of(trace, kind));
+		if (!options->brief)
+			add_stack(&wake_args, trace, kind->wake_stack, options);
+	}
+	if (kind->state == SPAN_ASLEEP || kind->flags & SPAN_PREEMPTED)
+		add_stack(&args, trace, kind->stack, options);
+	if (kind->state == SPAN_RUNNING && kind->cpu != CPU_UNKNOWN)
+		buf_printf(&args, "\"cpu\":%u", kind->cpu);
+
+	text->category = categories[kind->state];
+	text->title = kind->state == SPAN_ASLEEP ? sleep_title(trace, kind, options->filter->frames)
+						 : xstrdup(text->category);
+	text->args = xstrdup(buf_string(&args));
+	text->wake_args = xstrdup(buf_string(&wake_args));
+}
+
+void slice_text_deinit(struct slice_text *text)
+{
+	free(text->title);
+	free(text->args);
+	free(text->wake_args);
+}

@@ -1,0 +1,3 @@
+"use strict";
+/** @typedef {object} Explanation */
+function drawExplanation() {}

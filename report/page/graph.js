@@ -1,0 +1,222 @@
+// Who waits for whom: threads in a column, arcs between them on the left, and on the right the
+// devices and CPUs where chains end. No arrow has to cross a box, whatever cycles there are.
+"use strict";
+
+/**
+ * @typedef {object} Vertex
+ * @property {Box} box
+ * @property {number} value
+ * @property {number} hops the sum of its places in chains, weighted by value
+ * @property {number} y
+ * @property {Map<Vertex, Edge>} edges
+ *
+ * @typedef {{from: Vertex, to: Vertex, value: number, lastLine: number}} Edge
+ * @typedef {[number, number]} Point
+ * @typedef {[Point, Point, Point, Point]} Curve
+ */
+
+const MAX_THREADS = 12;
+const MAX_EDGES = 24;
+const LEAST_EDGE_SHARE = 0.01;
+const GRAPH = { boxWidth: 170, boxHeight: 38, step: 74, gap: 300, arc: 52, margin: 46 };
+
+/**
+ * A line's value counts once for each arrow that it passes along.
+ * @param {Lines} lines
+ * @returns {Edge[]} the largest first
+ */
+function findEdges(lines) {
+  /** @type {Map<string, Vertex>} */
+  const byName = new Map();
+  const byBox = allBoxes.map((box) => {
+    if (!namesThread(box) && !endRoles.has(box.role)) return undefined;
+    const key = `${Number(namesThread(box))}${box.name}`;
+    const shown = namesThread(box) ? { role: "thread", gloss: "", name: box.name } : box;
+    if (!byName.has(key)) {
+      byName.set(key, { box: shown, value: 0, hops: 0, y: 0, edges: new Map() });
+    }
+    return byName.get(key);
+  });
+  lines.values.forEach((value, line) => {
+    let from;
+    for (let at = lines.starts[line], hop = 0; at < lines.starts[line + 1]; at++) {
+      const to = byBox[lines.boxes[at]];
+      if (!to) continue;
+      to.value += value;
+      to.hops += value * hop++;
+      if (from) {
+        const edge = from.edges.get(to) ?? { from, to, value: 0, lastLine: -1 };
+        if (edge.lastLine !== line) edge.value += value;
+        edge.lastLine = line;
+        from.edges.set(to, edge);
+      }
+      from = to;
+    }
+  });
+  return [...byName.values()].flatMap((vertex) => [...vertex.edges.values()])
+    .sort((a, b) => b.value - a.value);
+}
+
+/**
+ * @param {Edge[]} edges the largest first
+ * @param {number} total
+ */
+function chooseEdges(edges, total) {
+  const threads = new Set();
+  return edges.slice(0, MAX_EDGES).filter((edge, index) => {
+    const added = [edge.from, edge.to].filter((end) => namesThread(end.box) && !threads.has(end));
+    const small = index >= 3 && edge.value < LEAST_EDGE_SHARE * total;
+    if (small || threads.size + added.length > MAX_THREADS) return false;
+    for (const end of added) threads.add(end);
+    return true;
+  });
+}
+
+/**
+ * Threads go in the order in which chains pass them, and each end near its threads.
+ * @param {Edge[]} edges
+ */
+function placeVertices(edges) {
+  const vertices = [...new Set(edges.flatMap((edge) => [edge.from, edge.to]))];
+  const threads = vertices.filter((vertex) => namesThread(vertex.box))
+    .sort((a, b) => a.hops / a.value - b.hops / b.value);
+  const ends = vertices.filter((vertex) => !namesThread(vertex.box));
+  const height = GRAPH.step * Math.max(threads.length, ends.length);
+  /** @param {Vertex[]} column */
+  const spread = (column) => column.forEach((vertex, row) => {
+    vertex.y = height * (row + 0.5) / column.length;
+  });
+  spread(threads);
+  for (const end of ends) {
+    const into = edges.filter((edge) => edge.to === end);
+    end.y = sum(into.map((edge) => edge.from.y * edge.value)) / sum(into.map((edge) => edge.value));
+  }
+  spread(ends.sort((a, b) => a.y - b.y));
+  return { vertices, height };
+}
+
+/**
+ * Each arrow gets a place of its own on the side of a box, in the order that crosses least.
+ * @param {Edge[]} edges
+ * @param {Edge} edge
+ * @param {boolean} leaving
+ */
+function portOf(edges, edge, leaving) {
+  const vertex = leaving ? edge.from : edge.to;
+  const isArc = namesThread(edge.to.box);
+  /** @type {(other: Edge, out: boolean) => number} */
+  const rank = (other, out) => {
+    const away = (out ? other.to : other.from).y - vertex.y;
+    if (!isArc) return away;
+    return away ? 1 / (away + Math.sign(away) * Number(other.to.y < other.from.y)) : out ? -1 : 1;
+  };
+  const ranks = edges.filter((other) => namesThread(other.to.box) === isArc).flatMap((other) => [
+    ...(other.from === vertex ? [rank(other, true)] : []),
+    ...(other.to === vertex ? [rank(other, false)] : [])]);
+  const place = ranks.filter((other) => other < rank(edge, leaving)).length;
+  return vertex.y + GRAPH.boxHeight * ((place + 0.5) / ranks.length - 0.5);
+}
+
+/**
+ * Threads lie from x = 0 to the right, so arcs reach into negative x.
+ * @param {Edge[]} edges
+ * @param {Edge} edge
+ * @param {number} tip room for the arrowhead
+ * @returns {Curve}
+ */
+function curveOf(edges, edge, tip) {
+  const [from, to] = [portOf(edges, edge, true), portOf(edges, edge, false)];
+  if (!namesThread(edge.to.box)) {
+    const [left, middle] = [GRAPH.boxWidth, GRAPH.boxWidth + GRAPH.gap / 2];
+    return [[left, from], [middle, from], [middle, to], [left + GRAPH.gap - tip, to]];
+  }
+  if (edge.from === edge.to) return [[0, from], [-85, from - 22], [-85, to + 22], [-tip, to]];
+  const rows = Math.abs(edge.to.y - edge.from.y) / GRAPH.step;
+  const reach = GRAPH.arc * (0.6 + rows ** 0.8 + Number(to < from));
+  return [[0, from], [-reach, from], [-reach, to], [-tip, to]];
+}
+
+/**
+ * @param {Curve} curve
+ * @param {number} t
+ * @returns {Point}
+ */
+function pointOn(curve, t) {
+  const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t ** 3];
+  const [x, y] = [0, 1].map((axis) => sum(curve.map((point, i) => point[axis] * weights[i])));
+  return [x, y];
+}
+
+/**
+ * @param {Curve} curve
+ * @param {Point[]} taken by other labels; this one's place is added
+ */
+function placeLabel(curve, taken) {
+  const tries = curve[0][0] ? [0.16, 0.32, 0.8, 0.66, 0.5] : [0.5, 0.38, 0.62, 0.28, 0.72];
+  const points = tries.map((t) => pointOn(curve, t));
+  const free = points.find(([x, y]) =>
+    taken.every((other) => Math.abs(other[0] - x) > 58 || Math.abs(other[1] - y) > 18));
+  taken.push(free ?? points[0]);
+  return free ?? points[0];
+}
+
+/**
+ * @param {Vertex} vertex
+ * @param {(name: string) => void} onPick
+ */
+function drawVertex({ box, y }, onPick) {
+  const x = namesThread(box) ? 0 : GRAPH.boxWidth + GRAPH.gap;
+  const letters = [...(box.gloss || box.name)];
+  const label = letters.length > 19 ? `${letters.slice(0, 18).join("")}…` : letters.join("");
+  const element = svg("g", { class: `vertex ${box.role}`, tabindex: 0, role: "button" },
+    svg("title", {}, boxLabel(box)),
+    svg("rect", {
+      x, y: y - GRAPH.boxHeight / 2, width: GRAPH.boxWidth, height: GRAPH.boxHeight, rx: 7,
+    }),
+    svg("text", { x: x + GRAPH.boxWidth / 2, y }, label));
+  element.addEventListener("click", () => onPick(box.name));
+  element.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    onPick(box.name);
+  });
+  return element;
+}
+
+/**
+ * @param {Lines} lines of wake chains
+ * @param {(name: string) => void} onPick
+ */
+function drawGraph(lines, onPick) {
+  const all = findEdges(lines);
+  const edges = chooseEdges(all, sum(lines.values));
+  byId("who").hidden = !edges.length;
+  if (!edges.length) return;
+  const { vertices, height } = placeVertices(edges);
+  const [arrows, labels] = [svg("g", {}), svg("g", { "aria-hidden": "true" })];
+  /** @type {Point[]} */
+  const taken = [];
+  let left = 0;
+  for (const edge of edges) {
+    const width = 1.5 + 7.5 * edge.value / edges[0].value;
+    const tip = 7 + width / 2;
+    const curve = curveOf(edges, edge, tip);
+    const [x, y] = curve[3];
+    const amount = formatValue(edge.value);
+    arrows.append(svg("g", { class: `edge ${edge.to.box.role}`, role: "img" },
+      svg("title", {}, `${edge.from.box.name} → ${boxLabel(edge.to.box)}: ${amount}`),
+      svg("path", { d: `M${curve[0]}C${curve.slice(1).join(" ")}`, "stroke-width": width }),
+      svg("polygon", { points: `${x},${y - tip * 0.75} ${x + tip},${y} ${x},${y + tip * 0.75}` })));
+    const [labelX, labelY] = placeLabel(curve, taken);
+    labels.append(svg("g", { class: "amount" },
+      svg("rect", { x: labelX - 28, y: labelY - 9, width: 56, height: 18, rx: 9 }),
+      svg("text", { x: labelX, y: labelY }, amount)));
+    left = Math.min(left, pointOn(curve, 0.5)[0] - GRAPH.margin);
+  }
+  const width = 2 * GRAPH.boxWidth + GRAPH.gap + 4 - left;
+  byId("graph").replaceChildren(svg("svg", { viewBox: `${left - 2} 0 ${width} ${height}`, width },
+    arrows, ...vertices.map((vertex) => drawVertex(vertex, onPick)), labels));
+  const omitted = all.length - edges.length;
+  byId("omitted").textContent =
+    omitted ? `${omitted} smaller ${omitted === 1 ? "arrow is" : "arrows are"} left out.` : "";
+}

@@ -1,0 +1,4 @@
+/* The files of report/page, built into the program as strings. */
+#pragma once
+
+extern const char asset_page[], asset_styles[], asset_scripts[], asset_colours[];

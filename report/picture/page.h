@@ -1,0 +1,40 @@
+/* The HTML report: the files of report/page around JSON data, which lines.js describes. */
+#pragma once
+
+#include "report/picture/painter.h"
+
+/* The lines of one view at one level of detail. */
+struct page_lines {
+	struct profile busy, idle;
+};
+
+struct page_view {
+	const char *name, *label, *about;
+	enum role stack_role;
+	const struct page_lines *brief;
+	const struct page_lines *full; /* NULL if there is only one level */
+};
+
+/* Strings are borrowed. Those of the explanation are NULL if there is none. */
+struct page_heading {
+	const char *title, *subtitle;
+	char *const *notes;
+	size_t note_count;
+	const char *explanation_text, *explanation_json;
+	uint64_t unit_ns; /* of the values; 0 if they are not known to be times */
+	const char *start_view;
+	bool start_full, start_idle;
+};
+
+/* All zeroes is an empty one. */
+struct page {
+	struct painter painter;
+	struct interner parts; /* runs of boxes, each up to a thread: chains share them */
+	struct buf views;
+};
+
+/* Copies what it needs. The graph of who waits for whom is drawn from the first view. */
+void page_add_view(struct page *page, const struct page_view *view);
+void page_add_html(struct buf *out, const struct page *page, const struct page_heading *heading);
+void page_deinit(struct page *page);
+void page_lines_deinit(struct page_lines *lines);

@@ -1,0 +1,13 @@
+/* A flame graph as plain SVG: no script, with the root at the top and the widest stacks first. */
+#pragma once
+
+#include "report/picture/painter.h"
+
+struct svg_options {
+	const char *title, *subtitle;
+	enum role stack_role;
+	uint64_t unit_ns; /* of the values; 0 if they are not known to be times */
+};
+
+void svg_add_flame_graph(struct buf *out, const struct profile *profile,
+			 const struct svg_options *options);
