@@ -188,8 +188,10 @@ static struct verdict judge(struct stacks *stacks, uint32_t id, bool by_idle_tas
 			kernel_count = i + 1;
 	}
 	/* A user function may share a kernel function's name. Not every input tells them apart. */
-	size_t judged = kernel_count ? kernel_count : stack.count, kept;
-	enum wake_source source = wake_source_of(names, judged, by_idle_task, &kept);
+	for (size_t i = kernel_count; kernel_count && i < stack.count; i++)
+		names[i] = "";
+	size_t kept;
+	enum wake_source source = wake_source_of(names, stack.count, by_idle_task, &kept);
 	if (source == WAKE_BY_THREAD)
 		return (struct verdict){ id, source, true };
 	if (source == WAKE_BY_UNKNOWN)
