@@ -22,6 +22,11 @@ static char *add_clean(struct buf *out, const char *text, size_t length, char sp
 	return copy;
 }
 
+void name_add_text(struct buf *out, const char *text, size_t length)
+{
+	add_clean(out, text, length, ' ');
+}
+
 static bool is_separator(const char *text, size_t length)
 {
 	return length == 2 && text[0] == '-' && text[1] == '-';

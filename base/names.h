@@ -18,6 +18,9 @@ void name_add_thread(struct buf *out, const char *text, size_t length);
  */
 void name_add_frame(struct buf *out, const char *text, size_t length);
 
+/* Only replaces ';' and control bytes: for part of a name, or to keep another tool's spelling. */
+void name_add_text(struct buf *out, const char *text, size_t length);
+
 /*
  * The length of a demangled name less its argument list and all that follows (" const",
  * " [clone .cold]", a Java return type). Parentheses that are part of the name stay: in template

@@ -1,0 +1,86 @@
+#include "collapse/perf/radix.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/vec.h"
+
+enum {
+	SMALL_COUNT = 40,
+	DIGIT_BITS = 8,
+	DIGITS = 1 << DIGIT_BITS,
+};
+
+/* Items whose keys agree in all words before `depth`. */
+struct range {
+	struct radix_item *items;
+	size_t count, depth;
+	bool fetched;
+};
+
+struct sorter {
+	VEC(struct range) todo; /* no recursion: keys may be 100,000 words long */
+	struct radix_item *spare;
+};
+
+static void sort_small(struct sorter *sorter, struct range range)
+{
+	struct radix_item *items = range.items;
+	for (size_t i = 1; i < range.count; i++) {
+		struct radix_item item = items[i];
+		size_t place = i;
+		for (; place && items[place - 1].word > item.word; place--)
+			items[place] = items[place - 1];
+		items[place] = item;
+	}
+	for (size_t start = 0, end; start < range.count; start = end) {
+		for (end = start + 1; end < range.count && items[end].word == items[start].word;)
+			end++;
+		if (end - start > 1 && items[start].word)
+			vec_push(&sorter->todo, (struct range){ items + start, end - start,
+								range.depth + 1, false });
+	}
+}
+
+/* Deals the items out by the highest bits in which their words differ. */
+static void split(struct sorter *sorter, struct range range, uint64_t differing)
+{
+	int top = 64 - __builtin_clzll(differing), shift = top > DIGIT_BITS ? top - DIGIT_BITS : 0;
+	size_t places[DIGITS] = { 0 }, start = 0;
+	for (size_t i = 0; i < range.count; i++)
+		places[range.items[i].word >> shift & (DIGITS - 1)]++;
+	for (size_t digit = 0; digit < DIGITS; digit++) {
+		size_t count = places[digit];
+		if (count > 1)
+			vec_push(&sorter->todo,
+				 (struct range){ range.items + start, count, range.depth, true });
+		places[digit] = start;
+		start += count;
+	}
+	for (size_t i = 0; i < range.count; i++)
+		sorter->spare[places[range.items[i].word >> shift & (DIGITS - 1)]++] =
+			range.items[i];
+	memcpy(range.items, sorter->spare, range.count * sizeof(*range.items));
+}
+
+void radix_sort(struct radix_item *items, size_t count, radix_fetch *fetch, const void *context)
+{
+	struct sorter sorter = { .spare = xreallocarray(NULL, count, sizeof(*items)) };
+	if (count > 1)
+		vec_push(&sorter.todo, (struct range){ items, count, 0, false });
+	while (sorter.todo.count) {
+		struct range range = sorter.todo.items[--sorter.todo.count];
+		if (!range.fetched)
+			fetch(context, range.items, range.count, range.depth);
+		uint64_t differing = 0;
+		for (size_t i = 1; range.count > SMALL_COUNT && i < range.count; i++)
+			differing |= range.items[i].word ^ range.items[0].word;
+		if (differing)
+			split(&sorter, range, differing);
+		else
+			sort_small(&sorter, range);
+	}
+	vec_deinit(&sorter.todo);
+	free(sorter.spare);
+}
