@@ -3,6 +3,7 @@
 UNIT_SOURCES := $(call sources,tests/unit)
 WORKLOADS := $(patsubst testdata/workloads/%.c,$(BUILD)/workloads/%,$(wildcard testdata/workloads/*.c))
 # Workloads stand for other people's programs: optimized, no frame pointers, never sanitized.
+WORKLOAD_CC ?= $(CC)
 WORKLOAD_CFLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls \
 	-pthread -Wall -Wextra $(if $(WERROR),-Werror)
 
@@ -12,7 +13,7 @@ $(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES)) $(call archives,$(FOLDERS))
 
 $(BUILD)/workloads/%: testdata/workloads/%.c
 	$(call say,CC)
-	$(Q)$(CC) -I. $(WORKLOAD_CFLAGS) -MMD -MP $< -o $@
+	$(Q)$(WORKLOAD_CC) -I. $(WORKLOAD_CFLAGS) -MMD -MP $< -o $@
 
 .PHONY: workloads test-programs test
 workloads: $(WORKLOADS)

@@ -52,6 +52,9 @@ need_bpf() {
 	[ -e /sys/kernel/btf/vmlinux ] || skip "needs a kernel with BTF"
 }
 
+# For tests that limit memory, and those of the build itself.
+need_plain_build() { ! grep -q '__[at]san_init' "$BUILD/wakechain" || skip "needs a build without sanitizers"; }
+
 # For tests that trace the whole machine or change it.
 need_guest() { [ -n "${WAKECHAIN_GUEST:-}" ] || skip "runs only in a guest: make test-kernels"; }
 
