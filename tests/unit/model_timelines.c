@@ -82,7 +82,7 @@ static struct stretch paint_wait(const struct reading *reading, const struct hap
 	const struct happening *wake = NULL;
 	bool lost = false;
 	for (; at < reading->end && !is_own(reading, at) && !is_switch_in(reading, at); at++) {
-		lost |= is_loss(reading, at);
+		lost |= is_loss(reading, at) && (wake || deed.type != DEED_NOT_STARTED);
 		if (!wake && !lost && is_wake(reading, at) &&
 		    (deed.type == DEED_ASLEEP ||
 		     (deed.type == DEED_NOT_STARTED && at->type == HAPPENS_FORK)))
