@@ -5,6 +5,8 @@
 #include "capture/reader.h"
 #include "collapse/capture_source.h"
 #include "collapse/naming.h"
+#include "collapse/perf/options.h"
+#include "collapse/perf/source.h"
 
 enum {
 	OPTION_NO_INLINE = 0x1200,
@@ -12,9 +14,10 @@ enum {
 };
 
 static const struct argp_option argp_options[] = {
-	{ NULL, 0, NULL, 0, "For a capture that has no names yet:", 0 },
-	{ "no-inline", OPTION_NO_INLINE, NULL, 0, "Give inlined functions no frames", 0 },
-	{ "lines", OPTION_LINES, NULL, 0, "Add source lines to frames (also from perf text)", 0 },
+	{ NULL, 0, NULL, 0, "Reading the input:", 0 },
+	{ "no-inline", OPTION_NO_INLINE, NULL, 0,
+	  "Give inlined functions no frames, when naming a capture", 0 },
+	{ "lines", OPTION_LINES, NULL, 0, "Add source lines to frames", 0 },
 	{ 0 },
 };
 
@@ -22,7 +25,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	(void)argument;
 	struct load_options *options = state->input;
-	if (key == OPTION_NO_INLINE)
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = &options->threads;
+	else if (key == OPTION_NO_INLINE)
 		options->no_inline = true;
 	else if (key == OPTION_LINES)
 		options->lines = true;
@@ -31,7 +36,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	return 0;
 }
 
-const struct argp load_argp = { .options = argp_options, .parser = parse_option };
+static const struct argp_child children[] = { { .argp = &perf_threads_argp }, { 0 } };
+
+const struct argp load_argp = { .options = argp_options,
+				.parser = parse_option,
+				.children = children };
 
 static int read_named_capture(struct input *input, struct events *events,
 			      const struct load_options *options, struct error *err)
@@ -42,6 +51,14 @@ static int read_named_capture(struct input *input, struct events *events,
 			    "`wakechain symbolize`",
 			    input_name(input));
 	return capture_source_read(input, events, err);
+}
+
+/* A header that cannot be read is left to the reader, which says what is wrong with it. */
+static bool needs_names(const char *head, size_t size)
+{
+	struct file_header header;
+	return size >= CAPTURE_HEADER_SIZE && file_header_decode(head, &header) &&
+	       header.version <= CAPTURE_FORMAT_VERSION && !header.named;
 }
 
 struct trace *trace_load_input(struct input *input, const struct load_options *options,
@@ -60,8 +77,10 @@ struct trace *trace_load_input(struct input *input, const struct load_options *o
 		events_create(is_capture ? EVENTS_CAPTURE : EVENTS_PERF_TEXT, input_name(input));
 	int status;
 	if (!is_capture)
-		status = error_set(err, "%s is not a capture", input_name(input));
-	else if (capture_header_is_named(head, size) || size < CAPTURE_HEADER_SIZE)
+		status = perf_source_read(
+			input, events,
+			(struct perf_source_options){ options->threads, options->lines }, err);
+	else if (!needs_names(head, size))
 		status = read_named_capture(input, events, options, err);
 	else
 		status = naming_read(input, events, options, err);
@@ -84,7 +103,8 @@ void trace_print_notes(const struct trace *trace)
 {
 	vec_foreach (note, &trace->notes)
 		program_note("%s", *note);
-	if (trace->lost_events)
+	/* For perf text, a note has said so along with the remedy. */
+	if (trace->lost_events && trace->from_capture)
 		program_note("warning: %s event%s lost while recording",
 			     text_count(trace->lost_events).text,
 			     trace->lost_events == 1 ? " was" : "s were");

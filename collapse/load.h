@@ -6,12 +6,13 @@
 #include "base/input.h"
 #include "collapse/trace.h"
 
-/* Passed to the symbolizer, when a capture without names is symbolized on the way. */
 struct load_options {
-	bool no_inline, lines;
+	bool no_inline,
+		lines;    /* passed on, when a capture without names is symbolized on the way */
+	unsigned threads; /* that read perf text; 0 is the default */
 };
 
-/* --no-inline and --lines, as an argp child whose input is a struct load_options. */
+/* --no-inline, --lines and --threads, as an argp child whose input is a struct load_options. */
 extern const struct argp load_argp;
 
 /* `path` may be "-". Both show progress on a terminal. */
