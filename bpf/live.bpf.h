@@ -5,6 +5,9 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
+/* True only while all programs are attached, so that nothing is timed of which half was missed. */
+bool live_tracing = false;
+
 SEC("tp_btf/sched_process_fork")
 int live_fork(const __u64 *arguments)
 {

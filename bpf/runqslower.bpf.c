@@ -27,7 +27,7 @@ static __always_inline bool is_waiting(const struct stamp *stamp, const struct t
 /* A wake can reach a task that was preempted on its way to sleep: that wait has begun already. */
 static __always_inline void start_wait(struct task_struct *task)
 {
-	if (!target_selects(task))
+	if (!live_tracing || !target_selects(task))
 		return;
 	struct stamp *stamp =
 		bpf_task_storage_get(&stamps, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);

@@ -69,9 +69,12 @@ static const struct argp argp = {
 	       "MIN_US microseconds (default 10000; 0 shows all). TIME is when the thread got the "
 	       "CPU. With no filter the whole machine is traced.\n\n"
 	       "Examples:\n"
-	       "  wakechain runqslower                  waits of more than 10 ms\n"
-	       "  wakechain runqslower -P -p 1234 1000  one process, over 1 ms, and after whom\n"
-	       "  wakechain runqslower 500 -- make -j8  a command and its children\n\n"
+	       "  wakechain runqslower\n"
+	       "      waits of more than 10 ms\n"
+	       "  wakechain runqslower -P -p 1234 1000\n"
+	       "      one process, over 1 ms, and after whom\n"
+	       "  wakechain runqslower 500 -- make -j8\n"
+	       "      a command and its children\n\n"
 	       "Overhead: a small BPF program runs at every wake and context switch. The threshold is "
 	       "applied in the kernel, so only the lines shown cost more.",
 };

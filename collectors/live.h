@@ -39,6 +39,7 @@ struct live_bpf {
 	struct target_config *target_config;
 	const struct bpf_map *target_ids, *ring;
 	const __u64 *target_overflows, *lost;
+	volatile bool *tracing;
 };
 
 /* For a skeleton whose source includes bpf/live.bpf.h, or bpf/live_events.bpf.h. */
@@ -47,6 +48,7 @@ struct live_bpf {
 			    .target_config = &(bpf)->rodata->target_config,                        \
 			    .target_ids = (bpf)->maps.target_ids,                                  \
 			    .target_overflows = &(bpf)->bss->target_overflows,                     \
+			    .tracing = &(bpf)->bss->live_tracing,                                  \
 			    __VA_ARGS__ })
 #define LIVE_EVENTS_BPF(bpf)                                                                       \
 	LIVE_BPF(bpf, .ring = (bpf)->maps.live_ring, .lost = &(bpf)->bss->live_lost)
@@ -55,6 +57,7 @@ struct live {
 	const struct live_options *options;
 	struct loader loader;
 	struct live_bpf bpf;
+	uint64_t lost; /* events so far, for the "end" line of --json */
 	/* What the steps add here is written to standard output when they return. */
 	struct buf out;
 };

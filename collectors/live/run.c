@@ -24,7 +24,6 @@ struct run {
 	struct ring_buffer *ring;
 	int output;
 	bool released, reader_gone;
-	uint64_t lost_told;
 };
 
 static int flush(struct run *run, struct error *err)
@@ -54,10 +53,10 @@ static bool take_batch(struct run *run)
 		return false;
 	bool more = ring_buffer__consume(run->ring) == -EAGAIN;
 	uint64_t lost = __atomic_load_n(run->live.bpf.lost, __ATOMIC_RELAXED);
-	if (lost > run->lost_told)
+	if (lost > run->live.lost)
 		program_note("Possibly lost %llu samples; raise the threshold or narrow the target",
-			     (unsigned long long)(lost - run->lost_told));
-	run->lost_told = lost;
+			     (unsigned long long)(lost - run->live.lost));
+	run->live.lost = lost;
 	return more;
 }
 
@@ -97,6 +96,7 @@ static int start(struct run *run, struct error *err)
 	if (options->output && (run->output = output_create_live(options->output, 0666, err)) < 0)
 		return -1;
 
+	*live->bpf.tracing = true;
 	if (options->json) {
 		live_json_begin(live, "start");
 		live_json_text(live, "tool", run->steps->verb);
@@ -157,6 +157,7 @@ static int trace(struct run *run, struct error *err)
 static int finish(struct run *run, struct error *err)
 {
 	struct live *live = &run->live;
+	*live->bpf.tracing = false;
 	bpf_object__detach_skeleton(live->bpf.skeleton);
 	while (take_batch(run))
 		if (flush(run, err))
@@ -165,7 +166,7 @@ static int finish(struct run *run, struct error *err)
 		run->steps->end(run->tool, live);
 	if (live->options->json) {
 		live_json_begin(live, "end");
-		live_json_number(live, "lost", run->lost_told);
+		live_json_number(live, "lost", run->live.lost);
 		live_json_end(live);
 	}
 	if (*live->bpf.target_overflows)

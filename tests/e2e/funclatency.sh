@@ -1,0 +1,173 @@
+# shellcheck shell=bash
+source "$ROOT/tests/lib.sh"
+source "$ROOT/tests/live.sh"
+
+# Probes go into a file, whoever runs it, so each test has a copy of its own.
+need_uprobes() {
+	need_bpf
+	need jq
+	[ -d /sys/bus/event_source/devices/uprobe ] || skip "needs uprobes"
+	cp "$WORKLOADS/calls" .
+}
+
+count_of() { lines histogram "map(select(.function == \"$1\").count) | add"; }
+
+test_a_known_call_has_the_right_bucket_and_count() {
+	need_uprobes
+	wakechain funclatency --json -o out -u :spin_for -- ./calls spin 50 3000 >truth
+	expect_equal "$(lines histogram '.[].count')" 50
+	# The workload's own clock bounds each call from both sides, however loaded the machine is.
+	local inside outside surely possibly total_us in_bucket
+	read -r inside outside surely possibly < <(awk '{ a += $1; b += $2; c += $2 < 4096; d += $1 < 4096 }
+		END { print a, b, c, d }' truth)
+	total_us=$(lines histogram '.[].total_ns / 1000')
+	in_bucket=$(lines histogram '[.[].buckets[] | select(.low == 2048 and .high == 4095).count] | add // 0')
+	expect_that "$inside <= $total_us && $total_us <= $outside"
+	expect_that "$surely <= $in_bucket && $in_bucket <= $possibly"
+	expect_that "$(lines histogram '.[].buckets[0].low') >= 2048"
+}
+
+test_text_is_laid_out_as_bccs() {
+	need_uprobes
+	wakechain funclatency -o out -T -m -u -F -l 5 ./calls:spin_for -- ./calls spin 3 2000 >truth
+	expect_equal "$(sed -E '3s/[0-9]/0/g; s/\[[0-9]+\]/[PID]/; 7q' out)" 'Tracing 1 functions for "./calls:spin_for"... Hit Ctrl-C to end.
+
+00:00:00
+
+Function = spin_for [PID]
+     msecs               : count     distribution
+         0 -> 1          : 0        |                                        |'
+	expect_match out '^avg = [0-9]+ msecs, total: [0-9]+ msecs, count: 3$'
+	expect_equal "$(tail -n 1 out)" Detaching...
+}
+
+test_every_nested_and_recursive_call_is_timed() {
+	need_uprobes
+	wakechain funclatency --json -F -r ':^(recurse|spin_\w+)$' -- ./calls recurse 40 >out
+	expect_equal "$(count_of recurse) $(count_of spin_for) $(lines end '.[].lost')" "40 40 0"
+	# 40 ms + 39 ms + ... + 1 ms
+	expect_that "$(lines histogram '.[] | select(.function == "recurse").total_ns') >= 820e6"
+}
+
+test_calls_that_cannot_be_timed_are_counted() {
+	need_uprobes
+	wakechain funclatency --json -F ':*_jump' -- ./calls jump 100 >out 2>err
+	expect_equal "$(count_of catch_jump) $(count_of may_jump) $(lines end '.[].lost')" "100 50 50"
+	expect_match err '50 of 200 calls were not timed'
+	# The kernel keeps 64 returns for a thread.
+	wakechain funclatency --json :recurse -- ./calls recurse 70 >out
+	expect_equal $(($(lines histogram '.[].count') + $(lines end '.[].lost'))) 70
+}
+
+test_a_library_in_all_threads_of_one_process() {
+	need_uprobes
+	hold calls threads 30
+	start_tracer wakechain funclatency --json -m -p "$held" c:nanosleep
+	sleep 0.01
+	release
+	stop_tracer
+	expect_equal "$(lines histogram '.[].count')" 30
+	expect_that "$(lines histogram '.[].buckets[0].low') >= 256"
+}
+
+test_without_a_target_each_process_has_its_histogram() {
+	need_uprobes
+	start_tracer wakechain funclatency --json ./calls:empty
+	./calls empty 11 >cost
+	./calls empty 22 >cost
+	stop_tracer
+	expect_equal "$(lines histogram 'map("\(.function) \(.count)") | sort | join(" ")')" "empty 11 empty 22"
+	expect_equal "$(lines histogram 'map(.pid) | unique | length')" 2
+}
+
+test_intervals_add_up_and_a_duration_ends() {
+	need_uprobes
+	wakechain funclatency --json -o out -i 0.01 :spin_for -- ./calls spin 3000 100 >truth
+	expect_that "$(lines histogram length) > 1"
+	expect_equal "$(lines histogram 'map(.count) | add')" 3000
+	wakechain funclatency -T -i 0.2 -d 0.4 ./calls:empty >out 2>err
+	expect_that "$(grep -c '^..:..:..$' out) <= 2"
+	expect_match out Detaching
+	expect_match err 'no such call'
+}
+
+test_a_wildcard_spares_what_a_return_probe_would_break() {
+	need_uprobes
+	wakechain funclatency --json -F -o out ':*' -- ./calls empty 5 >cost 2>err
+	expect_equal "$(count_of main) $(count_of empty)" "1 5"
+	expect_match err 'left out .* is not entered by a call'
+	expect_status 1 wakechain funclatency -p $$ c:strlen
+	expect_match stderr ifunc
+}
+
+test_cxx_names_match_demangled() {
+	need_uprobes
+	need g++
+	echo 'namespace db { int commit(int n) { return n; } int commit(const char *) { return 0; } }
+		int main() { return db::commit(0) + db::commit(0) + db::commit(""); }' | g++ -x c++ - -o db
+	wakechain funclatency --json -F ./db:db::commit -- ./db >out 2>err
+	expect_equal "$(count_of 'db::commit(int)') $(count_of 'db::commit(char const*)')" "2 1"
+	expect_match err exception
+	wakechain funclatency --json 'db:db::commit(int)' -- ./db >out
+	expect_equal "$(lines histogram '.[].count')" 2
+}
+
+test_go_is_refused_with_the_reason() {
+	need_bpf
+	need go
+	expect_status 1 wakechain funclatency -p $$ "$(go env GOROOT)/bin/go:main.main"
+	expect_match stderr 'is a Go program, and return probes crash'
+}
+
+test_bad_patterns_are_explained() {
+	local pattern
+	for pattern in '' c: a:b:c db::commit; do
+		expect_status 2 wakechain funclatency "$pattern"
+		expect_match stderr 'neither FUNCTION nor FILE:FUNCTION'
+	done
+	expect_status 2 wakechain funclatency
+	expect_status 2 wakechain funclatency -r 'a('
+	expect_status 2 wakechain funclatency -i 0 f
+	need_bpf
+	for pattern in no_such_function c:no_such_function; do
+		expect_status 1 wakechain funclatency -p $$ $pattern
+		expect_match stderr "0 functions matched by \"$pattern\". Exiting."
+	done
+	expect_status 1 wakechain funclatency no-such-library:f
+	expect_match stderr "no library or program is called 'no-such-library'"
+	echo text >plain
+	expect_status 1 wakechain funclatency ./plain:f
+	expect_match stderr 'not an ELF'
+	expect_status 1 wakechain funclatency :main
+	expect_match stderr 'add -p PID'
+}
+
+test_kernel_calls_in_many_threads() {
+	need_guest
+	wakechain funclatency --json -m -F -r '^(hrtimer_nanosleep|__\w+_sys_clock_nanosleep)$' -- \
+		"$WORKLOADS/calls" threads 30 >out
+	# Only fentry has room for any number of calls at once.
+	local lost
+	lost=$(lines end '.[].lost')
+	[ "$(lines start '.[].probes[0]')" != fentry ] || expect_equal "$lost" 0
+	expect_equal $(($(lines histogram 'map(.count) | add') + lost)) 60
+	expect_equal "$(lines histogram 'map(.buckets[0].low >= 256) | unique[]')" true
+	[ "$(uname -m)" != x86_64 ] || expect_equal "$(lines start '.[].probes | join(" ")')" fentry
+}
+
+test_kernel_calls_by_kprobes() {
+	need_guest
+	start_tracer wakechain funclatency --json -k '__*64_sys_getppid'
+	"$WORKLOADS/calls" getppid 1000 >cost
+	stop_tracer
+	expect_equal "$(lines start '.[].probes[]') $(lines histogram '.[].count')" "kprobes 1000"
+}
+
+test_kernel_wildcard_by_kprobe_multi() {
+	need_guest
+	has kprobe_multi || skip "needs kprobe.multi"
+	wakechain funclatency --json -F -o out -r '^__(x64|ia32)_sys_' -- "$WORKLOADS/calls" getppid 1000 >cost
+	expect_that "$(lines start '.[].functions') > 300"
+	expect_equal "$(lines start '.[].probes[]')" kprobe.multi
+	expect_equal "$(lines histogram '.[] | select(.function | endswith("getppid")).count')" 1000
+}
