@@ -141,7 +141,7 @@ struct task_struct {
 	unsigned int __state;
 	void *stack;
 	unsigned int flags;
-	int on_cpu, on_rq;
+	unsigned int on_cpu, on_rq;
 	struct mm_struct *mm;
 	int exit_state;
 	int pid, tgid;
@@ -155,6 +155,13 @@ struct task_struct {
 	unsigned long sas_ss_sp, sas_ss_size;
 	struct css_set *cgroups;
 	struct thread_struct thread;
+};
+
+/* From 6.12 a thread that has gone to sleep may stay queued for a while. */
+struct task_struct___delayed {
+	struct {
+		unsigned char sched_delayed;
+	} se;
 };
 
 /* Before 5.14. */
@@ -177,4 +184,11 @@ static __always_inline __u32 task_state(const struct task_struct *task)
 	if (bpf_core_field_exists(task->__state))
 		return task->__state;
 	return ((const struct task_struct___long_state *)task)->state;
+}
+
+static __always_inline bool task_is_delayed(const struct task_struct *task)
+{
+	const struct task_struct___delayed *newer = (const void *)task;
+	return bpf_core_field_exists(newer->se.sched_delayed) &&
+	       BPF_CORE_READ_BITFIELD_PROBED(newer, se.sched_delayed);
 }

@@ -1,0 +1,308 @@
+/*
+ * The recorder's programs: switches, wakes, samples, and the lives of threads.
+ *
+ * An event is stamped after its place in the ring is reserved. So once the recorder has read the
+ * clock, every event from before that time is in a ring, and it can merge the rings exactly.
+ */
+#include "bpf/record_history.bpf.h"
+#include "bpf/record_kernel_stack.bpf.h"
+#include "bpf/record_object.bpf.h"
+#include "bpf/record_thread.bpf.h"
+#include "bpf/record_user_stack.bpf.h"
+
+#include "bpf/record_census.bpf.h"
+
+/* The kernel offers the helpers that read stacks only to programs that declare this. */
+char program_license[] SEC("license") = "Dual BSD/GPL";
+
+static __always_inline __u64 user_stack_of(const struct outlet *out, struct task_struct *task,
+					   const struct thread *thread, const struct pt_regs *regs)
+{
+	if (!settings.user_stacks || !has_user_stack(task, thread))
+		return 0;
+	return current_user_stack(out, task, regs, thread->signal_sp);
+}
+
+static __always_inline char switch_state(const __u64 *ctx, struct task_struct *prev)
+{
+	if ((bool)ctx[0]) /* preempted, perhaps on its way to sleep */
+		return 'R';
+	return state_letter(settings.switch_has_state ? *(volatile __u64 *)&ctx[3]
+						      : task_state(prev));
+}
+
+static __always_inline void describe_sleep(struct record_switch *event, const struct outlet *out,
+					   void *ctx, struct task_struct *task,
+					   const struct thread *thread)
+{
+	const struct pt_regs *regs = user_registers(task);
+	if (settings.kernel_stacks)
+		event->stacks.kernel = current_kernel_stack(out, ctx, task, regs, STACK_OF_SLEEP);
+	/* A thread that is preempted in its own code is hardly ever where it was before. */
+	bool preempted = event->head.state == 'R';
+	if (!preempted || settings.preempt_stacks || user_syscall(regs) != SYSCALL_NONE)
+		event->stacks.user = user_stack_of(out, task, thread, regs);
+	if (!preempted && settings.objects && has_user_stack(task, thread))
+		find_sleep_object(out, task, regs, event);
+}
+
+/* Returns the event's time, or 0 if it was lost. */
+static __always_inline __u64 send_switch(const struct outlet *out, __u64 *ctx, char state,
+					 struct thread *from, struct thread *to)
+{
+	struct task_struct *prev = (void *)ctx[1], *next = (void *)ctx[2];
+	if (from)
+		notice_name(prev, from);
+	if (!announce(out, prev, from) || !announce(out, next, to))
+		return 0;
+	struct record_switch event = {
+		.head = { .kind = RECORD_SWITCH, .state = state },
+		.prev = key_of(prev, from),
+		.next = key_of(next, to),
+	};
+	if (is_traced(from) && state != 'X')
+		describe_sleep(&event, out, ctx, prev, from);
+
+	struct record_switch *message = bpf_ringbuf_reserve(out->ring, sizeof(*message), 0);
+	if (!message)
+		return 0;
+	event.head.time_ns = bpf_ktime_get_ns();
+	*message = event;
+	bpf_ringbuf_submit(message, wakeup_flag(out, sizeof(*message)));
+	return event.head.time_ns;
+}
+
+/* The kernel skips a program that is already running, and some fail to find storage when busy. */
+static __always_inline void notice_missed_switch(struct task_struct *task, struct thread *thread)
+{
+	__u64 switches = task->nvcsw + task->nivcsw;
+	if (switches - thread->switches > 1) {
+		if (thread->role == RECORD_OUTSIDER)
+			history_forget(thread);
+		else
+			mark_lost(thread);
+	}
+	thread->switches = switches;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *ctx)
+{
+	struct task_struct *prev = (void *)ctx[1], *next = (void *)ctx[2];
+	struct thread *from = thread_of(prev), *to = thread_of(next);
+	char state = switch_state(ctx, prev);
+	notice_cgroup(prev, from);
+	notice_cgroup(next, to);
+	if (from)
+		notice_missed_switch(prev, from);
+
+	struct outlet out;
+	__u64 now = 0;
+	if ((is_traced(from) || is_traced(to)) && control.recording && outlet_open(&out)) {
+		now = send_switch(&out, ctx, state, from, to);
+		if (!now) {
+			count_lost_event(&out);
+			mark_lost(from);
+			mark_lost(to);
+		}
+	}
+	if (from && state == 'X' && from->ever_announced && outlet_open(&out))
+		send_gone(&out, from);
+
+	if (!settings.follow)
+		return 0;
+	if (from && from->role == RECORD_OUTSIDER)
+		history_switch_out(from, state, now = now ?: bpf_ktime_get_ns());
+	if (to && to->role == RECORD_OUTSIDER)
+		history_switch_in(to, now ?: bpf_ktime_get_ns());
+	return 0;
+}
+
+/* Takes the wake's kernel stack. Returns whether the running thread is surely the waker. */
+static __always_inline bool describe_wake(struct record_wake *event, const struct outlet *out,
+					  void *ctx, struct task_struct *task,
+					  const struct pt_regs *regs)
+{
+	event->stacks.kernel = current_kernel_stack(out, ctx, task, regs, STACK_OF_WAKE);
+	if (!task->pid)
+		return false;
+	if (control.range_count && event->stacks.kernel >= RECORD_FIRST_KEY)
+		return out->work->by_thread;
+	/* With no names to go by: an interrupt has its own stack, unless it came from user space.
+	 */
+	bool own = address_of(regs) - address_of(ctx) <= KERNEL_STACK_SIZE &&
+		   ((task->flags & PF_KTHREAD) || user_syscall(regs) != SYSCALL_NONE);
+	if (!own)
+		event->head.flags |= RECORD_MAYBE_INTERRUPT;
+	return own;
+}
+
+/* User threads wake kernel threads all the time; following them would spread over the machine. */
+static __always_inline bool should_adopt(const struct task_struct *task, const struct thread *waker,
+					 const struct task_struct *woken)
+{
+	return settings.follow && waker->role == RECORD_OUTSIDER && waker->selectable &&
+	       ((task->flags & PF_KTHREAD) || !(woken->flags & PF_KTHREAD));
+}
+
+static __always_inline bool send_wake(const struct outlet *out, struct record_wake *event)
+{
+	struct record_wake *message = bpf_ringbuf_reserve(out->ring, sizeof(*message), 0);
+	if (!message)
+		return false;
+	event->head.time_ns = bpf_ktime_get_ns();
+	*message = *event;
+	bpf_ringbuf_submit(message, wakeup_flag(out, sizeof(*message)));
+	return true;
+}
+
+static __always_inline void keep_wake(struct record_cycle *cycle, const struct record_wake *event,
+				      struct task_struct *task, struct thread *waker)
+{
+	cycle->wake_stack = event->stacks.kernel;
+	cycle->wake_flags = event->head.flags;
+	cycle->waker_flags = task->flags & PF_KTHREAD ? RECORD_KERNEL_THREAD : 0;
+	if (waker)
+		cycle->waker = waker->identity;
+	cycle->waker.key = event->thread;
+	cycle->has_stacks = true;
+}
+
+static __always_inline int on_wake(__u64 *ctx, __u8 flags)
+{
+	struct task_struct *woken = (void *)ctx[0];
+	struct thread *wakee = thread_of(woken);
+	if (!wakee)
+		return 0;
+	notice_cgroup(woken, wakee);
+	struct record_cycle *cycle = NULL;
+	if (wakee->role == RECORD_OUTSIDER) {
+		cycle = settings.follow ? history_wake(woken, wakee) : NULL;
+		if (!cycle)
+			return 0;
+	}
+	/* A thread that wakes itself has interrupts on, and is not asleep. */
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct outlet out;
+	if (task->pid == woken->pid || !control.recording || !outlet_open(&out))
+		return 0;
+
+	const struct pt_regs *regs = user_registers(task);
+	struct record_wake event = { .head = { .kind = RECORD_WAKE, .flags = flags } };
+	struct thread *waker = NULL; /* an interrupted bystander is not even named */
+	if (describe_wake(&event, &out, ctx, task, regs)) {
+		/* The first pass reaches no thread outside the recorder's pid namespace. */
+		waker = thread_of(task) ?: enrol(task);
+		event.thread = key_of(task, waker);
+		if (waker)
+			notice_name(task, waker);
+	}
+	if (cycle) {
+		keep_wake(cycle, &event, task, waker);
+		cycle->stack = flags & RECORD_NEW_THREAD ? 0 : sleeper_kernel_stack(&out, woken);
+		return 0;
+	}
+
+	if (waker && should_adopt(task, waker, woken))
+		adopt(&out, task, waker);
+	bool announced = announce(&out, woken, wakee) && announce(&out, task, waker);
+	if (announced && is_traced(waker))
+		event.stacks.user = user_stack_of(&out, task, waker, regs);
+	event.wakee = wakee->identity.key;
+	if (!announced || !send_wake(&out, &event)) {
+		count_lost_event(&out);
+		mark_lost(wakee);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *ctx)
+{
+	return on_wake(ctx, 0);
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int on_wakeup_new(__u64 *ctx)
+{
+	return on_wake(ctx, RECORD_NEW_THREAD);
+}
+
+SEC("perf_event")
+int on_sample(void *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_of(task);
+	struct outlet out;
+	if (!is_traced(thread) || !control.recording || !outlet_open(&out))
+		return 0;
+	notice_name(task, thread);
+	/* A sample is worth less than a switch, and its neighbours take over its time. */
+	if (bpf_ringbuf_query(out.ring, BPF_RB_AVAIL_DATA) > settings.pressure_size ||
+	    !announce(&out, task, thread))
+		return 0;
+	struct record_wake event = { .head.kind = RECORD_SAMPLE, .thread = thread->identity.key };
+	event.stacks.kernel = walk_kernel_stack(&out, ctx, STACK_OF_SLEEP);
+	event.stacks.user = user_stack_of(&out, task, thread, user_registers(task));
+	send_wake(&out, &event);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *ctx)
+{
+	struct task_struct *parent_task = (void *)ctx[0], *task = (void *)ctx[1];
+	target_on_fork(parent_task, task);
+	struct thread *parent = thread_of(parent_task), *thread = enrol(task);
+	struct outlet out;
+	if (!outlet_open(&out))
+		return 0;
+	if (!thread) {
+		if (is_traced(parent))
+			count_lost_event(&out);
+		return 0;
+	}
+	choose_role(task, thread);
+	if (thread->role == RECORD_OUTSIDER)
+		history_switch_out(thread, 'N', bpf_ktime_get_ns());
+	else if (control.recording)
+		send_thread(&out, task, thread, parent, RECORD_FORKED);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *ctx)
+{
+	struct task_struct *task = (void *)ctx[0];
+	struct thread *thread = enrol(task);
+	struct outlet out;
+	if (!thread)
+		return 0;
+	notice_program(task, thread);
+	choose_role(task, thread);
+	thread->announced = false;
+	if (is_traced(thread) && control.recording && outlet_open(&out))
+		send_thread(&out, task, thread, NULL, RECORD_EXECED);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(__u64 *ctx)
+{
+	target_on_exit((struct task_struct *)ctx[0]);
+	return 0;
+}
+
+/* A handler on an alternate stack has its callers on the stack that the signal interrupted. */
+SEC("tp_btf/signal_deliver")
+int on_signal(void *ctx __attribute__((unused)))
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	if (!task->sas_ss_size)
+		return 0;
+	struct thread *thread = thread_of(task);
+	__u64 sp = user_registers(task)->sp;
+	if (thread && sp - task->sas_ss_sp >= task->sas_ss_size)
+		thread->signal_sp = sp;
+	return 0;
+}

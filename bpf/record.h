@@ -1,0 +1,332 @@
+/*
+ * What the recorder's BPF programs and their loader share: the messages in the rings, and the
+ * tables that both sides read.
+ *
+ * Threads, kernel stacks, user stacks and objects travel as 64-bit keys that BPF computes by
+ * itself, so that CPUs share no counter. What a key stands for is sent before its first use.
+ */
+#pragma once
+
+#ifdef __bpf__
+#include "bpf/kernel.h"
+#else
+#include <linux/types.h>
+#include <stdbool.h>
+#endif
+
+enum {
+	RECORD_COMM_SIZE = 16,
+	RECORD_KERNEL_DEPTH = 64,
+	RECORD_REGISTERS = 32,
+	RECORD_PAGE_SIZE = 4096,
+	RECORD_MAX_STACK_SIZE = 128 * 1024,
+	RECORD_HISTORY = 16,
+	RECORD_PATH_DEPTH = 16,
+	RECORD_PATH_PART_SIZE = 108,
+	RECORD_MAX_RANGES = 128,
+};
+
+/* Keys below RECORD_FIRST_KEY have these meanings; 0 is none, or the idle task. */
+enum {
+	RECORD_KEY_LOST = 1,     /* a stack that was given up, or a thread that cannot be named */
+	RECORD_KEY_SNAPSHOT = 2, /* the user stack that was sent just before the event */
+	RECORD_FIRST_KEY = 4,
+};
+
+static inline __u64 record_mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0xd6e8feb86659fd93ULL;
+	return hash ^ hash >> 32;
+}
+
+/* The top bit is clear, so that a key is never all ones. */
+static inline __u64 record_key(__u64 hash)
+{
+	return record_mix(hash, 0) >> 1 | RECORD_FIRST_KEY;
+}
+
+enum record_kind {
+	RECORD_SWITCH,
+	RECORD_WAKE,
+	RECORD_SAMPLE,
+	RECORD_THREAD,
+	RECORD_GONE,
+	RECORD_CYCLE,
+	RECORD_KERNEL_STACK,
+	RECORD_USER_REGISTERS,
+	RECORD_USER_BYTES,
+	RECORD_OBJECT,
+	RECORD_KINDS,
+};
+
+enum record_role {
+	RECORD_OUTSIDER,
+	RECORD_FOLLOWED,
+	RECORD_TARGET
+};
+
+struct record_head {
+	__u64 time_ns; /* 0: not an event, and taken as soon as its ring gets to it */
+	__u8 kind;
+	__u8 flags;
+	char state;
+	__u8 unused;
+	__u32 number; /* its meaning is the message's */
+};
+
+struct record_stacks {
+	__u64 kernel, user;
+};
+
+enum {
+	RECORD_ON_FUTEX = 1,
+	RECORD_NEW_THREAD = 2,
+	RECORD_MAYBE_INTERRUPT = 4
+};
+
+/* With RECORD_ON_FUTEX, object is an address, and number its owner if it is a mutex. */
+struct record_switch {
+	struct record_head head;
+	__u64 prev, next;
+	struct record_stacks stacks;
+	__u64 object;
+};
+
+/* A wake, or a sample of `thread`. */
+struct record_wake {
+	struct record_head head;
+	__u64 thread, wakee;
+	struct record_stacks stacks;
+};
+
+struct record_identity {
+	__u64 key;
+	__u32 pid, tid; /* in the recorder's namespace */
+	char comm[RECORD_COMM_SIZE];
+};
+
+enum {
+	RECORD_KERNEL_THREAD = 1,
+	RECORD_FORKED = 2,
+	RECORD_EXECED = 4,
+	RECORD_AFTER_LOSS = 8, /* events of this thread were dropped since its last one */
+};
+
+/* The number is the role. */
+struct record_thread {
+	struct record_head head;
+	struct record_identity identity;
+	__u64 parent;
+	__u32 parent_pid;
+	__u32 inner_pid, inner_tid; /* in the thread's own namespace */
+	__u32 unused;
+	__u64 start_stack; /* tells one exec of a process from another */
+};
+
+struct record_gone {
+	struct record_head head;
+	__u64 key;
+};
+
+/* One stay off the CPU of a thread that was not traced then. Times that were not seen are 0. */
+struct record_cycle {
+	__u64 out_ns, wake_ns, in_ns;
+	char state;      /* 'N': not started */
+	__u8 has_stacks; /* without it, what follows is stale */
+	__u8 wake_flags;
+	__u8 waker_flags;
+	__u32 unused;
+	__u64 stack, wake_stack;
+	struct record_identity waker;
+};
+
+struct record_past {
+	struct record_head head;
+	__u64 key;
+	struct record_cycle cycle;
+};
+
+/* The number counts the addresses. */
+struct record_kernel_stack {
+	struct record_head head;
+	__u64 key;
+	__u64 addresses[RECORD_KERNEL_DEPTH];
+};
+
+/* Where a thread stands in user space. Registers are in DWARF's order. */
+struct record_user_state {
+	__u64 pc, sp;
+	__u64 site;      /* a hash of pc, sp and the program, under which stacks are remembered */
+	__u64 stack_top; /* 0 if unknown */
+	__u64 in_syscall;
+	__u64 registers[RECORD_REGISTERS];
+};
+
+/* Where a snapshot ends. The top of a coroutine's or a goroutine's stack is not known. */
+static inline __u64 record_stack_end(__u64 sp, __u64 top)
+{
+	if (!top)
+		return sp + RECORD_MAX_STACK_SIZE / 4;
+	return top - sp < RECORD_MAX_STACK_SIZE ? top : sp + RECORD_MAX_STACK_SIZE;
+}
+
+/* Begins a snapshot. Its bytes follow. */
+struct record_user_registers {
+	struct record_head head;
+	struct record_user_state user;
+};
+
+/* The number counts the bytes. */
+struct record_user_bytes {
+	struct record_head head;
+	__u64 address;
+	__u8 bytes[];
+};
+
+enum record_object_kind {
+	RECORD_PATH,
+	RECORD_PIPE,
+	RECORD_SOCKET
+};
+
+/* The flags are its kind; the number counts the parts of the path, innermost first. */
+struct record_object {
+	struct record_head head;
+	__u64 key, inode;
+	__u16 family, protocol;
+	__u16 local_port, peer_port;
+	__u8 peer_address[16];
+	__u32 peer_pid;
+	__u8 rooted; /* the parts reach the root of a mount tree */
+	char parts[RECORD_PATH_DEPTH][RECORD_PATH_PART_SIZE];
+};
+
+/* What the task iterator writes for each traced thread. */
+struct record_census {
+	struct record_thread thread; /* its state is the thread's, 0 if on a CPU */
+	struct record_kernel_stack kernel;
+	struct record_user_state user; /* pc is 0 if it has no user stack */
+	struct record_object object;   /* key is 0 if none */
+	__u64 futex, futex_operation, futex_expected;
+};
+
+enum {
+	RECORD_MUTEX_WORDS = 4
+};
+
+/* Whether a futex call is one that glibc makes for a contended mutex. */
+static inline bool record_may_be_mutex(__u32 operation, __u32 expected)
+{
+	enum {
+		WAIT = 0,
+		LOCK_PI = 6,
+		WAIT_BITSET = 9,
+		LOCK_PI2 = 13,
+		CONTENDED = 2
+	};
+	operation &= 0x7f;
+	if (operation == WAIT || operation == WAIT_BITSET)
+		return expected == CONTENDED || expected >> 31; /* the latter if it is robust */
+	return operation == LOCK_PI || operation == LOCK_PI2;
+}
+
+/* The owner of the pthread mutex that begins with `words`, or 0 if they do not read as a held one.
+ */
+static inline __u32 record_mutex_owner(const __u32 *words)
+{
+	enum {
+		LOCK,
+		COUNT,
+		OWNER,
+		USERS,
+		LARGEST_ID = 1 << 22
+	};
+	bool held = words[LOCK] == 2 || (words[LOCK] & 0x3fffffff) == words[OWNER];
+	bool sane = words[OWNER] <= LARGEST_ID && words[USERS] - 1 < LARGEST_ID &&
+		    words[COUNT] < LARGEST_ID;
+	return held && sane ? words[OWNER] : 0;
+}
+
+enum record_pass {
+	RECORD_PASS_ENROL,
+	RECORD_PASS_LIST,
+	RECORD_PASS_SNAPSHOT
+};
+
+/*
+ * A remembered user stack. BPF lays the registers and then each run of stack bytes end to end,
+ * hashes the words that `slots` lists, and has found this stack if that gives `key`. The recorder
+ * rewrites entries without a lock: a torn one cannot give the key.
+ */
+enum {
+	RECORD_MEMO_SETS = 2048,
+	RECORD_MEMO_WAYS = 8,
+	RECORD_MEMO_RUNS = 6,
+	RECORD_MEMO_SLOTS = 226,
+	RECORD_MEMO_WORDS = 2048,
+};
+
+struct record_memo {
+	__u64 key;
+	__u16 slot_count;
+	__u8 run_count;
+	__u8 needs_registers;
+	struct {
+		__u32 offset, size; /* from sp, in bytes */
+	} runs[RECORD_MEMO_RUNS];
+	__u16 slots[RECORD_MEMO_SLOTS];
+};
+
+struct record_memo_set {
+	__u32 tags[RECORD_MEMO_WAYS];
+};
+
+static inline __u32 record_memo_set_of(__u64 site)
+{
+	return site % RECORD_MEMO_SETS;
+}
+
+static inline __u32 record_memo_tag_of(__u64 site)
+{
+	return site >> 32 | 1;
+}
+
+/* Kernel text with a meaning for wakes, sorted by address. */
+enum record_range_role {
+	RECORD_PLAIN,
+	RECORD_IRQ_ENTRY,
+	RECORD_OWN_WORK,
+	RECORD_TIMER_FN
+};
+
+struct record_range {
+	__u64 start, end;
+	__u64 role;
+};
+
+/* One for each CPU, a cache line apart. */
+struct record_counters {
+	__u64 lost_events;
+	__u64 wrong_kernel_stacks; /* remembered ones that failed a spot check */
+	__u64 unused[14];
+};
+
+/* Fixed before the programs load. */
+struct record_settings {
+	bool follow, objects, preempt_stacks;
+	bool user_stacks, kernel_stacks;
+	bool recheck_targets;  /* the target is a cgroup, which threads enter and leave */
+	bool switch_has_state; /* sched_switch has a fourth argument */
+	bool direct_reads;     /* the kernel has bpf_rdonly_cast */
+	__u32 wakeup_size;     /* the reader is woken once this many bytes wait in a ring */
+	__u64 pressure_size;   /* snapshots are given up while more than this wait */
+};
+
+/* Changed by the recorder while the programs run. */
+struct record_control {
+	__u32 recording;
+	__u32 pass;
+	__u64 epoch; /* seeds the keys of kernel stacks and objects; a new one has all sent again */
+	__u64 range_count; /* 0 if kernel addresses are hidden */
+	struct record_range ranges[RECORD_MAX_RANGES];
+};

@@ -1,0 +1,309 @@
+/*
+ * Kernel stacks, as keys. Walking one costs more than all the rest of an event, so each CPU
+ * remembers where in the stack the return addresses of a walk lay. While those words hold the same
+ * values, the stack is the same.
+ */
+#pragma once
+
+#include "bpf/record_arch.bpf.h"
+#include "bpf/record_ring.bpf.h"
+
+enum {
+	KERNEL_MEMO_WORDS = 512,
+	SPOT_CHECK_EVERY = 1024
+};
+
+/* A walk begins in this program, and the first few return addresses lie below its context. */
+enum {
+	FRAMES_BELOW_CONTEXT = 4
+};
+
+enum stack_use {
+	STACK_OF_SLEEP,
+	STACK_OF_WAKE
+};
+
+__noinline int range_role(__u64 address)
+{
+	__u64 index = 0;
+	for (__u64 step = RECORD_MAX_RANGES / 2; step; step /= 2)
+		if (index + step < control.range_count &&
+		    control.ranges[index + step].start <= address)
+			index += step;
+	const struct record_range *range = &control.ranges[index];
+	return address >= range->start && address < range->end ? range->role : RECORD_PLAIN;
+}
+
+/*
+ * Says whether the wake in work->addresses is the running thread's own, as wake_source_of() will
+ * from names, and cuts off the frames of an interrupted bystander.
+ */
+__noinline int judge_wake(__u32 cpu)
+{
+	struct workspace *work = workspace_of(cpu);
+	if (!work)
+		return 0;
+	bool in_entry = false, own_work = false, timer = false;
+	for (__u32 i = 0; i < RECORD_KERNEL_DEPTH && i < work->address_count; i++) {
+		int role = range_role(work->addresses[i] - 1);
+		if (in_entry && role != RECORD_IRQ_ENTRY) {
+			work->address_count = i;
+			break;
+		}
+		if (role == RECORD_IRQ_ENTRY && !own_work)
+			in_entry = true;
+		else if (role == RECORD_OWN_WORK)
+			own_work = true;
+		else if (role == RECORD_TIMER_FN)
+			timer = true;
+	}
+	return !in_entry && !timer;
+}
+
+/* The key of work->addresses, which are sent if this CPU has not sent them yet. */
+__noinline __u64 send_kernel_stack(__u32 cpu)
+{
+	struct outlet out;
+	if (!outlet_open_on(&out, cpu))
+		return RECORD_KEY_LOST;
+	__u64 hash = control.epoch;
+	for (__u32 i = 0; i < RECORD_KERNEL_DEPTH && i < out.work->address_count; i++)
+		hash = record_mix(hash, out.work->addresses[i]);
+	__u64 key = record_key(hash);
+	if (was_sent(out.work, key))
+		return key;
+
+	struct record_kernel_stack *message = bpf_ringbuf_reserve(out.ring, sizeof(*message), 0);
+	if (!message)
+		return RECORD_KEY_LOST;
+	message->head = (struct record_head){ .kind = RECORD_KERNEL_STACK,
+					      .number = out.work->address_count };
+	message->key = key;
+	bpf_probe_read_kernel(message->addresses, sizeof(message->addresses), out.work->addresses);
+	bpf_ringbuf_submit(message, wakeup_flag(&out, sizeof(*message)));
+	mark_sent(out.work, key);
+	return key;
+}
+
+/* `size` is what a helper that filled work->addresses returned. */
+static __always_inline __u64 walked_stack(const struct outlet *out, long size, enum stack_use use)
+{
+	out->work->by_thread = false;
+	if (size <= 0)
+		return size < 0 ? RECORD_KEY_LOST : 0;
+	out->work->address_count = (__u64)size / sizeof(__u64);
+	if (use == STACK_OF_WAKE && control.range_count)
+		out->work->by_thread = judge_wake(out->cpu);
+	return send_kernel_stack(out->cpu);
+}
+
+static __always_inline __u64 walk_kernel_stack(const struct outlet *out, void *ctx,
+					       enum stack_use use)
+{
+	return walked_stack(
+		out, bpf_get_stack(ctx, out->work->addresses, sizeof(out->work->addresses), 0),
+		use);
+}
+
+static __always_inline __u64 sleeper_kernel_stack(const struct outlet *out,
+						  struct task_struct *task)
+{
+	return walked_stack(
+		out,
+		bpf_get_task_stack(task, out->work->addresses, sizeof(out->work->addresses), 0),
+		STACK_OF_SLEEP);
+}
+
+static __always_inline __u32 kernel_set_of(__u64 site)
+{
+	return (site >> 32) % KERNEL_MEMO_SETS;
+}
+
+static __always_inline struct kernel_memo *kernel_memo_at(struct workspace *work, __u32 index)
+{
+	return &work->kernel_memos[index % (KERNEL_MEMO_SETS * KERNEL_MEMO_WAYS)];
+}
+
+__noinline int kernel_memo_matches(__u32 cpu, __u32 index, __u64 bottom, __u64 top)
+{
+	struct workspace *work = workspace_of(cpu);
+	if (!work)
+		return false;
+	const struct kernel_memo *memo = kernel_memo_at(work, index);
+	__u32 word_count = memo->word_count, slot_count = memo->slot_count;
+	if (word_count > KERNEL_MEMO_WORDS || bottom + word_count * 8 > top)
+		return false;
+	if (memo->outermost && kernel_word((void *)top - 8) != memo->outermost)
+		return false;
+	if (!settings.direct_reads)
+		bpf_probe_read_kernel(work->words, word_count * 8, (void *)bottom);
+	for (__u32 i = 0; i < KERNEL_MEMO_SLOTS && i < slot_count; i++) {
+		__u64 slot = memo->slots[i] % KERNEL_MEMO_WORDS;
+		__u64 word = settings.direct_reads ? kernel_word((void *)bottom + slot * 8)
+						   : work->words[slot];
+		if (word != memo->values[i])
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Notes the word at `slot` if it is one of the walk's addresses. Every copy of an address is kept:
+ * which is the live one cannot be told. Returns the address's bits, one for each place in the walk.
+ */
+__noinline __u64 kernel_memo_note(__u32 cpu, __u32 index, __u32 slot)
+{
+	struct workspace *work = workspace_of(cpu);
+	if (!work)
+		return 0;
+	__u64 word = work->words[slot % KERNEL_MEMO_WORDS], found = 0;
+	if ((word ^ work->addresses[0]) >> 32)
+		return 0;
+	for (__u32 i = 0; i < RECORD_KERNEL_DEPTH && i < work->address_count; i++) {
+		__u64 difference = word ^ work->addresses[i];
+		barrier_var(difference);
+		found |= (~(difference | -difference) >> 63) << i;
+	}
+	if (!found)
+		return 0;
+	struct kernel_memo *memo = kernel_memo_at(work, index);
+	__u64 count = memo->slot_count++;
+	if (count < KERNEL_MEMO_SLOTS) {
+		memo->slots[count] = slot;
+		memo->values[count] = word;
+		memo->word_count = slot + 1;
+	}
+	return found;
+}
+
+enum {
+	MEMO_FLOATS = 1,
+	MEMO_REFINE = 2
+};
+
+/*
+ * Fills a memo from the walk in work->addresses. With MEMO_FLOATS, the outermost return address is
+ * kept by its distance from the top. With MEMO_REFINE the memo is of this stack already, and sheds
+ * the slots that have changed, which were stale copies. Fails unless every caller of the tracer is
+ * found, as when another tracer or pointer authentication has rewritten return addresses.
+ */
+__noinline int kernel_memo_learn(__u32 cpu, __u32 index, __u64 bottom, __u64 top, int how)
+{
+	struct workspace *work = workspace_of(cpu);
+	__u64 word_count = (top - bottom) / 8;
+	barrier_var(word_count);
+	if (!work || word_count > KERNEL_MEMO_WORDS || !word_count)
+		return false;
+	__u32 count = work->address_count;
+	if (count < 2 || count >= RECORD_KERNEL_DEPTH ||
+	    bpf_probe_read_kernel(work->words, word_count * 8, (void *)bottom))
+		return false;
+
+	struct kernel_memo *memo = kernel_memo_at(work, index);
+	__u32 old_count = memo->slot_count;
+	memo->slot_count = memo->word_count = 0;
+	memo->outermost = 0;
+	if (how & MEMO_FLOATS) {
+		work->address_count = --count;
+		memo->outermost = work->words[(word_count - 1) % KERNEL_MEMO_WORDS];
+		if (memo->outermost != work->addresses[count % RECORD_KERNEL_DEPTH])
+			return false;
+	}
+	__u64 found = 0;
+	if (how & MEMO_REFINE) {
+		for (__u32 i = 0; i < KERNEL_MEMO_SLOTS && i < old_count; i++) {
+			__u64 slot = memo->slots[i] % KERNEL_MEMO_WORDS;
+			if (slot < word_count && work->words[slot] == memo->values[i])
+				found |= kernel_memo_note(cpu, index, slot);
+		}
+	} else {
+		for (__u32 slot = 0; slot < KERNEL_MEMO_WORDS && slot < word_count; slot++)
+			found |= kernel_memo_note(cpu, index, slot);
+	}
+	__u64 missing = ~found & ((1ULL << count) - 1);
+	return !(missing >> FRAMES_BELOW_CONTEXT) && count > FRAMES_BELOW_CONTEXT &&
+	       memo->slot_count <= KERNEL_MEMO_SLOTS;
+}
+
+/* Keeps the walk that has just been made, in place of an imprecise memo of it or of another's. */
+__noinline int kernel_memo_store(__u32 cpu, __u64 site, __u64 key, __u64 bottom, __u64 top)
+{
+	struct workspace *work = workspace_of(cpu);
+	if (!work)
+		return 0;
+	__u32 set = kernel_set_of(site), way = record_mix(site, work->evictions++);
+	int how = site & 1 ? MEMO_FLOATS : 0;
+	for (__u32 i = 0; i < KERNEL_MEMO_WAYS; i++) {
+		if (!work->kernel_sites[set][i]) {
+			way = i;
+		} else if (work->kernel_sites[set][i] == site &&
+			   kernel_memo_at(work, set * KERNEL_MEMO_WAYS + i)->key == key) {
+			way = i;
+			how |= MEMO_REFINE;
+			break;
+		}
+	}
+	way %= KERNEL_MEMO_WAYS;
+	struct kernel_memo *memo = kernel_memo_at(work, set * KERNEL_MEMO_WAYS + way);
+	memo->key = key;
+	memo->by_thread = work->by_thread;
+	memo->hits = 0;
+	bool learned = kernel_memo_learn(cpu, set * KERNEL_MEMO_WAYS + way, bottom, top, how);
+	work->kernel_sites[set][way] = learned ? site : 0;
+	return 0;
+}
+
+/* Where stacks like this one are remembered. The lowest bit says that the stack floats. */
+static __always_inline __u64 kernel_site(struct task_struct *task, const struct pt_regs *regs,
+					 __u64 depth, enum stack_use use)
+{
+	long syscall =
+		task->flags & (PF_KTHREAD | PF_IO_WORKER) ? SYSCALL_NONE : user_syscall(regs);
+	bool floats = SYSCALL_STACK_FLOATS && syscall != SYSCALL_NONE;
+	/* Calls from one place in a program mostly take one way through the kernel. */
+	__u64 site =
+		record_mix(control.epoch * 2 + use, floats ? regs->sp % RECORD_PAGE_SIZE : depth);
+	return record_mix(site, syscall) << 2 | 2 | floats;
+}
+
+/*
+ * The running thread's kernel stack, for a tracepoint program. For a wake, work->by_thread then
+ * says whether it is the thread's own work.
+ */
+static __always_inline __u64 current_kernel_stack(const struct outlet *out, void *ctx,
+						  struct task_struct *task,
+						  const struct pt_regs *regs, enum stack_use use)
+{
+	struct workspace *work = out->work;
+	__u64 bottom = address_of(ctx), top = address_of(regs);
+	if (top - bottom > KERNEL_STACK_SIZE) /* on an interrupt's own stack */
+		return walk_kernel_stack(out, ctx, use);
+
+	__u64 site = kernel_site(task, regs, top - bottom, use), doubted = 0;
+	__u32 set = kernel_set_of(site), way;
+	for (way = 0; way < KERNEL_MEMO_WAYS; way++) {
+		__u32 index = set * KERNEL_MEMO_WAYS + way;
+		if (work->kernel_sites[set][way] != site ||
+		    !kernel_memo_matches(out->cpu, index, bottom, top))
+			continue;
+		struct kernel_memo *memo = kernel_memo_at(work, index);
+		if (++memo->hits % SPOT_CHECK_EVERY == 0) {
+			doubted = memo->key;
+			break;
+		}
+		work->by_thread = memo->by_thread;
+		return memo->key;
+	}
+
+	__u64 key = walk_kernel_stack(out, ctx, use);
+	if (key < RECORD_FIRST_KEY || key == doubted)
+		return key;
+	if (doubted) {
+		work->kernel_sites[set][way % KERNEL_MEMO_WAYS] = 0;
+		struct record_counters *mine = counters_of(out->cpu);
+		if (mine)
+			mine->wrong_kernel_stacks++;
+	}
+	kernel_memo_store(out->cpu, site, key, bottom, top);
+	return key;
+}

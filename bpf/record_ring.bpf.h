@@ -1,0 +1,148 @@
+/*
+ * One CPU's ring and working memory. The programs that use the working memory all run with
+ * interrupts off, so they never nest and one copy for each CPU is enough.
+ */
+#pragma once
+
+#include "bpf/record.h"
+
+const volatile struct record_settings settings;
+struct record_control control;
+
+enum {
+	SENT_KEYS = 4096,
+	KERNEL_MEMO_SETS = 256,
+	KERNEL_MEMO_WAYS = 4,
+	KERNEL_MEMO_SLOTS = 48
+};
+
+struct kernel_memo {
+	__u64 key;
+	__u64 outermost; /* the word below the saved user registers */
+	__u16 slot_count, word_count;
+	__u16 hits;
+	__u8 by_thread;
+	__u16 slots[KERNEL_MEMO_SLOTS];
+	__u64 values[KERNEL_MEMO_SLOTS];
+};
+
+struct workspace {
+	__u32 unannounced_size; /* bytes in the ring that the reader has not been woken for */
+	__u32 evictions;
+	__u64 addresses[RECORD_KERNEL_DEPTH];
+	__u32 address_count;
+	__u32 by_thread; /* the verdict on the last wake stack */
+	struct record_object object;
+	__u64 words[2 * RECORD_MEMO_WORDS]; /* the second half only reassures the verifier */
+	__u64 sent[SENT_KEYS];
+	__u64 kernel_sites[KERNEL_MEMO_SETS][KERNEL_MEMO_WAYS];
+	struct kernel_memo kernel_memos[KERNEL_MEMO_SETS * KERNEL_MEMO_WAYS];
+};
+
+/* The recorder sizes these three by the number of CPUs. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct workspace);
+} workspaces SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct record_counters);
+} counters SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__type(key, __u32);
+	__array(
+		values, struct {
+			__uint(type, BPF_MAP_TYPE_RINGBUF);
+			__uint(max_entries, 65536);
+		});
+} rings SEC(".maps");
+
+/* What a program needs to send messages. */
+struct outlet {
+	void *ring;
+	struct workspace *work;
+	__u32 cpu;
+};
+
+static __always_inline struct workspace *workspace_of(__u32 cpu)
+{
+	return bpf_map_lookup_elem(&workspaces, &cpu);
+}
+
+static __always_inline struct record_counters *counters_of(__u32 cpu)
+{
+	return bpf_map_lookup_elem(&counters, &cpu);
+}
+
+static __always_inline bool outlet_open_on(struct outlet *out, __u32 cpu)
+{
+	out->cpu = cpu;
+	out->ring = bpf_map_lookup_elem(&rings, &cpu);
+	if (!out->ring)
+		return false;
+	out->work = workspace_of(cpu);
+	return out->work;
+}
+
+static __always_inline bool outlet_open(struct outlet *out)
+{
+	return outlet_open_on(out, bpf_get_smp_processor_id());
+}
+
+static __always_inline void count_lost_event(const struct outlet *out)
+{
+	struct record_counters *mine = counters_of(out->cpu);
+	if (mine)
+		__sync_fetch_and_add(&mine->lost_events, 1);
+}
+
+/* Waking the reader costs far more than a message, so it is done once for many. */
+static __always_inline __u64 wakeup_flag(const struct outlet *out, __u32 size)
+{
+	out->work->unannounced_size += size;
+	if (out->work->unannounced_size < settings.wakeup_size)
+		return BPF_RB_NO_WAKEUP;
+	out->work->unannounced_size = 0;
+	return BPF_RB_FORCE_WAKEUP;
+}
+
+static __always_inline bool was_sent(const struct workspace *work, __u64 key)
+{
+	return work->sent[(key >> 8) % SENT_KEYS] == key;
+}
+
+static __always_inline void mark_sent(struct workspace *work, __u64 key)
+{
+	work->sent[(key >> 8) % SENT_KEYS] = key;
+}
+
+extern void *bpf_rdonly_cast(const void *object, __u32 btf_id) __ksym __attribute__((weak));
+
+/* Any word of kernel memory, or 0. A plain load where the kernel allows one. */
+static __always_inline __u64 kernel_word(const void *address)
+{
+	if (settings.direct_reads) {
+		const struct mm_struct *cast = bpf_rdonly_cast(
+			address - bpf_core_field_offset(struct mm_struct, start_stack),
+			bpf_core_type_id_kernel(struct mm_struct));
+		return cast->start_stack;
+	}
+	__u64 word = 0;
+	bpf_probe_read_kernel(&word, sizeof(word), address);
+	return word;
+}
+
+/* A pointer as a number, which the verifier then lets a program do anything with. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	/* Of all arithmetic on a pointer, it allows negation, and takes the result for a number. */
+	__u64 address = (__u64)pointer;
+	asm volatile("%0 = -%0" : "+r"(address));
+	return -address;
+}

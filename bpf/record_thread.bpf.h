@@ -1,0 +1,206 @@
+/*
+ * What is kept for each thread of the machine, and how the recorder is told of one.
+ *
+ * Storage is made at the start and at each fork, never under the scheduler's locks. A waker writes
+ * to its wakee's while that may run on another CPU, so each field is stored whole, never updated.
+ */
+#pragma once
+
+#include "bpf/record_arch.bpf.h"
+#include "bpf/record_ring.bpf.h"
+#include "bpf/target.bpf.h"
+
+struct thread {
+	__u8 role;
+	__u8 announced; /* the recorder knows the thread as it is now */
+	__u8 ever_announced;
+	__u8 lost;
+	__u8 selectable; /* false for the recorder's own threads */
+	__u8 newest;     /* of `history` */
+	__u64 switches;  /* the kernel's count at the last switch-out, which shows a missed one */
+	__u64 mm;        /* differs from the task's inside exec, when its registers are stale */
+	__u64 cgroups;
+	__u64 signal_sp;
+	struct record_identity identity;
+	__u32 inner_pid, inner_tid;
+	struct record_cycle history[RECORD_HISTORY];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+static __always_inline struct thread *thread_of(struct task_struct *task)
+{
+	return task->pid ? bpf_task_storage_get(&threads, task, 0, 0) : NULL;
+}
+
+static __always_inline bool is_traced(const struct thread *thread)
+{
+	return thread && thread->role != RECORD_OUTSIDER;
+}
+
+/* The key that stands for a task in an event. */
+static __always_inline __u64 key_of(const struct task_struct *task, const struct thread *thread)
+{
+	if (thread)
+		return thread->identity.key;
+	return task->pid ? RECORD_KEY_LOST : 0;
+}
+
+static __always_inline char state_letter(__u32 state)
+{
+	if (state == TASK_RUNNING)
+		return 'R';
+	if (state & TASK_DEAD)
+		return 'X';
+	if (state & TASK_UNINTERRUPTIBLE)
+		return state & TASK_NOLOAD ? 'I' : 'D';
+	if (state & TASK_STOPPED_BIT)
+		return 'T';
+	if (state & TASK_TRACED_BIT)
+		return 't';
+	return state & TASK_PARKED ? 'P' : 'S';
+}
+
+static __always_inline bool has_user_stack(struct task_struct *task, const struct thread *thread)
+{
+	return thread->mm && address_of(task->mm) == thread->mm &&
+	       !(task->flags & (PF_KTHREAD | PF_IO_WORKER));
+}
+
+static __always_inline void notice_name(struct task_struct *task, struct thread *thread)
+{
+	const __u64 *now = (const __u64 *)task->comm;
+	__u64 *known = (__u64 *)thread->identity.comm;
+	__u64 first = now[0], second = now[1];
+	if (first == known[0] && second == known[1])
+		return;
+	known[0] = first;
+	known[1] = second;
+	thread->announced = false;
+}
+
+static __always_inline __u32 innermost_id(const struct pid *pid)
+{
+	const struct upid *upid = (const void *)pid + bpf_core_field_offset(struct pid, numbers) +
+				  BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
+	return BPF_CORE_READ(upid, nr);
+}
+
+/* Ids are kept, because a thread that reaps itself loses them before its last switch. */
+static __always_inline void notice_program(struct task_struct *task, struct thread *thread)
+{
+	thread->identity.pid = task_pid(task);
+	thread->identity.tid = task_tid(task);
+	thread->inner_pid = innermost_id(BPF_CORE_READ(task, group_leader, thread_pid));
+	thread->inner_tid = innermost_id(BPF_CORE_READ(task, thread_pid));
+	thread->mm = address_of(task->mm);
+	thread->signal_sp = 0;
+	notice_name(task, thread);
+}
+
+/* The thread's storage, which is made if need be. */
+static __always_inline struct thread *enrol(struct task_struct *task)
+{
+	struct thread *thread =
+		bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!thread || thread->identity.key)
+		return thread;
+	notice_program(task, thread);
+	thread->selectable = thread->identity.pid != target_config.own_pid;
+	thread->switches = task->nvcsw + task->nivcsw;
+	thread->identity.key = record_key(record_mix(task->start_time, task->pid));
+	return thread;
+}
+
+/* A target that leaves the cgroup is still followed, so that its timeline has no loose end. */
+static __always_inline void choose_role(struct task_struct *task, struct thread *thread)
+{
+	thread->cgroups = address_of(task->cgroups);
+	bool selected = target_selects(task);
+	if (selected == (thread->role == RECORD_TARGET) || (task->flags & PF_EXITING))
+		return;
+	if (selected || settings.recheck_targets) {
+		thread->role = selected ? RECORD_TARGET : RECORD_FOLLOWED;
+		thread->announced = false;
+	}
+}
+
+static __always_inline void notice_cgroup(struct task_struct *task, struct thread *thread)
+{
+	if (settings.recheck_targets && thread && thread->cgroups != address_of(task->cgroups))
+		choose_role(task, thread);
+}
+
+static __always_inline void describe_thread(struct record_thread *message, struct task_struct *task,
+					    const struct thread *thread, __u8 flags)
+{
+	if (task->flags & PF_KTHREAD)
+		flags |= RECORD_KERNEL_THREAD;
+	if (thread->lost)
+		flags |= RECORD_AFTER_LOSS;
+	*message = (struct record_thread){
+		.head = { .kind = RECORD_THREAD, .flags = flags, .number = thread->role },
+		.identity = thread->identity,
+		.inner_pid = thread->inner_pid,
+		.inner_tid = thread->inner_tid,
+		.start_stack = task->mm->start_stack,
+	};
+}
+
+static __always_inline void mark_lost(struct thread *thread)
+{
+	if (!is_traced(thread))
+		return;
+	thread->lost = true;
+	thread->announced = false;
+}
+
+static __noinline bool send_thread(const struct outlet *out, struct task_struct *task,
+				   struct thread *thread, const struct thread *parent, __u8 flags)
+{
+	/* Stamped first: fork and exec can be preempted, and a late stamp would delay the events.
+	 */
+	__u64 now = bpf_ktime_get_ns();
+	struct record_thread *message = bpf_ringbuf_reserve(out->ring, sizeof(*message), 0);
+	if (!message) {
+		thread->announced = false;
+		return false;
+	}
+	describe_thread(message, task, thread, flags);
+	message->head.time_ns = now;
+	if (parent) {
+		message->parent = parent->identity.key;
+		message->parent_pid = parent->identity.pid;
+	}
+	/* The recorder must read a followed process's mappings before it exits. */
+	bool urgent = thread->role == RECORD_FOLLOWED && thread->mm;
+	bpf_ringbuf_submit(message,
+			   urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(out, sizeof(*message)));
+	thread->lost = false;
+	thread->announced = thread->ever_announced = true;
+	return true;
+}
+
+/* Makes sure that the recorder knows the thread, if there is one, before an event names it. */
+static __always_inline bool announce(const struct outlet *out, struct task_struct *task,
+				     struct thread *thread)
+{
+	return !thread || thread->announced || send_thread(out, task, thread, NULL, 0);
+}
+
+static __always_inline void send_gone(const struct outlet *out, const struct thread *thread)
+{
+	struct record_gone *message = bpf_ringbuf_reserve(out->ring, sizeof(*message), 0);
+	if (!message)
+		return;
+	message->head = (struct record_head){ .time_ns = bpf_ktime_get_ns(),
+					      .kind = RECORD_GONE,
+					      .flags = thread->lost ? RECORD_AFTER_LOSS : 0 };
+	message->key = thread->identity.key;
+	bpf_ringbuf_submit(message, wakeup_flag(out, sizeof(*message)));
+}

@@ -1,0 +1,279 @@
+/* wakechain record: a recording session with a capture file as its sink. */
+#include <signal.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/output.h"
+#include "base/program.h"
+#include "base/text.h"
+#include "capture/writer.h"
+#include "collectors/live.h"
+#include "collectors/record/session.h"
+
+static const char doc[] =
+	"Record why a program's threads wait, and who wakes them.\v"
+	"Writes every switch and wake of the target and its children, with kernel and user stacks, "
+	"and CPU samples. User stacks need no frame pointers. A thread outside the target that wakes "
+	"a traced one is followed, to explain that wait. Recording ends with the target, after -d, or "
+	"on Ctrl-C or SIGTERM. An earlier capture is renamed to FILE.old.\n\n"
+	"With COMMAND the exit status is the command's, or 125 if recording failed, 126 if it could "
+	"not be run and 127 if it was not found; -d stops recording and then waits for it. Under sudo "
+	"it runs as the invoking user, who also owns the capture.\n\n"
+	"Examples:\n"
+	"  sudo wakechain record -- make -j8\n"
+	"      record a command from start to end\n"
+	"  sudo wakechain record -p 812 -d 5\n"
+	"      record a server and its children for five seconds\n"
+	"  sudo wakechain record -a -d 1 -o all.data\n"
+	"      record the whole machine\n\n"
+	"Overhead: a few hundred nanoseconds for each switch and wake of a traced thread, a few "
+	"microseconds the first time that a stack is seen, and about a hundred nanoseconds for the "
+	"switches of other threads.";
+
+enum {
+	KEY_CGROUP = 256,
+	KEY_NO_FOLLOW,
+	KEY_AS_ROOT,
+	KEY_RING_SIZE,
+	KEY_PREEMPT_STACKS,
+
+	DEFAULT_SAMPLE_HZ = 199,
+	HIGHEST_SAMPLE_HZ = 10000,
+	LARGEST_RING_SIZE = 1 << 30,
+};
+
+static const struct argp_option option_table[] = {
+	{ NULL, 0, NULL, 0, "What to trace, if not a COMMAND:", 1 },
+	{ "pid", 'p', "PID[,PID...]", 0, "These processes", 1 },
+	{ "cgroup", KEY_CGROUP, "PATH", 0, "This cgroup (v2) and those below it", 1 },
+	{ "all", 'a', NULL, 0, "The whole machine", 1 },
+	{ NULL, 0, NULL, 0, "How to record:", 2 },
+	{ "output", 'o', "FILE", 0, "The capture (default " DEFAULT_CAPTURE "; - for a pipe)", 2 },
+	{ "duration", 'd', "SECONDS", 0, "Stop recording after this long", 2 },
+	{ "frequency", 'F', "HZ", 0, "CPU samples a second (default 199; 0 for none)", 2 },
+	{ "no-follow", KEY_NO_FOLLOW, NULL, 0, "Do not trace wakers outside the target", 2 },
+	{ "as-root", KEY_AS_ROOT, NULL, 0, "Under sudo, run COMMAND as root", 2 },
+	{ "ring-size", KEY_RING_SIZE, "SIZE", 0, "Size of each CPU's kernel buffer, as 16M", 2 },
+	{ "preempt-stacks", KEY_PREEMPT_STACKS, NULL, 0,
+	  "Take user stacks also where a thread is preempted in its own code", 2 },
+	{ 0 },
+};
+
+struct options {
+	struct live_options common;
+	struct session_options session;
+	bool all;
+};
+
+static size_t parse_ring_size(struct argp_state *state, const char *text)
+{
+	uint64_t wanted = 0, size = sysconf(_SC_PAGESIZE);
+	if (!text_to_size(text, &wanted) || !wanted || wanted > LARGEST_RING_SIZE)
+		argp_error(state, "'%s' is not a size up to 1G, as 16M", text);
+	while (size < wanted)
+		size *= 2;
+	return size;
+}
+
+static uint32_t parse_frequency(struct argp_state *state, const char *text)
+{
+	uint64_t hz = 0;
+	if (!text_to_u64(text, &hz) || hz > HIGHEST_SAMPLE_HZ)
+		argp_error(state, "'%s' is not a frequency from 0 to %d", text, HIGHEST_SAMPLE_HZ);
+	return hz;
+}
+
+static void check_options(struct argp_state *state, const struct options *options)
+{
+	const struct live_options *common = &options->common;
+	int targets = !!common->command + !!common->target.pids.count + !!common->target.cgroup +
+		      options->all;
+	if (targets != 1 || (common->command && !*common->command))
+		argp_error(state, "give one target: -- COMMAND, -p PID, --cgroup PATH or -a");
+	if (strcmp(common->output, "-") != 0)
+		return;
+	if (common->command)
+		argp_error(state, "standard output is the command's: give -o a file");
+	if (isatty(STDOUT_FILENO))
+		argp_error(state, "a capture is binary: give -o a file, or send it into a pipe");
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct options *options = state->input;
+	switch (key) {
+	case 'p':
+		live_parse_ids(state, argument, &options->common.target.pids);
+		return 0;
+	case KEY_CGROUP:
+		options->common.target.cgroup = argument;
+		return 0;
+	case 'a':
+		options->all = true;
+		return 0;
+	case 'o':
+		options->common.output = argument;
+		return 0;
+	case 'd':
+		options->common.duration_ns = live_parse_seconds(state, argument);
+		return 0;
+	case 'F':
+		options->session.sample_hz = parse_frequency(state, argument);
+		return 0;
+	case KEY_NO_FOLLOW:
+		options->session.follow = false;
+		return 0;
+	case KEY_AS_ROOT:
+		options->common.as_root = true;
+		return 0;
+	case KEY_RING_SIZE:
+		options->session.ring_size = parse_ring_size(state, argument);
+		return 0;
+	case KEY_PREEMPT_STACKS:
+		options->session.preempt_stacks = true;
+		return 0;
+	case ARGP_KEY_ARG:
+		argp_error(state, "unexpected '%s': put -- before a command", argument);
+		return 0;
+	case ARGP_KEY_END:
+		check_options(state, options);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+/* Only the name of a command: its arguments may be secret. */
+static const char *describe_target(const struct live_options *common, struct buf *text)
+{
+	if (common->command)
+		buf_add_string(text, basename(common->command[0]));
+	else if (common->target.cgroup)
+		buf_printf(text, "cgroup %s", common->target.cgroup);
+	else if (!common->target.pids.count)
+		buf_add_string(text, "the whole machine");
+	vec_foreach (pid, &common->target.pids)
+		buf_printf(text, pid == common->target.pids.items ? "pid %d" : ",%d", *pid);
+	return buf_string(text);
+}
+
+static int write_record(void *writer, const struct capture_record *record, struct error *err)
+{
+	if (capture_write(writer, record, err) < 0)
+		return -1;
+	bool due = record->type == CAPTURE_INFO || record->type == CAPTURE_PROGRESS ||
+		   record->type == CAPTURE_END;
+	return due ? capture_flush(writer, err) : 0;
+}
+
+static void print_summary(const char *name, uint64_t size, const struct capture_end *totals)
+{
+	CLEANUP(buf_deinit) struct buf line = { 0 };
+	buf_printf(&line, "%s events, %s in %s, %s lost", text_count(totals->events).text,
+		   text_bytes(size).text, name, text_count(totals->lost_events).text);
+	if (totals->lost_stacks)
+		buf_printf(&line, ", %s stacks given up", text_count(totals->lost_stacks).text);
+	if (totals->lost_mappings)
+		buf_printf(&line, ", %s mappings missed", text_count(totals->lost_mappings).text);
+	if (totals->user_stacks) {
+		/* Rounded down, so that 100% means all. */
+		uint64_t share = totals->whole_user_stacks * 1000 / totals->user_stacks;
+		buf_printf(&line, ", %.1f%% of user stacks whole", (double)share / 10);
+	}
+	if (totals->lost_events || totals->lost_stacks)
+		buf_add_string(&line, "; try a larger --ring-size");
+	program_note("%s", buf_string(&line));
+}
+
+struct recording {
+	struct command *command;
+	bool released;
+	struct stop *stop;
+	struct session *session;
+	int fd;
+	struct capture_writer *writer;
+};
+
+static int start(struct recording *recording, struct options *options, const char *name,
+		 struct error *err)
+{
+	const struct live_options *common = &options->common;
+	if (common->command &&
+	    !(recording->command = command_start(common->command, common->as_root, err)))
+		return -1;
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	options->session.command = command_pid(recording->command);
+	/* The file comes last, so that a failure leaves an earlier capture where it is. */
+	if (!(recording->stop = stop_create(recording->command, err)) ||
+	    !(recording->session = session_create(&options->session, err)) ||
+	    (recording->fd = output_create_live(common->output, 0600, err)) < 0 ||
+	    !(recording->writer = capture_writer_create(recording->fd, name, false, err)))
+		return -1;
+	struct record_sink sink = { write_record, recording->writer };
+	return session_start(recording->session, sink, err);
+}
+
+/* Everything but the wait for the command. */
+static int record(struct recording *recording, struct options *options)
+{
+	const struct live_options *common = &options->common;
+	const char *name = strcmp(common->output, "-") == 0 ? "standard output" : common->output;
+	int failed = common->command ? STATUS_TOOL_FAILED : STATUS_FAILED;
+	struct error err;
+	if (start(recording, options, name, &err) < 0) {
+		program_fail(&err);
+		return failed;
+	}
+	stop_after(recording->stop, common->duration_ns);
+	if (recording->command && command_release(recording->command, &err) < 0) {
+		program_fail(&err);
+		return command_wait(recording->command);
+	}
+	recording->released = recording->command;
+	if (!recording->command && !common->duration_ns)
+		program_note("recording %s; Ctrl-C ends it", options->session.description);
+
+	struct capture_end totals;
+	if (session_run(recording->session, recording->stop, &err) < 0 ||
+	    session_finish(recording->session, &totals, &err) < 0) {
+		program_fail(&err);
+		program_note("recording has stopped; what was written can be read");
+		return failed;
+	}
+	print_summary(name, capture_written_size(recording->writer), &totals);
+	return STATUS_DONE;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct argp argp = { option_table, parse_option, "[-- COMMAND...]",
+					  .doc = doc };
+	struct options options = {
+		.common = { .output = DEFAULT_CAPTURE, .target.children = true },
+		.session = { .target = &options.common.target,
+			     .wakes = true,
+			     .follow = true,
+			     .objects = true,
+			     .kernel_stacks = true,
+			     .user_stacks = true,
+			     .sample_hz = DEFAULT_SAMPLE_HZ },
+	};
+	live_parse("record", &argp, argc, argv, &options.common, &options);
+	CLEANUP(buf_deinit) struct buf description = { 0 };
+	options.session.description = describe_target(&options.common, &description);
+
+	struct recording recording = { .fd = -1 };
+	int status = record(&recording, &options);
+	session_destroy(recording.session);
+	capture_writer_destroy(recording.writer);
+	close_fd(&recording.fd);
+	if (recording.released) {
+		int command_status = stop_wait_for_command(recording.stop);
+		status = status == STATUS_DONE ? command_status : status;
+	}
+	stop_destroy(recording.stop);
+	command_destroy(recording.command);
+	target_options_deinit(&options.common.target);
+	return status;
+}

@@ -1,0 +1,74 @@
+#include "collectors/record/census.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/uio.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "collectors/loader.h"
+
+enum {
+	READ_SIZE = 4 * RECORD_PAGE_SIZE
+};
+
+int census_take(int link_fd, void (*found)(void *context, const struct record_census *census),
+		void *context, struct error *err)
+{
+	AUTO_CLOSE int fd = bpf_iter_create(link_fd);
+	if (fd < 0)
+		return loader_error("list the threads", err);
+	/* One at a time, so that a thread's stack is read just after its registers. */
+	struct record_census census;
+	for (size_t have = 0;;) {
+		ssize_t size = read(fd, (char *)&census + have, sizeof(census) - have);
+		if (size == 0)
+			return 0;
+		if (size < 0 && errno != EAGAIN && errno != EINTR)
+			return error_errno(err, "cannot list the threads");
+		have += size > 0 ? size : 0;
+		if (have == sizeof(census)) {
+			found(context, &census);
+			have = 0;
+		}
+	}
+}
+
+static ssize_t read_memory(uint32_t tid, uint64_t address, void *data, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's */
+	struct iovec local = { data, size }, remote = { (void *)(uintptr_t)address, size };
+	return process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0);
+}
+
+static void read_stack(struct snapshot *snapshot, uint32_t tid)
+{
+	uint64_t address = snapshot->user.sp, top = snapshot->user.stack_top;
+	uint64_t end = record_stack_end(address, top);
+	while (address < end) {
+		char bytes[READ_SIZE];
+		size_t wanted = end - address < sizeof(bytes) ? end - address : sizeof(bytes);
+		ssize_t size = read_memory(tid, address, bytes, wanted);
+		if (size <= 0)
+			break;
+		snapshot_add(snapshot, address, bytes, size);
+		address += size;
+	}
+	snapshot_seal(snapshot);
+}
+
+struct sleeper *census_read_sleeper(const struct record_census *census)
+{
+	struct sleeper *sleeper = xcalloc(1, sizeof(*sleeper));
+	sleeper->census = *census;
+	uint32_t tid = census->thread.identity.tid, words[RECORD_MUTEX_WORDS];
+	if (census->user.pc) {
+		snapshot_begin(&sleeper->snapshot, &census->user);
+		read_stack(&sleeper->snapshot, tid);
+	}
+	if (census->futex && record_may_be_mutex(census->futex_operation, census->futex_expected) &&
+	    read_memory(tid, census->futex, words, sizeof(words)) == sizeof(words))
+		sleeper->mutex_owner = record_mutex_owner(words);
+	sleeper->read_ns = monotonic_ns();
+	return sleeper;
+}

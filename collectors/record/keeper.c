@@ -1,0 +1,62 @@
+#include "collectors/record/keeper.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+
+#include "base/alloc.h"
+#include "collectors/record/channel.h"
+#include "symbolize/cache.h"
+
+struct keeper {
+	struct channel *jobs;
+	pthread_t thread;
+	bool started;
+};
+
+struct job {
+	struct capture_file file; /* owns its path */
+	int fd;
+};
+
+static void *keep_files(void *jobs)
+{
+	for (const struct channel_message *message; (message = channel_receive(jobs));) {
+		const struct job *job = channel_body(message);
+		struct error ignored;
+		cache_store(&job->file, job->fd, &ignored);
+		close(job->fd);
+		free((char *)job->file.path);
+	}
+	return NULL;
+}
+
+struct keeper *keeper_create(void)
+{
+	struct keeper *keeper = xcalloc(1, sizeof(*keeper));
+	keeper->jobs = channel_create();
+	return keeper;
+}
+
+void keeper_destroy(struct keeper *keeper)
+{
+	channel_close(keeper->jobs);
+	if (keeper->started)
+		pthread_join(keeper->thread, NULL);
+	else
+		keep_files(keeper->jobs);
+	channel_destroy(keeper->jobs);
+	free(keeper);
+}
+
+void keeper_add(struct keeper *keeper, const struct capture_file *file, int fd)
+{
+	struct job job = { *file, fcntl(fd, F_DUPFD_CLOEXEC, 0) };
+	if (job.fd < 0)
+		return;
+	job.file.path = xstrdup(file->path);
+	channel_send(keeper->jobs, 0, 0, &job, sizeof(job));
+	channel_flush(keeper->jobs);
+	if (!keeper->started)
+		keeper->started =
+			pthread_create(&keeper->thread, NULL, keep_files, keeper->jobs) == 0;
+}

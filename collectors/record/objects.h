@@ -1,0 +1,9 @@
+/* Names for what threads sleep on. */
+#pragma once
+
+#include "base/buf.h"
+#include "bpf/record.h"
+#include "capture/records.h"
+
+/* Appends the name of a file, pipe or socket, and returns which it is. */
+enum capture_object_kind object_describe(const struct record_object *object, struct buf *name);

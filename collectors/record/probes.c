@@ -1,0 +1,175 @@
+#include "collectors/record/probes.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "base/alloc.h"
+#include "collectors/loader.h"
+#include "collectors/record/kernel_stacks.h"
+
+#include <record.skel.h>
+
+enum {
+	LARGEST_WAKEUP_SIZE = 1 << 20
+};
+
+#define MEMO_SETS_SIZE (RECORD_MEMO_SETS * sizeof(struct record_memo_set))
+#define MEMOS_SIZE (sizeof(struct record_memo) * RECORD_MEMO_SETS * RECORD_MEMO_WAYS)
+
+static bool switch_has_state(struct loader *loader)
+{
+	enum {
+		ARGUMENTS_WITH_STATE = 5
+	}; /* with the tracepoint's own first one */
+	const struct btf *btf = loader_btf(loader);
+	int id = btf ? btf__find_by_name_kind(btf, "btf_trace_sched_switch", BTF_KIND_TYPEDEF) : -1;
+	if (id < 0)
+		return false;
+	const struct btf_type *pointer = btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
+	return btf_vlen(btf__type_by_id(btf, pointer->type)) >= ARGUMENTS_WITH_STATE;
+}
+
+static void configure(struct probes *probes, const struct session_options *options,
+		      struct loader *loader, size_t ring_size)
+{
+	struct record_bpf *skeleton = probes->skeleton;
+	skeleton->rodata->target_config = probes->target.config;
+	skeleton->rodata->settings = (struct record_settings){
+		.follow = options->follow && options->wakes,
+		.objects = options->objects,
+		.preempt_stacks = options->preempt_stacks,
+		.user_stacks = options->user_stacks,
+		.kernel_stacks = options->kernel_stacks,
+		.recheck_targets = options->target->cgroup,
+		.switch_has_state = switch_has_state(loader),
+		.direct_reads = loader_has_function(loader, "bpf_rdonly_cast"),
+		.wakeup_size =
+			ring_size / 8 < LARGEST_WAKEUP_SIZE ? ring_size / 8 : LARGEST_WAKEUP_SIZE,
+		.pressure_size = ring_size / 2,
+	};
+	bpf_map__set_max_entries(skeleton->maps.workspaces, probes->cpus);
+	bpf_map__set_max_entries(skeleton->maps.counters, probes->cpus);
+	bpf_map__set_max_entries(skeleton->maps.rings, probes->cpus);
+	bpf_program__set_autoload(skeleton->progs.on_waking, options->wakes);
+	bpf_program__set_autoload(skeleton->progs.on_wakeup_new, options->wakes);
+	bpf_program__set_autoload(skeleton->progs.on_sample, options->sample_hz > 0);
+}
+
+static void *share(const struct bpf_map *map, size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static int load(struct probes *probes, const struct session_options *options, struct loader *loader,
+		struct error *err)
+{
+	struct record_bpf *skeleton = probes->skeleton = record_bpf__open();
+	int cpus = libbpf_num_possible_cpus();
+	if (!skeleton || cpus <= 0)
+		return loader_error("open the BPF programs", err);
+	probes->cpus = cpus;
+	size_t ring_size = options->ring_size ?: rings_default_size();
+	configure(probes, options, loader, ring_size);
+	if (loader_load(skeleton->skeleton, err) < 0)
+		return -1;
+
+	probes->control = &skeleton->bss->control;
+	probes->counters = share(skeleton->maps.counters, cpus * sizeof(*probes->counters));
+	probes->memos.sets = share(skeleton->maps.memo_sets, MEMO_SETS_SIZE);
+	probes->memos.memos = share(skeleton->maps.memos, MEMOS_SIZE);
+	if (!probes->counters || !probes->memos.sets || !probes->memos.memos)
+		return error_errno(err, "cannot map the BPF tables");
+	probes->rings = rings_create(bpf_map__fd(skeleton->maps.rings), cpus, ring_size, err);
+	return probes->rings ? 0 : -1;
+}
+
+static int attach(struct probes *probes, struct error *err)
+{
+	struct record_bpf *skeleton = probes->skeleton;
+	if (target_mark(&probes->target, skeleton->maps.target_ids, err) < 0 ||
+	    loader_attach(skeleton->skeleton, err) < 0 ||
+	    target_mark(&probes->target, skeleton->maps.target_ids, err) < 0)
+		return -1;
+	probes->census_fd = bpf_link__fd(skeleton->links.take_census);
+	probes->sample_program_fd = bpf_program__fd(skeleton->progs.on_sample);
+	return 0;
+}
+
+struct symbols_job {
+	struct kallsyms *kallsyms;
+	struct record_control control;
+};
+
+/* Without symbols, recording goes on as it does when their addresses are hidden. */
+static void *read_symbols(void *context)
+{
+	struct symbols_job *job = context;
+	struct error ignored;
+	job->kallsyms = kallsyms_load(&ignored) ?: kallsyms_parse("", 0);
+	kernel_stacks_find_ranges(job->kallsyms, &job->control);
+	return NULL;
+}
+
+int probes_init(struct probes *probes, const struct session_options *options, struct error *err)
+{
+	*probes = (struct probes){ 0 };
+	CLEANUP(loader_deinit) struct loader loader = { 0 };
+	if (target_open(&probes->target, options->target, options->command, err) < 0 ||
+	    loader_init(&loader, err) < 0)
+		return -1;
+
+	/* Each takes a good part of the time to start, so they run side by side. */
+	struct symbols_job job = { 0 };
+	pthread_t thread;
+	bool threaded = pthread_create(&thread, NULL, read_symbols, &job) == 0;
+	int status = load(probes, options, &loader, err);
+	if (threaded)
+		pthread_join(thread, NULL);
+	else
+		read_symbols(&job);
+	probes->kallsyms = job.kallsyms;
+	if (status < 0)
+		return -1;
+	*probes->control = job.control;
+	return attach(probes, err);
+}
+
+void probes_deinit(struct probes *probes)
+{
+	if (probes->counters)
+		munmap(probes->counters, probes->cpus * sizeof(*probes->counters));
+	if (probes->memos.sets)
+		munmap(probes->memos.sets, MEMO_SETS_SIZE);
+	if (probes->memos.memos)
+		munmap(probes->memos.memos, MEMOS_SIZE);
+	record_bpf__destroy(probes->skeleton);
+	rings_destroy(probes->rings);
+	if (probes->kallsyms)
+		kallsyms_destroy(probes->kallsyms);
+	*probes = (struct probes){ 0 };
+}
+
+bool probes_target_has_ended(const struct probes *probes)
+{
+	return target_has_ended(&probes->target, probes->skeleton->maps.target_ids);
+}
+
+static uint64_t skipped_runs(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+	bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
+	return info.recursion_misses;
+}
+
+uint64_t probes_lost_events(const struct probes *probes)
+{
+	uint64_t lost = skipped_runs(probes->skeleton->progs.on_switch) +
+			skipped_runs(probes->skeleton->progs.on_waking);
+	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
+		lost += __atomic_load_n(&probes->counters[cpu].lost_events, __ATOMIC_RELAXED);
+	return lost;
+}

@@ -1,0 +1,28 @@
+/* The recorder's BPF programs, loaded and attached, with the memory that they share. */
+#pragma once
+
+#include "bpf/record.h"
+#include "collectors/record/memo.h"
+#include "collectors/record/options.h"
+#include "collectors/record/rings.h"
+#include "symbolize/kallsyms.h"
+
+struct probes {
+	struct record_bpf *skeleton;
+	struct target target;
+	struct kallsyms *kallsyms;
+	uint32_t cpus; /* that the machine could have */
+	struct rings *rings;
+	struct record_control *control;
+	struct record_counters *counters; /* by CPU */
+	struct memo_table memos;
+	int census_fd, sample_program_fd;
+};
+
+/* Nothing is recorded until control->recording is set. Call probes_deinit() after a failure too. */
+int probes_init(struct probes *probes, const struct session_options *options, struct error *err);
+void probes_deinit(struct probes *probes);
+
+bool probes_target_has_ended(const struct probes *probes);
+/* Events that found no room in a ring, or whose program the kernel skipped. */
+uint64_t probes_lost_events(const struct probes *probes);

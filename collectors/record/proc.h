@@ -1,0 +1,22 @@
+/* What the recorder reads of a process from /proc. Each call fails if the process has gone. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "collectors/record/files.h"
+
+struct proc_facts {
+	uint64_t born_realtime_ns;
+	uint64_t
+		start_stack; /* 0 without the right to trace it, or if its first thread has ended */
+	uid_t owner;
+};
+
+bool proc_read_facts(uint32_t pid, struct proc_facts *facts);
+
+/* Reports each executable mapping, as thread `tid` sees them. */
+bool proc_read_mappings(uint32_t pid, uint32_t tid,
+			void (*report)(void *context, const struct mapping_report *mapping),
+			void *context);

@@ -1,0 +1,252 @@
+#include "collectors/record/session.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "collectors/record/census.h"
+#include "collectors/record/drain.h"
+#include "collectors/record/probes.h"
+#include "collectors/record/translator.h"
+
+#define TICK_NS (250 * NS_PER_MS)
+
+enum {
+	LONGEST_WAIT_MS = 50,
+	SHORTEST_WAIT_US = 1000, /* however often a busy machine maps a file */
+	READER_NICENESS = -15,   /* it must get its turn among thousands of runnable threads */
+};
+
+struct session {
+	const struct session_options *options;
+	struct probes probes;
+	int epoll_fd;
+	struct files *files;
+	struct drain drain;
+	struct catalog *catalog;
+	struct translator *translator;
+	uint64_t tick_ns;
+};
+
+static int watch(const struct session *session, int fd, uint32_t events, struct error *err)
+{
+	struct epoll_event wanted = { .events = events, .data.fd = fd };
+	if (epoll_ctl(session->epoll_fd, EPOLL_CTL_ADD, fd, &wanted) < 0)
+		return error_errno(err, "cannot wait for events");
+	return 0;
+}
+
+/* Both are only wishes: recording works without them. */
+static void ask_for_resources(void)
+{
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	if (getpriority(PRIO_PROCESS, 0) > READER_NICENESS)
+		setpriority(PRIO_PROCESS, 0, READER_NICENESS);
+}
+
+static int run_census(struct session *session, enum record_pass pass,
+		      void (*found)(void *, const struct record_census *), struct error *err)
+{
+	session->probes.control->pass = pass;
+	return census_take(session->probes.census_fd, found, session, err);
+}
+
+static void meet_thread(void *context, const struct record_census *census)
+{
+	struct session *session = context;
+	drain_thread(&session->drain, &census->thread);
+}
+
+static int open_session(struct session *session, struct error *err)
+{
+	struct probes *probes = &session->probes;
+	struct drain *drain = &session->drain;
+	ask_for_resources();
+	if (probes_init(probes, session->options, err) < 0)
+		return -1;
+	session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
+		if (watch(session, rings_fd(probes->rings, cpu), EPOLLIN | EPOLLET, err) < 0)
+			return -1;
+	drain->rings = probes->rings;
+	drain->sideband =
+		sideband_create(probes->cpus, session->epoll_fd, probes->sample_program_fd,
+				session->options->sample_hz, err);
+	if (!drain->sideband)
+		return -1;
+	return run_census(session, RECORD_PASS_ENROL, meet_thread, err);
+}
+
+struct session *session_create(const struct session_options *options, struct error *err)
+{
+	struct session *session = xmalloc(sizeof(*session));
+	*session = (struct session){ .options = options, .epoll_fd = -1, .files = files_create() };
+	session->drain.channel = channel_create();
+	session->drain.processes = processes_create(session->files, session->drain.channel);
+	if (open_session(session, err) == 0)
+		return session;
+	session_destroy(session);
+	return NULL;
+}
+
+static void stop_translator(struct session *session, struct capture_end *totals)
+{
+	channel_close(session->drain.channel);
+	if (session->translator)
+		translator_finish(session->translator, totals);
+	session->translator = NULL;
+}
+
+void session_destroy(struct session *session)
+{
+	if (!session)
+		return;
+	struct capture_end ignored;
+	stop_translator(session, &ignored);
+	sideband_destroy(session->drain.sideband);
+	probes_deinit(&session->probes);
+	processes_destroy(session->drain.processes);
+	channel_destroy(session->drain.channel);
+	drain_deinit(&session->drain);
+	files_destroy(session->files);
+	catalog_destroy(session->catalog);
+	close_fd(&session->epoll_fd);
+	free(session);
+}
+
+static void write_info(const struct session *session, uint64_t start_ns)
+{
+	struct utsname system;
+	uname(&system);
+	struct capture_info info = {
+		.recorder_version = WAKECHAIN_VERSION,
+		.host = system.nodename,
+		.kernel_release = system.release,
+		.machine = system.machine,
+		.target = session->options->description,
+		.start_ns = start_ns,
+		.start_realtime_ns = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - start_ns),
+		.cpus = sysconf(_SC_NPROCESSORS_ONLN),
+		.sample_hz = session->options->sample_hz,
+		.flags = (kallsyms_hidden(session->probes.kallsyms) ? CAPTURE_KERNEL_HIDDEN : 0) |
+			 (session->options->command ? CAPTURE_OF_COMMAND : 0),
+	};
+	catalog_write(session->catalog,
+		      &(struct capture_record){ .type = CAPTURE_INFO, .info = info });
+}
+
+static void snapshot_thread(void *context, const struct record_census *census)
+{
+	struct session *session = context;
+	vec_push(&session->drain.sleepers, census_read_sleeper(census));
+	meet_thread(session, census);
+}
+
+int session_start(struct session *session, struct record_sink sink, struct error *err)
+{
+	struct probes *probes = &session->probes;
+	pid_t command = session->options->command;
+	/* Mappings are read first, so that the rings need not hold the events of that time. */
+	if (command)
+		processes_expect(session->drain.processes, command);
+	else if (run_census(session, RECORD_PASS_LIST, meet_thread, err) < 0)
+		return -1;
+
+	/* Set before the clock is read: no event of the recording's time may be missed. */
+	__atomic_store_n(&probes->control->recording, true, __ATOMIC_SEQ_CST);
+	uint64_t start_ns = session->tick_ns = monotonic_ns();
+	session->catalog = catalog_create(sink);
+	write_info(session, start_ns);
+	struct translator_setup setup = {
+		session->drain.channel,  session->catalog, probes->kallsyms, probes->memos,
+		&probes->control->epoch, start_ns,         command,
+	};
+	session->translator = translator_start(&setup, err);
+	if (!session->translator)
+		return -1;
+	return command ? 0 : run_census(session, RECORD_PASS_SNAPSHOT, snapshot_thread, err);
+}
+
+static void send_progress(struct session *session, uint16_t kind, uint64_t lost_events)
+{
+	struct progress_message progress = { session->drain.complete_ns, lost_events,
+					     session->drain.lost_mappings };
+	channel_send(session->drain.channel, kind, 0, &progress, sizeof(progress));
+	channel_flush(session->drain.channel);
+}
+
+static void tick(struct session *session, uint64_t now_ns)
+{
+	session->tick_ns = now_ns;
+	if (sideband_follow_cpus(session->drain.sideband))
+		processes_reread(session->drain.processes);
+	files_sweep(session->files, now_ns);
+	send_progress(session, MESSAGE_PROGRESS, probes_lost_events(&session->probes));
+}
+
+/* Returns whether the recording should go on. */
+static bool wait_for_work(const struct session *session, struct stop *stop, uint64_t since_ns,
+			  bool behind)
+{
+	struct epoll_event ready[16];
+	int count = epoll_wait(session->epoll_fd, ready, ARRAY_SIZE(ready),
+			       behind ? 0 : LONGEST_WAIT_MS);
+	for (int i = 0; i < count; i++)
+		if (ready[i].data.fd == stop_fd(stop) && stop_requested(stop))
+			return false;
+	uint64_t passed_us = (monotonic_ns() - since_ns) / NS_PER_US;
+	if (passed_us < SHORTEST_WAIT_US)
+		usleep(SHORTEST_WAIT_US - passed_us);
+	return true;
+}
+
+int session_run(struct session *session, struct stop *stop, struct error *err)
+{
+	if (watch(session, stop_fd(stop), EPOLLIN, err) < 0)
+		return -1;
+	for (bool going = true; going && !catalog_failure(session->catalog);) {
+		uint64_t now_ns = monotonic_ns();
+		bool behind = !drain_until(&session->drain, now_ns);
+		if (now_ns - session->tick_ns >= TICK_NS) {
+			tick(session, now_ns);
+			if (!session->options->command && probes_target_has_ended(&session->probes))
+				break;
+		}
+		going = wait_for_work(session, stop, now_ns, behind);
+	}
+	epoll_ctl(session->epoll_fd, EPOLL_CTL_DEL, stop_fd(stop), NULL);
+	return 0;
+}
+
+static void vouch_for_thread(void *context, const struct record_census *census)
+{
+	struct session *session = context;
+	if (!(census->thread.head.flags & RECORD_AFTER_LOSS))
+		channel_send(session->drain.channel, MESSAGE_VOUCH, 0, &census->thread.identity.key,
+			     sizeof(uint64_t));
+}
+
+int session_finish(struct session *session, struct capture_end *totals, struct error *err)
+{
+	uint64_t stop_ns = monotonic_ns();
+	__atomic_store_n(&session->probes.control->recording, false, __ATOMIC_SEQ_CST);
+	uint64_t lost_events = probes_lost_events(&session->probes);
+	while (!drain_until(&session->drain, stop_ns) || session->drain.complete_ns < stop_ns)
+		usleep(SHORTEST_WAIT_US);
+	int status = lost_events ? run_census(session, RECORD_PASS_LIST, vouch_for_thread, err) : 0;
+	files_sweep(session->files, monotonic_ns());
+	send_progress(session, MESSAGE_END, lost_events);
+	stop_translator(session, totals);
+
+	const struct error *failure = catalog_failure(session->catalog);
+	if (failure)
+		*err = *failure;
+	return failure ? -1 : status;
+}

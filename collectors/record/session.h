@@ -1,0 +1,32 @@
+/*
+ * One recording, from the kernel to a sink of capture records.
+ *
+ *	session = session_create(&options, err);
+ *	session_start(session, sink, err);
+ *	... release the command, if there is one ...
+ *	session_run(session, stop, err);
+ *	session_finish(session, &totals, err);
+ *	session_destroy(session);
+ *
+ * The caller's thread drains the rings and opens files. The sink is called on another, which has no
+ * capabilities; a sink that is slow costs events, and one that fails ends the recording.
+ */
+#pragma once
+
+#include "collectors/record/catalog.h"
+#include "collectors/record/options.h"
+#include "collectors/stop.h"
+
+struct session;
+
+/* Loads and attaches the programs. `options` must outlive the session. */
+struct session *session_create(const struct session_options *options, struct error *err);
+/* Leaves nothing in the kernel. NULL does nothing. */
+void session_destroy(struct session *session);
+
+/* Writes CAPTURE_INFO and begins to record. */
+int session_start(struct session *session, struct record_sink sink, struct error *err);
+/* Records until `stop` asks for it, the target has exited, or the sink fails. */
+int session_run(struct session *session, struct stop *stop, struct error *err);
+/* Stops, and gives the sink what is left and CAPTURE_END. */
+int session_finish(struct session *session, struct capture_end *totals, struct error *err);
