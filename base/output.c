@@ -185,6 +185,10 @@ FILE *output_stream(struct output *output)
 static int put_in_place(struct output *output)
 {
 	const struct place *place = &output->place;
+	/* errno may have changed since a write failed, so a file that is lost anyway fails again.
+	 */
+	if (ferror(output->stream) && place->folder >= 0)
+		fputc('\n', output->stream);
 	if (fflush(output->stream) || ferror(output->stream)) {
 		errno = errno ? errno : EIO;
 		return -1;

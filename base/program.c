@@ -27,10 +27,20 @@ static error_t parse_short_help(int key, __attribute__((unused)) char *arg,
 	return 0;
 }
 
+/* Otherwise a result could be opened as descriptor 2, and messages would land in it. */
+static void fill_closed_streams(void)
+{
+	int fd;
+	do
+		fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	close_fd(&fd);
+}
+
 void program_parse(const char *verb, const struct argp *argp, int argc, char **argv, void *options)
 {
-	if (verb)
-		snprintf(self.name, sizeof(self.name), "wakechain %s", verb);
+	fill_closed_streams();
+	snprintf(self.name, sizeof(self.name), "wakechain %s", verb);
 	if (isatty(STDERR_FILENO))
 		self.next_progress_ns = monotonic_ns() + NS_PER_S;
 

@@ -57,3 +57,26 @@ test_old_names_lead_to_their_verbs() {
 		expect_match stdout "^Usage: wakechain ${pair#*:} "
 	done
 }
+
+test_messages_never_land_in_a_result_when_standard_error_is_closed() {
+	head -c -1 "$TESTDATA/captures/relay-v1.data" >cut.data
+	expect_status 0 wakechain report cut.data -o expected.svg
+	expect_match stderr 'cut short'
+	wakechain report cut.data -o out.svg <&- 2>&-
+	cmp expected.svg out.svg
+}
+
+test_a_full_disk_leaves_an_earlier_result_and_no_litter() {
+	unshare -m true 2>/dev/null || skip "needs a mount namespace: run as root"
+	mkdir small
+	export capture=$TESTDATA/captures/relay-v1.data
+	expect_status 0 unshare -m sh -e /dev/stdin <<'END'
+mount -t tmpfs -o size=4k none small
+echo earlier >small/out.html
+wakechain report "$capture" -o small/out.html || echo "status $?"
+ls -A small
+cat small/out.html
+END
+	expect_match stderr 'cannot write small/out.html: No space left on device'
+	expect_equal "$(xargs <stdout)" 'status 1 out.html earlier'
+}
