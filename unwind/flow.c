@@ -10,7 +10,9 @@ enum {
 	MAX_PATHS = 1024,
 	MAX_STORES = 24,
 	MAX_OFFSET = 1 << 30,
+	MAX_CHECKED_SIZE = 2 << 20,
 	WORD = 8,
+	LINK_REGISTER = MACHINE_HAS_LINK_REGISTER ? MACHINE_RETURN_COLUMN : 0,
 	RETURN_SIZE = MACHINE_HAS_LINK_REGISTER ? 0 : WORD, /* what a call pushes */
 };
 
@@ -121,7 +123,8 @@ static void apply(struct path *path, const struct effect *effect)
 static void pass_call(struct path *path)
 {
 	struct save sp = path->registers[UNWIND_SP];
-	if (!same_base(sp, path->highest_call) || sp.offset > path->highest_call.offset)
+	if (same_base(sp, path->highest_call) ? sp.offset > path->highest_call.offset
+					      : sp.kind == SAVE_VALUE)
 		path->highest_call = sp;
 	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
 		if (number != UNWIND_SP && !(MACHINE_CALLEE_SAVED >> number & 1))
@@ -164,6 +167,14 @@ static bool search_next(struct search *search, struct path *path)
 	return false;
 }
 
+/* Only a prologue saves the link register, and none comes after a call of its own function. */
+static bool starts_other_function(const struct path *path, const struct effect *effect)
+{
+	return MACHINE_HAS_LINK_REGISTER && effect->kind == EFFECT_STORE &&
+	       effect->subject == LINK_REGISTER &&
+	       path->registers[LINK_REGISTER].kind == SAVE_UNKNOWN;
+}
+
 /* Runs the path's instruction and queues whatever can follow it. */
 static enum flow search_advance(struct search *search, struct path *path)
 {
@@ -171,8 +182,11 @@ static enum flow search_advance(struct search *search, struct path *path)
 	if (!decode_at(&search->reader, path->address, &instruction) ||
 	    search->sure.count + search->after_call.count > MAX_PATHS)
 		return FLOW_STOP;
-	for (size_t i = 0; i < instruction.effect_count; i++)
+	for (size_t i = 0; i < instruction.effect_count; i++) {
+		if (starts_other_function(path, &instruction.effects[i]))
+			return FLOW_STOP;
 		apply(path, &instruction.effects[i]);
+	}
 	path->address += instruction.size;
 	if (instruction.flow == FLOW_CALL) {
 		pass_call(path);
@@ -198,9 +212,8 @@ static void add_save(struct unwind_module *module, struct rule *rule, unsigned n
 static bool rule_from_return(struct unwind_module *module, struct path *path, struct rule *rule)
 {
 	struct save sp = path->registers[UNWIND_SP];
-	struct save pc = MACHINE_HAS_LINK_REGISTER
-				 ? path->registers[MACHINE_RETURN_COLUMN % UNWIND_REGISTERS]
-				 : load(path, sp);
+	struct save pc =
+		MACHINE_HAS_LINK_REGISTER ? path->registers[LINK_REGISTER] : load(path, sp);
 	struct save cfa = plus(sp, RETURN_SIZE);
 	if (cfa.kind != SAVE_VALUE || pc.kind == SAVE_UNKNOWN ||
 	    (cfa.base == UNWIND_SP && cfa.offset < 0))
@@ -268,17 +281,16 @@ static bool rule_from_entry(struct unwind_module *module, struct path *path, enu
 	rule->kind = RULE_STEP;
 	rule->cfa = (struct save){ 0, SAVE_VALUE, (uint8_t)base, size };
 	add_save(module, rule, REGISTER_PC,
-		 MACHINE_HAS_LINK_REGISTER
-			 ? find_original(path, MACHINE_RETURN_COLUMN % UNWIND_REGISTERS)
-			 : (struct save){ 0, SAVE_AT, REGISTER_CFA, -WORD });
+		 MACHINE_HAS_LINK_REGISTER ? find_original(path, LINK_REGISTER)
+					   : (struct save){ 0, SAVE_AT, REGISTER_CFA, -WORD });
 	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
 		if (MACHINE_CALLEE_SAVED >> number & 1)
 			add_save(module, rule, number, find_original(path, number));
 	return true;
 }
 
-bool flow_rule_behind(struct unwind_module *module, uint64_t address, enum pc_kind kind,
-		      struct rule *rule)
+static bool rule_behind(struct unwind_module *module, uint64_t address, enum pc_kind kind,
+			struct rule *rule)
 {
 	uint64_t entry, next;
 	if (!flow_find_entry(module, address - (kind != PC_EXACT), &entry, &next))
@@ -295,6 +307,21 @@ bool flow_rule_behind(struct unwind_module *module, uint64_t address, enum pc_ki
 			return rule_from_entry(module, &path, kind, rule);
 	}
 	return false;
+}
+
+bool flow_rule(struct unwind_module *module, uint64_t address, enum pc_kind kind, struct rule *rule)
+{
+	struct rule ahead = *rule, behind = *rule;
+	if (!flow_rule_ahead(module, address, kind, &ahead))
+		return rule_behind(module, address, kind, rule);
+	/* The call that we are in may never return, so ask the other side too, if that is cheap. */
+	const Elf64_Phdr *code = module_segment_at(module, address);
+	if (kind == PC_RETURN && code && code->p_filesz <= MAX_CHECKED_SIZE &&
+	    rule_behind(module, address, kind, &behind) && same_base(ahead.cfa, behind.cfa) &&
+	    ahead.cfa.offset != behind.cfa.offset)
+		return false;
+	*rule = ahead;
+	return true;
 }
 
 bool flow_is_in_entry_stub(struct unwind_module *module, uint64_t address, enum pc_kind kind)

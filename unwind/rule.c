@@ -27,8 +27,8 @@ static void rule_from_code(struct unwind_module *module, uint64_t address, enum 
 		rule->kind = RULE_NONE;
 	else if (module_runtime(module) == RUNTIME_V8 && !flow_is_in_plt(module, address))
 		rule->kind = RULE_FRAME_POINTER; /* its builtins, which are generated code too */
-	else if (!flow_rule_ahead(module, address, kind, rule))
-		flow_rule_behind(module, address, kind, rule);
+	else
+		flow_rule(module, address, kind, rule);
 }
 
 static struct rule make_rule(struct unwind_module *module, uint64_t address, enum pc_kind kind)

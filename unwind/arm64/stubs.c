@@ -13,6 +13,7 @@
 #define TEST_RESULT 0xf100001fU    /* cmp x0, #0 */
 #define TEST_RESULT_GO 0xeb1f001fU /* cmp x0, xzr */
 #define TAKE_CONTEXT 0xaa1303e0U   /* mov x0, x19 */
+#define HINT 0xd503201fU
 #define RETURN 0xd65f03c0U
 
 enum {
@@ -38,7 +39,7 @@ static struct instruction decode(const struct code_window *code, int index)
 
 static bool branches_on_result(uint32_t instruction)
 {
-	return (instruction & 0xff00001f) == 0xb4000000; /* cbz x0 */
+	return (instruction & 0xfe00001f) == 0xb4000000; /* cbz or cbnz x0 */
 }
 
 bool machine_syscall_before(const struct code_window *code)
@@ -53,12 +54,13 @@ enum call_kind machine_call_before(const struct code_window *code)
 	return word(code, -1) >> 26 == 0x25 ? CALL_DIRECT : CALL_INDIRECT;
 }
 
-/* vfork is a clone too, but on the same stack, and it loads no new one into x1. */
+/* fork and vfork are clones too, but their child goes on with the same stack. */
 static bool is_thread_clone(const struct code_window *code, int call)
 {
 	bool loads_number = false;
 	for (int i = call - 1; i >= call - 8; i--) {
-		if (word(code, i) == 0x910003e1) /* mov x1, sp */
+		if (word(code, i) == 0x910003e1 ||
+		    word(code, i) == 0xd2800001) /* mov x1, sp or #0 */
 			return false;
 		loads_number |= word(code, i) == LOAD_CLONE || word(code, i) == LOAD_CLONE3;
 	}
@@ -91,8 +93,9 @@ enum stub machine_stub(const struct code_window *code, enum pc_kind kind)
 	int start = kind == PC_SYSCALL ? -2 : kind == PC_EXACT && word(code, 0) == SYSCALL ? -1 : 0;
 	if (word(code, start) == LOAD_SIGRETURN && word(code, start + 1) == SYSCALL)
 		return STUB_SIGNAL_RETURN;
+	start = (word(code, 0) & 0xfffff01f) == HINT; /* a landing pad, or a nop in its place */
 	if (kind == PC_RETURN && machine_call_before(code) == CALL_NONE &&
-	    word(code, 0) == TAKE_CONTEXT && branches_on_result(word(code, 1)))
+	    word(code, start) == TAKE_CONTEXT && branches_on_result(word(code, start + 1)))
 		return STUB_COROUTINE_END;
 	return clone_stub(code, kind);
 }

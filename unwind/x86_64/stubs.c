@@ -51,13 +51,14 @@ static const struct {
 	const char *code;
 	size_t size;
 	size_t shared_size; /* run by both parent and child */
+	size_t child_start; /* 0 where tables describe the child */
 } clones[] = {
 	/* glibc: test; jl error; je child; ret. The jl's distance varies. */
-	{ SYSCALL "\x48\x85\xc0\x7c?\x74\x01\xc3" CLEAR_FP, 12, 9 },
-	/* musl: test; jnz parent. */
-	{ SYSCALL "\x85\xc0\x75?" CLEAR_FP, 8, 6 },
+	{ SYSCALL "\x48\x85\xc0\x7c?\x74\x01\xc3" CLEAR_FP, 12, 9, 10 },
+	/* musl: test; jnz parent; and the child pops its argument. */
+	{ SYSCALL "\x85\xc0\x75?" CLEAR_FP "\x5f", 9, 6, 6 },
 	/* Go: cmp; je child; store the result. */
-	{ SYSCALL "\x48\x83\xf8\x00\x74?\x89\x44\x24", 11, 8 },
+	{ SYSCALL "\x48\x83\xf8\x00\x74?\x89\x44\x24", 11, 8, 0 },
 };
 
 static bool matches(const uint8_t *code, const char *pattern, size_t size)
@@ -91,8 +92,8 @@ static enum stub clone_stub(const struct code_window *code, enum pc_kind kind)
 				continue;
 			if (pc < at + clones[i].shared_size)
 				return kind == PC_RETURN ? STUB_NONE : STUB_CLONE_RESULT;
-			const uint8_t *child = at + clones[i].size - 2;
-			if (STARTS(child, CLEAR_FP) && child_reaches(child, pc, kind))
+			if (clones[i].child_start &&
+			    child_reaches(at + clones[i].child_start, pc, kind))
 				return STUB_CLONE_CHILD;
 		}
 	}
