@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "tests/unit/test.h"
 #include "tests/unit/unwind_space.h"
+#include "unwind/machine.h"
 
 #define CALLER __attribute__((noinline)) static void
 #define RETURN_ADDRESS ((uint64_t)__builtin_return_address(0))
@@ -229,7 +230,7 @@ TEST(says_why_a_stack_is_cut_short)
 
 	/* A return address that leads to no call, or nowhere, gives no frame. */
 	const struct unwind_slot *slot = trial->result.slots;
-	while (slot->value != trial->result.frames[1].pc + 1)
+	while (machine_strip_address(slot->value) != trial->result.frames[1].pc + 1)
 		slot++;
 	uint64_t wrong[] = { 0, (uint64_t)snapshot + 4, (uint64_t)trial };
 	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++) {
