@@ -130,8 +130,11 @@ static int give_up(struct capture_reader *reader, const char *fault, struct erro
 	uint64_t rest = skip_rest(reader->input);
 	reader->finished = true;
 	if (!reader->seen_info)
-		return error_set(err, "%s: %s, before any event; copy or record it again", name,
-				 fault);
+		return error_set(
+			err, "%s: %s, before any event; %s", name, fault,
+			reader->named && rest
+				? "try `wakechain symbolize` on it, which replaces damaged names"
+				: "copy or record it again");
 
 	CLEANUP(buf_deinit) struct buf text = { 0 };
 	buf_printf(&text, "%s: %s; ", name, fault);
@@ -272,29 +275,33 @@ int capture_read(struct capture_reader *reader, struct capture_record *record, s
 	return 0;
 }
 
-/* Returns 1 if a block of names came next and was skipped, else 0 or -1. */
-static int skip_names_block(struct input *input, struct error *err)
+int capture_skip_names(struct capture_reader *reader, struct error *err)
 {
-	const char *bytes;
-	struct block_header header;
-	ssize_t size = input_peek(input, BLOCK_HEADER_SIZE, &bytes, err);
-	if (size < BLOCK_HEADER_SIZE || !block_header_decode(bytes, &header) ||
-	    header.kind != BLOCK_NAMES || header.stored_size > CAPTURE_MAX_BLOCK_SIZE)
-		return size < 0 ? -1 : 0;
-	size = input_peek(input, BLOCK_HEADER_SIZE + header.stored_size, &bytes, err);
-	if (size < 0)
-		return -1;
-	input_skip(input, size);
-	return 1;
+	while (reader->named) {
+		const char *bytes;
+		struct block_header header;
+		ssize_t size = input_peek(reader->input, BLOCK_HEADER_SIZE, &bytes, err);
+		if (size < BLOCK_HEADER_SIZE)
+			return size < 0 ? -1 : 0;
+		if (!block_header_decode(bytes, &header))
+			size = 1; /* and look for the next header */
+		else if (header.kind != BLOCK_NAMES || header.stored_size > CAPTURE_MAX_BLOCK_SIZE)
+			break;
+		else
+			size = input_peek(reader->input, BLOCK_HEADER_SIZE + header.stored_size,
+					  &bytes, err);
+		if (size < 0)
+			return -1;
+		input_skip(reader->input, size);
+	}
+	reader->named = false;
+	return 0;
 }
 
 int capture_copy_blocks(struct capture_reader *reader, struct capture_writer *writer,
 			struct error *err)
 {
-	int status = 1;
-	while (status > 0)
-		status = skip_names_block(reader->input, err);
-	if (status < 0 || capture_flush(writer, err))
+	if (capture_skip_names(reader, err) || capture_flush(writer, err))
 		return -1;
 	for (;;) {
 		const char *bytes;

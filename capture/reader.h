@@ -25,6 +25,9 @@ bool capture_is_named(const struct capture_reader *reader);
 /* The same from a file's first CAPTURE_HEADER_SIZE bytes; false if they are no whole header. */
 bool capture_header_is_named(const void *data, size_t size);
 
+/* Makes a fresh reader pass over the names, damaged or not, as if it had never been symbolized. */
+int capture_skip_names(struct capture_reader *reader, struct error *err);
+
 /*
  * Returns 1 and a record, 0 at the end, or -1. A cut or damaged capture ends after its last whole
  * block, with a warning; it is an error only if CAPTURE_INFO was not reached.

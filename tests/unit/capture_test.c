@@ -303,6 +303,27 @@ TEST(copying_drops_the_old_names_and_keeps_the_warning)
 	EXPECT_TEXT(after.complaint.message, before.complaint.message);
 }
 
+TEST(damaged_names_can_be_passed_over)
+{
+	size_t ends[STORY];
+	CLEANUP(buf_deinit) struct buf file = write_records(story, STORY, ends);
+	for (size_t at = CAPTURE_HEADER_SIZE; at < ends[0]; at++) {
+		file.data[at] ^= 1;
+		EXPECT_CONTAINS(read_back(&file, story).complaint.message, "`wakechain symbolize`");
+		struct error err;
+		struct input *input = input_open_memory(file.data, file.size, "in.data", &err);
+		struct capture_reader *reader = capture_reader_create(input, &err);
+		CU_ASSERT(!capture_skip_names(reader, &err));
+		size_t count = 0;
+		for (struct capture_record record; capture_read(reader, &record, &err) > 0;)
+			CU_ASSERT(same_record(&record, &story[++count]));
+		EXPECT_NUMBER(count, STORY - 1);
+		capture_reader_destroy(reader);
+		input_close(input);
+		file.data[at] ^= 1;
+	}
+}
+
 TEST(a_long_random_history_comes_back_and_is_small)
 {
 	VEC(struct capture_record) records = { 0 };
