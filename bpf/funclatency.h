@@ -22,6 +22,6 @@ struct latency_histogram {
 
 /* What each CPU counts. */
 struct latency_totals {
-	__u64 entries;
 	struct latency_histogram histogram; /* unless they are kept by key */
+	__u64 entries;
 };

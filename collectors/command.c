@@ -1,8 +1,6 @@
 #include "collectors/command.h"
 
 #include <errno.h>
-#include <grp.h>
-#include <pwd.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -26,21 +24,6 @@ struct failure {
 	int error;
 };
 
-static int become_sudo_user(void)
-{
-	uid_t uid;
-	gid_t gid;
-	if (!program_sudo_user(&uid, &gid))
-		return 0;
-	const struct passwd *user = getpwuid(uid);
-	if (user && (setenv("HOME", user->pw_dir, 1) || setenv("USER", user->pw_name, 1) ||
-		     setenv("LOGNAME", user->pw_name, 1)))
-		return -1;
-	if (user ? initgroups(user->pw_name, gid) : setgroups(1, &gid))
-		return -1;
-	return setgid(gid) || setuid(uid) ? -1 : 0;
-}
-
 static ssize_t receive(int gate, void *data, size_t size)
 {
 	return TEMP_FAILURE_RETRY(recv(gate, data, size, MSG_WAITALL));
@@ -50,7 +33,7 @@ static _Noreturn void launch(int gate, char *const *argv, bool as_root)
 {
 	struct failure failure;
 	memset(&failure, 0, sizeof(failure));
-	if (!as_root && become_sudo_user())
+	if (!as_root && program_become_sudo_user())
 		failure.error = errno;
 	char go;
 	if (receive(gate, &go, 1) != 1)

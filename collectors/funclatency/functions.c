@@ -10,8 +10,12 @@ void functions_leave_out(struct functions *functions, const char *name, const ch
 
 void functions_deinit(struct functions *functions)
 {
-	vec_foreach (function, &functions->list)
+	vec_foreach (function, &functions->list) {
+		vec_foreach (alias, &function->aliases)
+			free(alias->name);
+		vec_deinit(&function->aliases);
 		free(function->name);
+	}
 	vec_deinit(&functions->list);
 	free(functions->path);
 	free(functions->left_out);

@@ -6,11 +6,18 @@
 
 #include "base/vec.h"
 #include "collectors/funclatency/pattern.h"
+#include "symbolize/kallsyms.h"
+
+struct alias {
+	char *name;
+	bool unique; /* no other kernel function has this name */
+};
 
 struct function {
 	char *name;
 	uint64_t address; /* in the kernel, where 0 means hidden; or an offset in the file */
-	bool ambiguous;   /* another kernel function has the same name */
+	/* All names of a kernel function: BTF and ftrace each know it by only one. */
+	VEC(struct alias) aliases;
 };
 
 struct functions {
@@ -29,10 +36,12 @@ struct functions {
 /* Matching nothing is no failure. */
 int functions_find_in_kernel(struct functions *functions, const struct pattern *pattern,
 			     struct error *err);
+void functions_find_in_kallsyms(struct functions *functions, const struct pattern *pattern,
+				const struct kallsyms *kallsyms);
 /* `pid`, or else `command`, tells which file is meant; they may be 0 and NULL. */
 int functions_find_in_file(struct functions *functions, const struct pattern *pattern, pid_t pid,
 			   const char *command, struct error *err);
 void functions_deinit(struct functions *functions);
 
-/* For the two above. */
+/* For the finders above. */
 void functions_leave_out(struct functions *functions, const char *name, const char *reason);

@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "symbolize/kallsyms.h"
 
 /* Labels that are jumped to or are no code at all, and BPF programs, which take no such probes. */
 static bool is_callable(const struct kernel_symbol *symbol)
@@ -28,15 +27,56 @@ static bool matches(const struct pattern *pattern, const char *name)
 	return pattern_matches(pattern, original);
 }
 
-static void mark_ambiguous(struct functions *functions)
+/* `position` is that of the function's first symbol. */
+static void add(struct functions *functions, const struct kallsyms *kallsyms, size_t position,
+		const struct kernel_symbol *match)
+{
+	struct function function = { .name = xstrdup(match->name), .address = match->start };
+	struct kernel_symbol alias;
+	while (kallsyms_next(kallsyms, &position, &alias) && alias.start == match->start) {
+		vec_push(&function.aliases, (struct alias){ .name = xstrdup(alias.name) });
+		if (!match->start)
+			break;
+	}
+	vec_push(&functions->list, function);
+}
+
+static void mark_unique(struct functions *functions, const struct kallsyms *kallsyms)
 {
 	CLEANUP(interner_deinit) struct interner names = { 0 };
-	VEC(size_t) uses = { 0 };
 	vec_foreach (function, &functions->list)
-		++*vec_slot(&uses, intern_string(&names, function->name));
+		vec_foreach (alias, &function->aliases)
+			intern_string(&names, alias->name);
+	AUTO_FREE size_t *uses = xcalloc(interner_count(&names), sizeof(*uses));
+	struct kernel_symbol symbol;
+	uint32_t id;
+	for (size_t position = 0; kallsyms_next(kallsyms, &position, &symbol);)
+		if (intern_find(&names, symbol.name, strlen(symbol.name), &id))
+			uses[id]++;
 	vec_foreach (function, &functions->list)
-		function->ambiguous = *vec_slot(&uses, intern_string(&names, function->name)) > 1;
-	vec_deinit(&uses);
+		vec_foreach (alias, &function->aliases)
+			alias->unique = uses[intern_string(&names, alias->name)] == 1;
+}
+
+void functions_find_in_kallsyms(struct functions *functions, const struct pattern *pattern,
+				const struct kallsyms *kallsyms)
+{
+	struct kernel_symbol symbol;
+	uint64_t address = 0;
+	bool added = false;
+	for (size_t first = 0, here = 0, next = 0; kallsyms_next(kallsyms, &next, &symbol);
+	     here = next) {
+		if (!symbol.start || symbol.start != address) {
+			address = symbol.start;
+			first = here;
+			added = false;
+		}
+		if (!added && matches(pattern, symbol.name) && is_callable(&symbol)) {
+			add(functions, kallsyms, first, &symbol);
+			added = true;
+		}
+	}
+	mark_unique(functions, kallsyms);
 }
 
 int functions_find_in_kernel(struct functions *functions, const struct pattern *pattern,
@@ -45,17 +85,7 @@ int functions_find_in_kernel(struct functions *functions, const struct pattern *
 	struct kallsyms *kallsyms = kallsyms_load(err);
 	if (!kallsyms)
 		return -1;
-	struct kernel_symbol symbol;
-	uint64_t last = 0;
-	for (size_t position = 0; kallsyms_next(kallsyms, &position, &symbol);) {
-		if ((last && symbol.start == last) || !matches(pattern, symbol.name) ||
-		    !is_callable(&symbol))
-			continue;
-		vec_push(&functions->list, (struct function){ .name = xstrdup(symbol.name),
-							      .address = symbol.start });
-		last = symbol.start;
-	}
+	functions_find_in_kallsyms(functions, pattern, kallsyms);
 	kallsyms_destroy(kallsyms);
-	mark_ambiguous(functions);
 	return 0;
 }

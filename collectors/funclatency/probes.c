@@ -92,7 +92,10 @@ static const struct function *function_at(const struct attempt *attempt, uint32_
 static int link_by_frame(const struct attempt *attempt, uint32_t index, bool returning)
 {
 	const struct function *function = function_at(attempt, index);
-	int id = function->ambiguous ? -1 : function_id(attempt->request->loader, function->name);
+	int id = 0;
+	vec_foreach (alias, &function->aliases)
+		if (id <= 0 && alias->unique)
+			id = function_id(attempt->request->loader, alias->name);
 	errno = ENOENT;
 	if (id <= 0)
 		return -1;
@@ -266,6 +269,15 @@ static void allow_many_descriptors(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static bool is_listed(const struct function *function, const struct interner *names)
+{
+	uint32_t id;
+	vec_foreach (alias, &function->aliases)
+		if (intern_find(names, alias->name, strlen(alias->name), &id))
+			return true;
+	return false;
+}
+
 int probes_attach(struct probes *probes, const struct probe_request *request, struct error *err)
 {
 	const struct functions *functions = request->functions;
@@ -279,11 +291,9 @@ int probes_attach(struct probes *probes, const struct probe_request *request, st
 	bool filtered =
 		!path && functions->list.count > FEW_FUNCTIONS && traceable_list(&traceable);
 	index_list pending = { 0 };
-	for (uint32_t i = 0, id; i < functions->list.count; i++) {
-		const char *name = functions->list.items[i].name;
-		if (!filtered || intern_find(&traceable, name, strlen(name), &id))
+	for (uint32_t i = 0; i < functions->list.count; i++)
+		if (!filtered || is_listed(&functions->list.items[i], &traceable))
 			vec_push(&pending, i);
-	}
 	allow_many_descriptors();
 	int status = attach_pending(&attempt, &pending, err);
 	vec_deinit(&pending);

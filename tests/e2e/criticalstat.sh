@@ -24,8 +24,8 @@ test_finds_interrupts_off_for_50_ms() {
 	expect_equal "$(head -n 1 out)" 'Finding critical section with IRQ disabled for > 45000us'
 	grep -A 4 '^TASK: irq_test' out >found
 	expect_equal "$(grep -Ec '^TASK: irq_test \(pid +[0-9]+ tid +[0-9]+\) Total Time: [0-9]+\.[0-9]{3}us$' found)" 3
-	expect_equal "$(grep -c '^Section start: execute_preemptirqtest -> preemptirqtest_[0-2]$' found)" 3
-	expect_equal "$(grep -c '^Section end:   execute_preemptirqtest -> preemptirqtest_[0-2]$' found)" 3
+	expect_equal "$(grep -c '^Section start: execute_preemptirqtest -> preemptirq_delay_run$' found)" 3
+	expect_equal "$(grep -c '^Section end:   execute_preemptirqtest -> preemptirq_delay_run$' found)" 3
 	expect_equal "$(grep -c '^  execute_preemptirqtest+0x' found)" 3
 	expect_equal "$(awk '/^TASK/ && $NF + 0 < 49900' found)" ""
 	expect_no_match out 'bpf_|trace_hardirqs'
