@@ -12,6 +12,10 @@
 	"\n    " PERF_SCRIPT_COMMAND " > perf.txt"
 
 enum {
+	EDGE_GAPS = 4
+};
+
+enum {
 	NEVER_SEEN,
 	ON_CPU,
 	OFF_CPU,
@@ -19,15 +23,16 @@ enum {
 
 void diagnosis_deinit(struct diagnosis *diagnosis)
 {
-	map_deinit(&diagnosis->on_cpu);
+	map_deinit(&diagnosis->places);
+	map_deinit(&diagnosis->holders);
 }
 
 static void move(struct diagnosis *diagnosis, int32_t tid, uint64_t place)
 {
 	if (!tid)
 		return;
-	struct map_entry *thread = map_slot(&diagnosis->on_cpu, tid);
-	diagnosis->unpaired += thread->value == place;
+	struct map_entry *thread = map_slot(&diagnosis->places, tid);
+	diagnosis->thread_gaps += thread->value == place;
 	thread->value = place;
 }
 
@@ -40,6 +45,11 @@ static void add_switch(struct diagnosis *diagnosis, const struct perf_record *re
 	diagnosis->foreign_ids |= record->tid >= 0 && record->tid != prev;
 	move(diagnosis, prev, OFF_CPU);
 	move(diagnosis, next, ON_CPU);
+	if (record->cpu >= 0) {
+		struct map_entry *holder = map_slot(&diagnosis->holders, record->cpu);
+		diagnosis->cpu_gaps += holder->value && holder->value != (uint64_t)prev + 1;
+		holder->value = (uint64_t)next + 1;
+	}
 }
 
 bool diagnosis_add(struct diagnosis *diagnosis, const struct perf_record *record)
@@ -87,9 +97,9 @@ int diagnosis_check(const struct diagnosis *diagnosis, const char *input_name, s
 /* Without -a, perf sees a thread leave the CPU, but sees it come back only after its own kin. */
 static bool looks_per_task(const struct diagnosis *diagnosis)
 {
-	return (diagnosis->to_idle > 1 && !diagnosis->from_idle && diagnosis->unpaired) ||
-	       (diagnosis->unpaired > 2 &&
-		diagnosis->unpaired > diagnosis->usable[PERF_SWITCH] / 2);
+	return (diagnosis->to_idle > 1 && !diagnosis->from_idle && diagnosis->thread_gaps) ||
+	       (diagnosis->thread_gaps > EDGE_GAPS &&
+		diagnosis->thread_gaps > diagnosis->usable[PERF_SWITCH] / 2);
 }
 
 static void add_wake_faults(struct buf *out, const struct diagnosis *diagnosis, bool shows_wakers)
@@ -122,13 +132,16 @@ static bool add_gaps(struct buf *out, const struct diagnosis *diagnosis)
 			       "switches that come from other tasks and from idle CPUs.");
 		return false;
 	}
-	if (diagnosis->unpaired)
+	/* perf starts and stops one CPU at a time, so a few threads always slip through. */
+	uint64_t gaps = diagnosis->cpu_gaps;
+	if (!gaps && diagnosis->thread_gaps > EDGE_GAPS + diagnosis->usable[PERF_SWITCH] / 1000)
+		gaps = diagnosis->thread_gaps;
+	if (gaps)
 		buf_printf(out,
-			   "\n  At least %s switch%s missing: perf lost events, or did not watch "
-			   "every CPU.",
-			   text_count((diagnosis->unpaired + 1) / 2).text,
-			   diagnosis->unpaired > 2 ? "es are" : " is");
-	return diagnosis->unpaired;
+			   "\n  Switches are missing in %s place%s: perf lost events, or did not "
+			   "watch every CPU.",
+			   text_count(gaps).text, gaps > 1 ? "s" : "");
+	return gaps;
 }
 
 char *diagnosis_advice(const struct diagnosis *diagnosis, const char *input_name, bool shows_wakers)

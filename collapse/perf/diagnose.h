@@ -12,9 +12,11 @@ struct diagnosis {
 	uint64_t usable[PERF_KIND_COUNT]; /* with a time, and a payload if they need one */
 	uint64_t no_time, no_payload, no_name, no_stack, lost_events;
 	uint64_t to_idle, from_idle;
-	uint64_t unpaired; /* switches that find a thread where they should have put it */
-	bool foreign_ids;  /* headers do not show the thread ids that payloads do */
-	struct map on_cpu; /* by thread id */
+	uint64_t thread_gaps; /* switches that find a thread already where they put it */
+	uint64_t cpu_gaps;    /* switches from another thread than the one that last got the CPU */
+	bool foreign_ids;     /* headers do not show the thread ids that payloads do */
+	struct map places;    /* by thread id: on or off a CPU */
+	struct map holders;   /* by CPU: a thread id plus 1 */
 };
 
 void diagnosis_deinit(struct diagnosis *diagnosis);
