@@ -31,6 +31,7 @@ struct path {
 	struct store stores[MAX_STORES];
 	size_t store_count;
 	struct save highest_call; /* sp at the call made with the least on the stack */
+	bool in_epilogue;         /* has popped a register that it keeps for its caller */
 };
 
 struct code_reader {
@@ -123,6 +124,7 @@ static void apply(struct path *path, const struct effect *effect)
 static void pass_call(struct path *path)
 {
 	struct save sp = path->registers[UNWIND_SP];
+	path->in_epilogue = false;
 	if (same_base(sp, path->highest_call) ? sp.offset > path->highest_call.offset
 					      : sp.kind == SAVE_VALUE)
 		path->highest_call = sp;
@@ -175,6 +177,16 @@ static bool starts_other_function(const struct path *path, const struct effect *
 	       path->registers[LINK_REGISTER].kind == SAVE_UNKNOWN;
 }
 
+static bool pops_saved_register(const struct instruction *instruction)
+{
+	const struct effect *first = instruction->effects;
+	if (instruction->effect_count < 2)
+		return false;
+	const struct effect *last = &first[instruction->effect_count - 1];
+	return first->kind == EFFECT_LOAD && MACHINE_CALLEE_SAVED >> first->subject & 1 &&
+	       last->kind == EFFECT_SET && last->subject == UNWIND_SP;
+}
+
 /* Runs the path's instruction and queues whatever can follow it. */
 static enum flow search_advance(struct search *search, struct path *path)
 {
@@ -188,6 +200,7 @@ static enum flow search_advance(struct search *search, struct path *path)
 		apply(path, &instruction.effects[i]);
 	}
 	path->address += instruction.size;
+	path->in_epilogue |= pops_saved_register(&instruction);
 	if (instruction.flow == FLOW_CALL) {
 		pass_call(path);
 		vec_push(&search->after_call, *path);
@@ -241,7 +254,8 @@ bool flow_rule_ahead(struct unwind_module *module, uint64_t address, enum pc_kin
 	search_init(&search, module, address, kind == PC_RETURN);
 	for (struct path path; search_next(&search, &path);) {
 		enum flow flow = search_advance(&search, &path);
-		if ((flow == FLOW_RETURN || flow == FLOW_LEAVE) &&
+		if ((flow == FLOW_RETURN || flow == FLOW_LEAVE ||
+		     (flow == FLOW_COMPUTED && path.in_epilogue)) &&
 		    rule_from_return(module, &path, rule))
 			return true;
 	}

@@ -11,7 +11,8 @@ bool flow_is_in_entry_stub(struct unwind_module *module, uint64_t address, enum 
 bool flow_is_in_plt(struct unwind_module *module, uint64_t address);
 
 /* From the code between `address` and a return, or else between the function's entry and it. */
-bool flow_rule(struct unwind_module *module, uint64_t address, enum pc_kind kind, struct rule *rule);
+bool flow_rule(struct unwind_module *module, uint64_t address, enum pc_kind kind,
+	       struct rule *rule);
 /* The first of those only. */
 bool flow_rule_ahead(struct unwind_module *module, uint64_t address, enum pc_kind kind,
 		     struct rule *rule);

@@ -21,6 +21,7 @@ enum role {
 	ROLE_PLAIN,
 	ROLE_ROOT,
 	ROLE_SCHEDULER, /* its callee starts the thread's own stack afresh and never returns */
+	ROLE_SWITCH,    /* runs a closure on the thread's own stack */
 	ROLE_INJECTED,  /* a signal handler made it look called */
 };
 
@@ -31,7 +32,7 @@ static const struct {
 	{ "runtime.goexit", ROLE_ROOT },           { "runtime.mstart", ROLE_ROOT },
 	{ "runtime.rt0_go", ROLE_ROOT },           { "runtime.mcall", ROLE_SCHEDULER },
 	{ "runtime.morestack", ROLE_SCHEDULER },   { "runtime.sigpanic", ROLE_INJECTED },
-	{ "runtime.asyncPreempt", ROLE_INJECTED },
+	{ "runtime.asyncPreempt", ROLE_INJECTED }, { "runtime.systemstack", ROLE_SWITCH },
 };
 
 static struct cursor from(struct cursor cursor, uint64_t offset)
@@ -146,7 +147,10 @@ static enum role role_of(const struct go_table *table, struct cursor record)
 		if (size <= cursor_left(&name) && !memcmp(name.at, roles[i].name, size))
 			return roles[i].role;
 	}
-	return ROLE_PLAIN;
+	bool is_entry =
+		cursor_left(&name) > 5 && !memcmp(name.at, "_rt0_", 5) &&
+		!memmem(name.at, strnlen((const char *)name.at, cursor_left(&name)), "_lib", 4);
+	return is_entry ? ROLE_ROOT : ROLE_PLAIN;
 }
 
 static void describe_frame(struct rule_table *table, int32_t size, bool injected, struct rule *rule)
@@ -212,6 +216,8 @@ bool go_rule(struct unwind_module *module, uint64_t address, enum pc_kind kind, 
 		rule->kind = RULE_ROOT;
 	else if (size >= 0 && !(field(record, table->flags_offset, 1) & FLAG_WRITES_SP))
 		describe_frame(&module->table, size, role == ROLE_INJECTED, rule);
+	else if (kind == PC_RETURN && role == ROLE_SWITCH && !size)
+		rule->kind = RULE_GO_SWITCH;
 	else if (kind == PC_RETURN)
 		describe_switch(&module->table, size, rule);
 	else if (kind == PC_SYSCALL)

@@ -64,8 +64,9 @@ enum flow {
 	FLOW_JUMP,
 	FLOW_BRANCH,
 	FLOW_RETURN,
-	FLOW_LEAVE, /* a jump through the GOT, which the target returns for */
-	FLOW_STOP,  /* a trap, or a computed jump */
+	FLOW_LEAVE,    /* a jump through the GOT, which the target returns for */
+	FLOW_COMPUTED, /* a jump within the function, or a tail call */
+	FLOW_STOP,
 };
 
 enum effect_kind {

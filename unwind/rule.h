@@ -20,6 +20,7 @@ enum rule_kind {
 	RULE_ROOT,          /* there is no caller */
 	RULE_SIGNAL,        /* the kernel's signal frame is at sp */
 	RULE_FRAME_POINTER, /* code of a runtime that keeps one */
+	RULE_GO_SWITCH,     /* Go's systemstack where it has no frame of its own */
 };
 
 /* The instruction before a return address. */

@@ -123,6 +123,8 @@ static bool step(struct walk *walk, const struct unwind_frame *frame, const stru
 		return step_out_of_signal(walk);
 	case RULE_FRAME_POINTER:
 		return walk_step_generated(walk);
+	case RULE_GO_SWITCH:
+		return walk_step_to_goroutine(walk);
 	default:
 		return false;
 	}

@@ -58,3 +58,5 @@ bool walk_evaluate(struct walk *walk, const Dwarf_Op *ops, size_t count, const u
 
 /* Steps out of the newest frame, which is in generated code. */
 bool walk_step_generated(struct walk *walk);
+/* Likewise from a RULE_GO_SWITCH, over to the goroutine's stack. */
+bool walk_step_to_goroutine(struct walk *walk);

@@ -44,7 +44,9 @@ static void decode_branch(uint32_t word, uint64_t address, struct instruction *o
 			out->flow = FLOW_RETURN;
 		else if (word == 0xd61f0220) /* br x17 */
 			out->flow = FLOW_LEAVE;
-		else if (bits(word, 25, 7) == 0x6b || bits(word, 21, 11) == 0x6a1) /* br, brk */
+		else if ((word & 0xfffffc1f) == 0xd61f0000) /* br */
+			out->flow = FLOW_COMPUTED;
+		else if (bits(word, 25, 7) == 0x6b || bits(word, 21, 11) == 0x6a1) /* eret, brk */
 			out->flow = FLOW_STOP;
 		return;
 	}

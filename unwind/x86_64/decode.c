@@ -188,9 +188,9 @@ static enum flow flow_of(const struct encoding *in)
 	case 0xff:
 		if (in->operation == 2)
 			return FLOW_CALL;
-		if (in->operation == 4 && in->relative)
-			return FLOW_LEAVE;
-		return in->operation >= 3 && in->operation <= 5 ? FLOW_STOP : FLOW_NEXT;
+		if (in->operation == 4)
+			return in->relative ? FLOW_LEAVE : FLOW_COMPUTED;
+		return in->operation == 3 || in->operation == 5 ? FLOW_STOP : FLOW_NEXT;
 	default:
 		return FLOW_NEXT;
 	}
