@@ -34,7 +34,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
  */
 void symbolizer_add(struct symbolizer *symbolizer, const struct capture_record *record);
 
-void symbolizer_name(struct symbolizer *symbolizer, uint32_t frame, struct named_frame *named);
+void symbolizer_name(struct symbolizer *symbolizer, uint32_t id, struct named_frame *named);
 
 /* A file, whose id is not 0, and why it lacks names if a frame that was asked about had none. */
 const struct capture_file *symbolizer_file(const struct symbolizer *symbolizer, uint32_t file,
