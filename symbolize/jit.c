@@ -52,11 +52,12 @@ struct jit_map {
 
 	enum format format;
 	struct stat status;
-	uint64_t offset;     /* of the first byte not yet used */
-	uint64_t probe;      /* a hash of some of those used */
-	bool in_long_line;   /* at `offset` */
-	uint64_t changed_ns; /* the last reading that found something new */
-	uint64_t after_ns, now_ns;
+	uint64_t offset;          /* of the first byte not yet used */
+	uint64_t probe;           /* a hash of some of those used */
+	bool in_long_line;        /* at `offset` */
+	uint64_t changed_ns;      /* the last reading that found something new */
+	uint64_t read_ns;         /* the last reading */
+	uint64_t after_ns, by_ns; /* for the lines being read */
 };
 
 struct jit_map *jit_map_create(void)
@@ -91,8 +92,9 @@ static void add_code(struct jit_map *map, uint64_t start, uint64_t size, uint32_
 {
 	if (!size || size > UINT32_MAX || start + size < start)
 		return;
-	struct code code = { start, stamp_ns ?: map->after_ns, stamp_ns ?: map->now_ns, size, name,
-			     0 };
+	struct code code = {
+		start, stamp_ns ?: map->after_ns, stamp_ns ?: map->by_ns, size, name, 0
+	};
 	if (map->codes.count == JIT_MAX_SYMBOLS || map->names.stored_size > JIT_MAX_NAMES_SIZE) {
 		map->full = true;
 		map->full_ns = code.after_ns;
@@ -255,14 +257,23 @@ static uint64_t probe_used_bytes(const struct jit_map *map, int fd)
 	return hash_bytes(bytes, 2 * size);
 }
 
+/* A map that has been still for a while was complete before it was first read. */
+static uint64_t written_by(const struct stat *status, uint64_t after_ns, uint64_t now_ns)
+{
+	uint64_t written_ns = regular_file_mtime_ns(status) + FILE_TIME_SLACK_NS;
+	uint64_t realtime_ns = clock_ns(CLOCK_REALTIME);
+	uint64_t age_ns = realtime_ns > written_ns ? realtime_ns - written_ns : 0;
+	return age_ns < now_ns - after_ns ? now_ns - age_ns : after_ns + 1;
+}
+
 static bool read_file(struct jit_map *map, int fd, uint64_t now_ns, bool is_last)
 {
 	struct stat status;
 	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
 	    (uint64_t)status.st_size > JIT_MAX_FILE_SIZE)
 		return false;
-	map->after_ns = map->now_ns;
-	map->now_ns = now_ns;
+	map->after_ns = map->read_ns;
+	map->read_ns = now_ns;
 	bool same_file = status.st_dev == map->status.st_dev && status.st_ino == map->status.st_ino;
 	bool grew = status.st_size > map->status.st_size;
 	bool touched = status.st_size != map->status.st_size ||
@@ -276,6 +287,7 @@ static bool read_file(struct jit_map *map, int fd, uint64_t now_ns, bool is_last
 		map->offset = 0;
 		map->in_long_line = false;
 	}
+	map->by_ns = written_by(&status, map->after_ns, now_ns);
 	size_t known = map->codes.count;
 	bool was_full = map->full;
 	map->status = status;

@@ -10,8 +10,6 @@
 
 /* How long after the recording a process that has since exited may have written its map. */
 #define GRACE_NS (600 * NS_PER_S)
-/* For the coarse clock of file times, and the ticks of /proc. */
-#define SLACK_NS (20 * NS_PER_MS)
 
 enum {
 	START_TIME_FIELD = 22,
@@ -37,9 +35,9 @@ static int open_if_written(int root, const char *path, uint64_t from_ns, uint64_
 			   struct stat *status)
 {
 	int fd = regular_file_open(root, path, O_NOFOLLOW);
-	if (fd >= 0 &&
-	    (fstat(fd, status) != 0 || regular_file_mtime_ns(status) + SLACK_NS < from_ns ||
-	     regular_file_mtime_ns(status) > to_ns))
+	if (fd >= 0 && (fstat(fd, status) != 0 ||
+			regular_file_mtime_ns(status) + FILE_TIME_SLACK_NS < from_ns ||
+			regular_file_mtime_ns(status) > to_ns))
 		close_fd(&fd);
 	return fd;
 }

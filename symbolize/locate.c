@@ -220,12 +220,10 @@ void elf_file_add_debug(struct elf_file *file, const char *path, const struct se
 static struct elf_image *find_program(const struct capture_file *recorded, struct hunt *hunt)
 {
 	try_as_recorded(hunt, recorded->path);
-	if (!hunt->found && !hunt->id.size) {
-		/* The copy's name stands for the mtime that it does not have. */
-		hunt->found = elf_image_from_fd(cache_find(recorded));
-	} else if (!hunt->found) {
-		consider(hunt, elf_image_from_fd(cache_find(recorded)));
-	}
+	struct elf_image *copy = hunt->found ? NULL : elf_image_from_fd(cache_find(recorded));
+	if (copy)
+		copy->mtime_ns = hunt->mtime_ns; /* its name in the cache vouches for that */
+	consider(hunt, copy);
 	try_debug_dirs(hunt, recorded->path, "");
 	/* A debug file has the program's addresses, but not its file offsets. */
 	if (!hunt->found && recorded->kind != CAPTURE_FILE_UNREAD)

@@ -7,6 +7,9 @@
 
 #include "base/clock.h"
 
+/* File times come from a coarse clock, which lags by up to a tick. */
+#define FILE_TIME_SLACK_NS (20 * NS_PER_MS)
+
 /*
  * Opens `path` for reading if it is a regular file: a FIFO or a device is not even opened. `flags`
  * may be O_NOFOLLOW. Returns -1 with errno set, to EINVAL for another kind of file.

@@ -224,14 +224,28 @@ test_a_container_from_outside() {
 	expect_no_match lines other_wait
 }
 
-test_a_running_container_with_its_own_root() {
+test_a_running_container_on_an_overlay() {
+	need_namespaces
+	need pivot_root
+	mkdir -p image/old changes root
+	build image/sleeper -static
+	local mounts='mount -t tmpfs none changes && mkdir changes/upper changes/work &&
+		mount -t overlay -o lowerdir=image,upperdir=changes/upper,workdir=changes/work none root'
+	unshare --mount sh -c "$mounts" || skip "needs overlayfs"
+	spawn unshare --mount --pid --fork --kill-child \
+		sh -c "$mounts && pivot_root root root/old && exec /sleeper 100000 ready"
+	wait_until test -e ready
+	record -p $! -d 0.1
+	kill -KILL $!
+	name
+	expect_match lines "$NAMED"
+}
+
+test_a_chroot() {
 	need_namespaces
 	mkdir root
 	build root/sleeper -static
-	spawn unshare --mount --pid --fork --kill-child --root root /sleeper 100000 /ready
-	wait_until test -e root/ready
-	record -p $! -d 0.1
-	rm -r root
+	record -- chroot root /sleeper 100
 	name
 	expect_match lines "$NAMED"
 }

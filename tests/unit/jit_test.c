@@ -2,19 +2,22 @@
 
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/buf.h"
+#include "base/clock.h"
 #include "tests/unit/test.h"
 
 struct runtime {
 	struct jit_map *map;
 	int fd;
+	size_t writes;
 };
 
 static struct runtime runtime_start(void)
 {
-	return (struct runtime){ jit_map_create(), memfd_create("map", MFD_CLOEXEC) };
+	return (struct runtime){ jit_map_create(), memfd_create("map", MFD_CLOEXEC), 0 };
 }
 
 static void runtime_end(struct runtime *runtime)
@@ -29,6 +32,10 @@ static void runtime_end(struct runtime *runtime)
 static void put_bytes(struct runtime *runtime, const void *data, size_t size, uint64_t now_ns)
 {
 	EXPECT_NUMBER(write(runtime->fd, data, size), size);
+	runtime->writes += size > 0;
+	/* A time in the future tells nothing, so a slow test does not look like an old file. */
+	struct timespec later = { .tv_sec = INT32_MAX, .tv_nsec = (long)runtime->writes };
+	futimens(runtime->fd, (struct timespec[]){ later, later });
 	jit_map_read(runtime->map, runtime->fd, now_ns);
 }
 
@@ -94,6 +101,17 @@ TEST(reused_code_is_named_only_where_the_time_tells)
 	EXPECT_TEXT(during(&runtime, 0x1008, 15, 35), "old");
 }
 
+TEST(the_last_line_wins_in_a_map_that_was_still_before_it_was_read)
+{
+	RUNTIME runtime = runtime_start();
+	dprintf(runtime.fd, "1000 20 old\n1000 20 new\n");
+	struct timespec minute_ago = { .tv_sec = time(NULL) - 60 };
+	futimens(runtime.fd, (struct timespec[]){ minute_ago, minute_ago });
+	jit_map_read(runtime.map, runtime.fd, 1000 * NS_PER_S);
+	EXPECT_TEXT(at(&runtime, 0x1000, 999 * NS_PER_S), "new");
+	EXPECT_TEXT(at(&runtime, 0x1000, 1 * NS_PER_S), "-");
+}
+
 TEST(a_rewritten_map_names_what_both_lists_agree_on)
 {
 	RUNTIME runtime = runtime_start();
@@ -122,7 +140,7 @@ TEST(a_pipe_is_not_read)
 {
 	int ends[2];
 	REQUIRE(pipe(ends) == 0);
-	RUNTIME runtime = { jit_map_create(), ends[0] };
+	RUNTIME runtime = { jit_map_create(), ends[0], 0 };
 	CU_ASSERT_FALSE(jit_map_read(runtime.map, runtime.fd, 10));
 	close(ends[1]);
 }
