@@ -9,12 +9,17 @@
 
 #include "collapse/trace.h"
 
+struct critical_waiter {
+	uint32_t thread;
+	const struct span *span; /* its sleep; for a stage that works ahead, the one to come */
+};
+
 struct critical_step {
 	uint64_t start_ns, end_ns;
 	uint32_t thread;
 	const struct span *span; /* the thread's, which no thread woke; NULL where it has none */
 	/* The threads that waited for it, the command's first. Only lent for the call. */
-	const uint32_t *waiters;
+	const struct critical_waiter *waiters;
 	size_t waiter_count;
 };
 

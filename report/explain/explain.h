@@ -8,6 +8,7 @@
 struct explain_options {
 	const struct filter *filter; /* or NULL */
 	bool keep_idle;
+	bool waits;       /* rank the waits of all threads, also for a command */
 	const char *path; /* of the input, for the command to look closer; NULL for the trace's */
 };
 
