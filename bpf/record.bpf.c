@@ -126,7 +126,7 @@ static __always_inline bool describe_wake(struct record_wake *event, const struc
 	event->stacks.kernel = current_kernel_stack(out, ctx, task, regs, STACK_OF_WAKE);
 	if (!task->pid)
 		return false;
-	if (control.range_count && event->stacks.kernel >= RECORD_FIRST_KEY)
+	if (control.has_ranges && event->stacks.kernel >= RECORD_FIRST_KEY)
 		return out->work->by_thread;
 	/* With no names to go by: an interrupt has its own stack, unless it came from user space.
 	 */

@@ -327,6 +327,6 @@ struct record_control {
 	__u32 recording;
 	__u32 pass;
 	__u64 epoch; /* seeds the keys of kernel stacks and objects; a new one has all sent again */
-	__u64 range_count; /* 0 if kernel addresses are hidden */
+	__u64 has_ranges; /* false if kernel addresses are hidden */
 	struct record_range ranges[RECORD_MAX_RANGES];
 };

@@ -26,11 +26,15 @@ enum stack_use {
 __noinline int range_role(__u64 address)
 {
 	__u64 index = 0;
-	for (__u64 step = RECORD_MAX_RANGES / 2; step; step /= 2)
-		if (index + step < control.range_count &&
-		    control.ranges[index + step].start <= address)
-			index += step;
-	const struct record_range *range = &control.ranges[index];
+	/* Without branches, which the verifier would follow every way. Unused ranges start at the
+	 * top. */
+	for (__u64 step = RECORD_MAX_RANGES / 2; step; step /= 2) {
+		__u64 below =
+			address - control.ranges[bounded(index + step, RECORD_MAX_RANGES)].start;
+		barrier_var(below);
+		index += step * (~below >> 63);
+	}
+	const struct record_range *range = &control.ranges[bounded(index, RECORD_MAX_RANGES)];
 	return address >= range->start && address < range->end ? range->role : RECORD_PLAIN;
 }
 
@@ -92,7 +96,7 @@ static __always_inline __u64 walked_stack(const struct outlet *out, long size, e
 	if (size <= 0)
 		return size < 0 ? RECORD_KEY_LOST : 0;
 	out->work->address_count = (__u64)size / sizeof(__u64);
-	if (use == STACK_OF_WAKE && control.range_count)
+	if (use == STACK_OF_WAKE && control.has_ranges)
 		out->work->by_thread = judge_wake(out->cpu);
 	return send_kernel_stack(out->cpu);
 }
@@ -121,7 +125,7 @@ static __always_inline __u32 kernel_set_of(__u64 site)
 
 static __always_inline struct kernel_memo *kernel_memo_at(struct workspace *work, __u32 index)
 {
-	return &work->kernel_memos[index % (KERNEL_MEMO_SETS * KERNEL_MEMO_WAYS)];
+	return &work->kernel_memos[bounded(index, KERNEL_MEMO_SETS * KERNEL_MEMO_WAYS)];
 }
 
 __noinline int kernel_memo_matches(__u32 cpu, __u32 index, __u64 bottom, __u64 top)
@@ -249,7 +253,8 @@ __noinline int kernel_memo_store(__u32 cpu, __u64 site, __u64 key, __u64 bottom,
 	memo->by_thread = work->by_thread;
 	memo->hits = 0;
 	bool learned = kernel_memo_learn(cpu, set * KERNEL_MEMO_WAYS + way, bottom, top, how);
-	work->kernel_sites[set][way] = learned ? site : 0;
+	work->kernel_sites[bounded(set, KERNEL_MEMO_SETS)][bounded(way, KERNEL_MEMO_WAYS)] =
+		learned ? site : 0;
 	return 0;
 }
 
@@ -299,7 +304,8 @@ static __always_inline __u64 current_kernel_stack(const struct outlet *out, void
 	if (key < RECORD_FIRST_KEY || key == doubted)
 		return key;
 	if (doubted) {
-		work->kernel_sites[set][way % KERNEL_MEMO_WAYS] = 0;
+		work->kernel_sites[bounded(set, KERNEL_MEMO_SETS)][bounded(way, KERNEL_MEMO_WAYS)] =
+			0;
 		struct record_counters *mine = counters_of(out->cpu);
 		if (mine)
 			mine->wrong_kernel_stacks++;

@@ -63,6 +63,14 @@ struct {
 		});
 } rings SEC(".maps");
 
+/* An index below `limit`, a power of two, in a way that the compiler cannot hide from the verifier.
+ */
+static __always_inline __u64 bounded(__u64 index, __u64 limit)
+{
+	barrier_var(index);
+	return index & (limit - 1);
+}
+
 /* What a program needs to send messages. */
 struct outlet {
 	void *ring;

@@ -44,7 +44,9 @@ void kernel_stacks_find_ranges(const struct kallsyms *kallsyms, struct record_co
 			*last = (struct record_range){ symbol.start, symbol.end, role };
 		}
 	}
-	control->range_count = any_entry ? count : 0;
+	control->has_ranges = any_entry;
+	while (count < RECORD_MAX_RANGES)
+		control->ranges[count++].start = UINT64_MAX;
 }
 
 uint32_t kernel_stacks_define(struct catalog *catalog, const struct kallsyms *kallsyms,
