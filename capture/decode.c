@@ -148,7 +148,7 @@ ALWAYS_INLINE int take_fields(struct decoder *decoder, const struct schema *sche
 	if (schema->defines && !define(decoder, body, schema->fields[0].kind))
 		return error_set(err, "a %s record is out of order", schema->name);
 	const struct field *fields = schema->fields;
-#pragma GCC unroll 10
+	UNROLL_FIELDS
 	for (uint32_t i = 0, count = schema->count; i < count; i++)
 		if (!take_field(decoder, &body, record, &fields[i]) || body.failed)
 			return error_set(err, "a %s record has a bad '%s'", schema->name,

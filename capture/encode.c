@@ -74,7 +74,7 @@ ALWAYS_INLINE void add_record(struct encoder *encoder, const struct schema *sche
 
 	/* A field that is zero or empty is one zero byte; at the end those are left out. */
 	size_t body = out->size, needed = body;
-#pragma GCC unroll 10
+	UNROLL_FIELDS
 	for (uint32_t i = 0; i < schema->count; i++) {
 		size_t start = out->size;
 		add_field(out, record, &schema->fields[i]);

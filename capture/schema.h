@@ -56,6 +56,11 @@ enum {
 
 /* For code that walks the table, so that a constant entry turns into straight-line code. */
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
+#ifdef __clang__
+#define UNROLL_FIELDS /* it does so unasked */
+#else
+#define UNROLL_FIELDS _Pragma("GCC unroll 10")
+#endif
 
 #define FIELD_OF(type, record, field) (*(type *)((char *)(record) + (field)->offset))
 

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
+#include <search.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -57,3 +58,18 @@ void *dlopen(__attribute__((unused)) const char *path, __attribute__((unused)) i
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+/* For static.ld. */
+void static_tree_init(void **root);
+void static_tree_deinit(void **root, void (*free_key)(void *));
+
+void static_tree_init(void **root)
+{
+	*root = NULL;
+}
+
+void static_tree_deinit(void **root, void (*free_key)(void *))
+{
+	tdestroy(*root, free_key);
+	static_tree_init(root);
+}
