@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -89,11 +90,23 @@ static int open_special(struct place *place, const char *path, struct error *err
 	return 0;
 }
 
+static void do_nothing(__attribute__((unused)) int number)
+{
+}
+
+/* Makes `ulimit -f` an error of write(). Unlike SIG_IGN, a handler does not pass to a command. */
+static void survive_size_limit(void)
+{
+	if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+		signal(SIGXFSZ, SIG_IGN);
+}
+
 /* The place borrows `path`, and needs place_deinit() even after a failure. */
 static int place_init(struct place *place, const char *path, struct error *err)
 {
 	const char *slash = strrchr(path, '/');
 	*place = (struct place){ -1, -1, slash ? slash + 1 : path };
+	survive_size_limit();
 	int own = own_descriptor(path);
 	if (own >= 0) {
 		place->direct = fcntl(own, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

@@ -80,3 +80,10 @@ END
 	expect_match stderr 'cannot write small/out.html: No space left on device'
 	expect_equal "$(xargs <stdout)" 'status 1 out.html earlier'
 }
+
+test_a_file_size_limit_is_an_error_with_a_message() {
+	ulimit -f 4
+	expect_status 1 wakechain report "$TESTDATA/captures/relay-v1.data" -o out.html
+	expect_match stderr 'cannot write out.html: File too large'
+	[ ! -e out.html ]
+}

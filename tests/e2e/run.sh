@@ -27,7 +27,7 @@ test_the_picture_may_be_folded_lines_or_svg() {
 }
 
 test_it_takes_every_option_of_the_recorder() {
-	options() { wakechain "$1" --usage | grep -oE '\[--?[^]]*' | sed 's/[= ].*//' | sort; }
+	options() { wakechain "$1" --usage | grep -oE '\[--?[A-Za-z][^]]*' | sed 's/[= ].*//' | sort; }
 	expect_equal "$(comm -23 <(options record) <(options run))" ''
 }
 
