@@ -87,28 +87,6 @@ static struct span *find_span(const span_list *spans, uint64_t address)
 	return last && address < last->end ? last : NULL;
 }
 
-/* Not by .debug_aranges alone, which clang leaves out. */
-static void list_units(struct debug_info *info)
-{
-	Dwarf_CU *unit = NULL;
-	Dwarf_Die die;
-	while (dwarf_get_units(info->own.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
-		if (die.addr)
-			add_spans(&info->units, &die);
-	vec_sort(&info->units, compare_spans);
-	info->units_listed = true;
-}
-
-static bool find_unit(struct debug_info *info, uint64_t address, Dwarf_Die *unit)
-{
-	if (!info->units_listed)
-		list_units(info);
-	const struct span *span = find_span(&info->units, address);
-	if (span)
-		*unit = span->die;
-	return span;
-}
-
 static bool may_hold_functions(int tag)
 {
 	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
@@ -150,6 +128,31 @@ static struct span *find_function(struct debug_info *info, Dwarf_Die *unit, uint
 		vec_sort(spans, compare_spans);
 	}
 	return find_span(entry->pointer, address);
+}
+
+static void list_units(struct debug_info *info)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	while (dwarf_get_units(info->own.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
+		if (die.addr)
+			add_spans(&info->units, &die);
+	vec_sort(&info->units, compare_spans);
+	info->units_listed = true;
+}
+
+static bool find_unit(struct debug_info *info, uint64_t address, Dwarf_Die *unit)
+{
+	/* The quick way is by .debug_aranges, which clang leaves out. */
+	if (!info->units_listed && dwarf_addrdie(info->own.dwarf, address, unit) &&
+	    find_function(info, unit, address))
+		return true;
+	if (!info->units_listed)
+		list_units(info);
+	const struct span *span = find_span(&info->units, address);
+	if (span)
+		*unit = span->die;
+	return span;
 }
 
 /* Moves `scope` to the block or inlined call in it that holds `address`. */

@@ -21,11 +21,16 @@ enum {
 	OLD_HEADER_SIZE = 12,
 };
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 #define MAX_SECTION_SIZE (UINT64_C(4) << 30)
 
 /* The last is needed only for source lines. */
 static const char *const wanted_sections[] = {
-	"info", "abbrev", "str", "ranges", "rnglists", "addr", "str_offsets", "line_str", "line",
+	"info", "abbrev",      "str",      "ranges",  "rnglists",
+	"addr", "str_offsets", "line_str", "aranges", "line",
 };
 
 #define SECTION_COUNT ARRAY_SIZE(wanted_sections)
@@ -100,11 +105,15 @@ static bool unpack(const struct elf_image *image, const struct piece *piece, cha
 static bool load_piece(const struct elf_image *image, const struct piece *piece, char *memory)
 {
 	char *out = memory + piece->offset;
-	if (piece->packing != PLAIN)
+	size_t lead = piece->offset % getpagesize();
+	if (piece->packing != PLAIN) {
+		/* Faulting the pages in one by one costs half as much as inflating them. */
+		madvise(out - lead, lead + piece->size, MADV_HUGEPAGE);
+		madvise(out - lead, lead + piece->size, MADV_POPULATE_WRITE);
 		return unpack(image, piece, out);
+	}
 	if (piece->size < MAP_FROM_SIZE || image->fd < 0)
 		return elf_image_read(image, out, piece->size, piece->stored_offset);
-	size_t lead = piece->offset % getpagesize();
 	return mmap(out - lead, lead + piece->size, PROT_READ, MAP_PRIVATE | MAP_FIXED, image->fd,
 		    (off_t)(piece->stored_offset - lead)) != MAP_FAILED;
 }

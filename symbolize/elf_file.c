@@ -161,6 +161,11 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
 	return elf_image_address_of(file->program, offset, address);
 }
 
+bool elf_file_is_stripped(struct elf_file *file)
+{
+	return !symbols_of(file)->has_locals || !elf_image_has_dwarf(file->debug ?: file->program);
+}
+
 bool elf_file_is_go(const struct elf_file *file)
 {
 	return elf_image_section(file->program, ".go.buildinfo") ||

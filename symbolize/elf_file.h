@@ -81,6 +81,8 @@ bool elf_file_next(struct elf_file *file, size_t *position, struct elf_symbol *s
 bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
 bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
+/* Whether it lacks local symbols or DWARF, counting its debug file's. */
+bool elf_file_is_stripped(struct elf_file *file);
 /* Whether Go's toolchain built it. */
 bool elf_file_is_go(const struct elf_file *file);
 

@@ -29,9 +29,17 @@ static bool is_function(const struct elf_image *image, const GElf_Sym *symbol)
 		return false;
 	if (type == STT_FUNC || type == STT_GNU_IFUNC)
 		return true;
-	/* Assembly may state no type either. A local label without a size is not a function. */
-	return type == STT_NOTYPE && code_room(image, symbol) &&
-	       (symbol->st_size || GELF_ST_BIND(symbol->st_info) != STB_LOCAL);
+	return type == STT_NOTYPE && code_room(image, symbol); /* assembly may state no type */
+}
+
+static uint32_t flags_of(const GElf_Sym *symbol, GElf_Versym version)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+	bool local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
+	return (local ? SYMBOL_LOCAL : 0) | (symbol->st_size ? 0 : SYMBOL_UNSIZED) |
+	       (local && type == STT_NOTYPE && !symbol->st_size ? SYMBOL_LABEL : 0) |
+	       (version & VERSION_HIDDEN ? SYMBOL_OLD_VERSION : 0) |
+	       (type == STT_GNU_IFUNC ? SYMBOL_INDIRECT : 0);
 }
 
 static void add_source(struct symbol_table *table, const struct elf_image *image,
@@ -47,21 +55,18 @@ static void add_source(struct symbol_table *table, const struct elf_image *image
 		    symbol.st_size > UINT32_MAX)
 			continue;
 		const char *name = strings + symbol.st_name;
-		if (!name[0] || name[0] == '@')
+		/* arm64's "$x" and an assembler's ".L1" only mark places. */
+		if (!name[0] || name[0] == '@' ||
+		    (!symbol.st_size && (name[0] == '$' || name[0] == '.')))
 			continue;
 		GElf_Versym version = 0;
 		if (source.versions)
 			gelf_getversym(source.versions, i, &version);
-		bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
-		uint32_t flags = local * SYMBOL_LOCAL | !symbol.st_size * SYMBOL_UNSIZED;
-		if (version & VERSION_HIDDEN)
-			flags |= SYMBOL_OLD_VERSION;
-		if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
-			flags |= SYMBOL_INDIRECT;
+		uint32_t flags = flags_of(&symbol, version);
 		uint32_t size = symbol.st_size ?: code_room(image, &symbol) ?: 1;
 		vec_push(&table->symbols,
 			 (struct table_symbol){ symbol.st_value, name, size, flags });
-		table->has_locals |= local;
+		table->has_locals |= (flags & (SYMBOL_LOCAL | SYMBOL_LABEL)) == SYMBOL_LOCAL;
 	}
 }
 

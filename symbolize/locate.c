@@ -245,8 +245,10 @@ struct elf_file *locate_file(const struct capture_file *recorded, const struct s
 	if (!hunt.id.size && !hunt.size)
 		return NULL;
 	struct elf_file *file = elf_file_from_image(find_program(recorded, &hunt));
-	*trouble = file ? FILE_STRIPPED : hunt.trouble;
-	if (file)
-		elf_file_add_debug(file, recorded->path, search);
+	*trouble = hunt.trouble;
+	if (!file)
+		return NULL;
+	elf_file_add_debug(file, recorded->path, search);
+	*trouble = elf_file_is_stripped(file) ? FILE_STRIPPED : FILE_COMPLETE;
 	return file;
 }

@@ -8,6 +8,7 @@
 
 /* Why a file has no names, or too few. */
 enum file_trouble {
+	FILE_COMPLETE, /* it has its symbols: no more names are to be had */
 	FILE_STRIPPED,
 	FILE_MISSING,
 	FILE_FORBIDDEN,

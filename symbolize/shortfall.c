@@ -1,6 +1,7 @@
 #include "symbolize/shortfall.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -37,6 +38,7 @@ struct reason {
 };
 
 static const struct reason troubles[] = {
+	[FILE_COMPLETE] = { NULL, REMEDY_NONE },
 	[FILE_STRIPPED] = { "stripped", REMEDY_DEBUG_FILE },
 	[FILE_MISSING] = { "missing", REMEDY_COPY },
 	[FILE_FORBIDDEN] = { "not readable", REMEDY_PERMISSION },
@@ -59,6 +61,7 @@ struct stack {
 struct shortfall {
 	bool kernel_hidden;
 	uint64_t last_ns, total_ns;
+	uint64_t sample_ns; /* the CPU time that one sample stands for */
 	uint32_t frame_count;
 	VEC(struct wait) waits; /* by thread */
 	VEC(struct stack) stacks;
@@ -86,14 +89,17 @@ void shortfall_destroy(struct shortfall *shortfall)
 	free(shortfall);
 }
 
+static void add_time(struct shortfall *shortfall, struct capture_stacks stacks, uint64_t ns)
+{
+	vec_slot(&shortfall->stacks, stacks.kernel)->ns += ns;
+	vec_slot(&shortfall->stacks, stacks.user)->ns += ns;
+	shortfall->total_ns += ns;
+}
+
 static void end_wait(struct shortfall *shortfall, struct wait *wait, uint64_t now_ns)
 {
-	if (wait->open && now_ns > wait->since_ns) {
-		uint64_t ns = now_ns - wait->since_ns;
-		vec_slot(&shortfall->stacks, wait->stacks.kernel)->ns += ns;
-		vec_slot(&shortfall->stacks, wait->stacks.user)->ns += ns;
-		shortfall->total_ns += ns;
-	}
+	if (wait->open && now_ns > wait->since_ns)
+		add_time(shortfall, wait->stacks, now_ns - wait->since_ns);
 	wait->open = false;
 }
 
@@ -114,12 +120,20 @@ static void add_stack(struct shortfall *shortfall, const struct capture_stack *s
 		vec_push(&shortfall->frames, stack->frames[i]);
 }
 
+static void add_info(struct shortfall *shortfall, const struct capture_info *info)
+{
+	shortfall->kernel_hidden = info->flags & CAPTURE_KERNEL_HIDDEN;
+	shortfall->sample_ns = info->sample_hz ? NS_PER_S / info->sample_hz : 0;
+}
+
 void shortfall_add(struct shortfall *shortfall, const struct capture_record *record)
 {
 	if (record->type >= CAPTURE_THREAD && record->time_ns > shortfall->last_ns)
 		shortfall->last_ns = record->time_ns;
 	if (record->type == CAPTURE_SWITCH)
 		add_switch(shortfall, &record->sched_switch, record->time_ns);
+	else if (record->type == CAPTURE_SAMPLE)
+		add_time(shortfall, record->sample.stacks, shortfall->sample_ns);
 	else if (record->type == CAPTURE_LOST)
 		vec_slot(&shortfall->waits, record->lost.thread)->open = false;
 	else if (record->type == CAPTURE_STACK)
@@ -127,7 +141,7 @@ void shortfall_add(struct shortfall *shortfall, const struct capture_record *rec
 	else if (record->type == CAPTURE_FRAME)
 		shortfall->frame_count = record->frame.id;
 	else if (record->type == CAPTURE_INFO)
-		shortfall->kernel_hidden = record->info.flags & CAPTURE_KERNEL_HIDDEN;
+		add_info(shortfall, &record->info);
 }
 
 /* Its text is NULL where nothing that the user does would bring a name. */
@@ -198,8 +212,7 @@ void shortfall_describe(struct shortfall *shortfall, struct symbolizer *symboliz
 		end_wait(shortfall, wait, shortfall->last_ns);
 	share_list shares = find_shares(shortfall, symbolizer);
 	if (shares.count)
-		buf_printf(lines, "some frames have no name; the off-CPU time in their stacks:%c",
-			   '\0');
+		buf_printf(lines, "some frames have no name; time spent in their stacks:%c", '\0');
 	bool needed[REMEDY_NONE + 1] = { 0 };
 	for (size_t i = 0; i < shares.count && i < MAX_FILES_SHOWN; i++) {
 		uint32_t id = shares.items[i].file;

@@ -1,4 +1,4 @@
-/* Works out which files lack names and how much waiting they hide, and says how to get the names.
+/* Works out which files lack names and how much time they hold, and says how to get the names.
  */
 #pragma once
 

@@ -66,6 +66,7 @@ static uint64_t alias_rank(const struct table_symbol *symbol)
 	bool old = symbol->flags & SYMBOL_OLD_VERSION ||
 		   (symbol->name[length] && symbol->name[length + 1] != '@');
 	uint64_t rank = !!(symbol->flags & SYMBOL_UNSIZED);
+	rank = rank * 2 + !!(symbol->flags & SYMBOL_LABEL);
 	rank = rank * 2 + !!(symbol->flags & SYMBOL_LOCAL);
 	rank = rank * 4 + (underscores < 3 ? underscores : 3);
 	rank = rank * 2 + old;
@@ -134,17 +135,20 @@ static const struct table_symbol *find_sized(struct symbol_table *table, size_t 
 }
 
 /*
- * Assembly often states no size. Such a symbol owns what follows it if CFI says that the function
- * starts there or, lacking CFI, if no function in between can have been stripped.
+ * Assembly often states no size. Such a symbol owns what follows it if it lies in the same function
+ * according to CFI or, lacking CFI, if no function in between can have been stripped.
  */
 static const struct table_symbol *find_unsized(struct symbol_table *table, size_t end,
 					       uint64_t address, uint64_t function)
 {
+	size_t at_start = function && function <= address ? first_above(table, function) : 0;
+	if (at_start && table->symbols.items[at_start - 1].address == function &&
+	    table->symbols.items[end - 1].flags & SYMBOL_LABEL)
+		end = at_start; /* the function's name is better than that of a loop in it */
 	const struct table_symbol *symbol = &table->symbols.items[rank_aliases(table, end)];
 	if (!(symbol->flags & SYMBOL_UNSIZED) || address - symbol->address >= symbol->size)
 		return NULL;
-	/* The CFI of a signal trampoline starts one byte early. */
-	bool owns = function ? symbol->address - function <= 1 : table->has_locals;
+	bool owns = function ? symbol->address >= function : table->has_locals;
 	return owns || address == symbol->address ? symbol : NULL;
 }
 
@@ -177,7 +181,8 @@ bool symbol_table_next(struct symbol_table *table, size_t *position, struct elf_
 	while (*position < table->symbols.count) {
 		const struct table_symbol *next = &table->symbols.items[(*position)++];
 		size_t first = rank_aliases(table, first_above(table, next->address));
-		if (!repeats_alias(&table->symbols.items[first], next)) {
+		if (!(next->flags & SYMBOL_LABEL) &&
+		    !repeats_alias(&table->symbols.items[first], next)) {
 			*symbol = describe(table, next);
 			return true;
 		}

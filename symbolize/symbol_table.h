@@ -10,7 +10,8 @@ enum symbol_flag {
 	SYMBOL_OLD_VERSION = 2,
 	SYMBOL_INDIRECT = 4,
 	SYMBOL_UNSIZED = 8, /* its size is the room up to the next symbol or its section's end */
-	SYMBOL_RANKED = 16, /* it is the first at its address, and its aliases are in order */
+	SYMBOL_LABEL = 16,  /* local, without type or size: it may lie inside a function */
+	SYMBOL_RANKED = 32, /* it is the first at its address, and its aliases are in order */
 };
 
 struct table_symbol {
