@@ -183,6 +183,17 @@ static const char *name_of(struct debug_info *info, Dwarf_Die *die)
 	return entry->value ? interned_string(&info->strings, entry->value) : NULL;
 }
 
+/* GCC may split a function and inline the part again, which looks like a call from its heading. */
+static bool is_own_part(struct debug_info *info, Dwarf_Die *call, Dwarf_Die *caller)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word line;
+	int heading;
+	return name_of(info, call) == name_of(info, caller) &&
+	       dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) == 0 &&
+	       dwarf_decl_line(call, &heading) == 0 && line == (Dwarf_Word)heading;
+}
+
 static void find_line(Dwarf_Die *unit, uint64_t address, struct elf_scope *scope)
 {
 	Dwarf_Line *line = dwarf_getsrc_die(unit, address);
@@ -221,7 +232,8 @@ void debug_info_find(struct debug_info *info, uint64_t address, struct elf_place
 	place->offset = address - function->start;
 	Dwarf_Die scope = calls[0] = function->die;
 	while (place->count < CAPTURE_MAX_INLINE_DEPTH && enter_scope(&scope, address))
-		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine &&
+		    !is_own_part(info, &scope, &calls[place->count - 1]))
 			calls[place->count++] = scope;
 	for (size_t i = 0; i < place->count; i++) {
 		Dwarf_Die *call = &calls[place->count - 1 - i];

@@ -84,10 +84,22 @@ static void pass_end(struct pass *pass)
 	input_close(pass->input);
 }
 
+/* Damage here costs nothing but those names: the recording itself is read apart. */
+static void read_earlier_names(struct job *job)
+{
+	struct error ignored;
+	CLEANUP(pass_end) struct pass pass = pass_start(job, &ignored);
+	struct capture_record record;
+	while (pass.reader && capture_is_named(pass.reader) &&
+	       capture_read(pass.reader, &record, &ignored) > 0 && record.type == CAPTURE_NAMES)
+		symbolizer_add(job->symbolizer, &record);
+}
+
 static int read_records(struct job *job, struct buf *notes, struct error *err)
 {
+	read_earlier_names(job);
 	CLEANUP(pass_end) struct pass pass = pass_start(job, err);
-	if (!pass.reader)
+	if (!pass.reader || capture_skip_names(pass.reader, err) < 0)
 		return -1;
 	struct capture_record record;
 	int status;

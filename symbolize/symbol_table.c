@@ -1,6 +1,7 @@
 #include "symbolize/symbol_table.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 enum {
 	RADIX_BITS = 11,
@@ -63,6 +64,8 @@ static size_t plain_length(const char *name)
 static uint64_t alias_rank(const struct table_symbol *symbol)
 {
 	size_t length = plain_length(symbol->name), underscores = strspn(symbol->name, "_");
+	if (text_starts_with(symbol->name, "__vdso_"))
+		return 0; /* its alias would look like the C library's function that calls it */
 	bool old = symbol->flags & SYMBOL_OLD_VERSION ||
 		   (symbol->name[length] && symbol->name[length + 1] != '@');
 	uint64_t rank = !!(symbol->flags & SYMBOL_UNSIZED);

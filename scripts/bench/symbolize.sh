@@ -49,7 +49,7 @@ postgresql() {
 	server=$("$PG" start pg 2>pg.log) || skip "its PostgreSQL part needs PostgreSQL: $(tail -n 1 pg.log)"
 	defer "$PG" stop pg
 	rm -f wakechain.data perf.data
-	spawn wakechain record -p "$server" 2>record.log
+	wakechain record -p "$server" 2>record.log & # at the latest, it ends with the server
 	local recorder=$! load=("$PG" bench pg 5)
 	wait_until test -s wakechain.data
 	if peer perf; then load=(perf_record -p "$server" -- "${load[@]}"); fi

@@ -31,9 +31,21 @@ test_in_place_through_pipes_and_again() {
 	wakechain symbolize
 	expect_equal "$(stat -c %a wakechain.data)" 600
 	for copy in wakechain redirected piped; do cmp named.data "$copy.data"; done
+
+	# Damaged names are replaced, and names that can no longer be found are kept.
+	printf 'damage' | dd of=piped.data bs=1 seek=80 conv=notrunc status=none
+	wakechain symbolize piped.data
+	cmp named.data piped.data
 	rm sleeper
 	name
 	expect_match lines "$NAMED"
+}
+
+test_the_c_library_goes_by_its_public_names() {
+	record -- "$WORKLOADS/pingpong" 100
+	name
+	expect_match lines ';read;.*pipe_read'
+	expect_no_match lines ';read;__libc_read;|;__read;'
 }
 
 test_bad_input_is_refused_and_left_alone() {

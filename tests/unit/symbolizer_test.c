@@ -120,7 +120,7 @@ TEST(the_vdso_lists_each_name_once_and_is_named_from_memory)
 			continue;
 		clocks++;
 		REQUIRE(elf_file_find(file, listed.address + listed.size - 1, &found));
-		EXPECT_CONTAINS(found.name, "clock_gettime");
+		EXPECT_TEXT(found.name, listed.name);
 	}
 	EXPECT_NUMBER(clocks, 1);
 	elf_file_destroy(file);
