@@ -5,7 +5,8 @@
 
 enum {
 	AF_UNIX = 1,
-	AF_INET = 2
+	AF_INET = 2,
+	TCP_LISTEN = 10 /* also the state of a listening unix socket */
 };
 enum {
 	PIPEFS_MAGIC = 0x50495045,
@@ -72,12 +73,14 @@ struct sock_common {
 	__be16 skc_dport;
 	__u16 skc_num;
 	unsigned short skc_family;
+	unsigned char skc_state;
 	struct in6_addr skc_v6_daddr;
 };
 
 struct sock {
 	struct sock_common __sk_common;
 	__u16 sk_protocol;
+	__u32 sk_max_ack_backlog;
 	struct pid *sk_peer_pid;
 };
 

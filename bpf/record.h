@@ -189,6 +189,12 @@ enum record_object_kind {
 	RECORD_SOCKET
 };
 
+enum record_socket_side {
+	RECORD_CONNECTING,
+	RECORD_ACCEPTED,
+	RECORD_LISTENING
+};
+
 /* The flags are its kind; the number counts the parts of the path, innermost first. */
 struct record_object {
 	struct record_head head;
@@ -198,6 +204,7 @@ struct record_object {
 	__u8 peer_address[16];
 	__u32 peer_pid;
 	__u8 rooted; /* the parts reach the root of a mount tree */
+	__u8 side;
 	char parts[RECORD_PATH_DEPTH][RECORD_PATH_PART_SIZE];
 };
 

@@ -61,6 +61,9 @@ static __always_inline void describe_unix_socket(struct record_object *object, s
 	struct unix_sock *self = (struct unix_sock *)sock;
 	struct unix_sock *peer = (struct unix_sock *)BPF_CORE_READ(self, peer);
 	struct unix_address *address = BPF_CORE_READ(peer, addr) ?: BPF_CORE_READ(self, addr);
+	if (object->side != RECORD_LISTENING)
+		object->side =
+			address && !BPF_CORE_READ(peer, addr) ? RECORD_ACCEPTED : RECORD_CONNECTING;
 	if (peer)
 		object->peer_pid = target_number_of((__u64)BPF_CORE_READ(sock, sk_peer_pid));
 	if (!address)
@@ -84,6 +87,11 @@ static __always_inline void describe_socket(struct record_object *object, struct
 	object->protocol = BPF_CORE_READ(sock, sk_protocol);
 	object->local_port = BPF_CORE_READ(sock, __sk_common.skc_num);
 	object->peer_port = BPF_CORE_READ(sock, __sk_common.skc_dport);
+	/* An accepted socket inherits its listener's backlog. */
+	object->side =
+		BPF_CORE_READ(sock, sk_max_ack_backlog) ? RECORD_ACCEPTED : RECORD_CONNECTING;
+	if (BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN)
+		object->side = RECORD_LISTENING;
 	if (object->family == AF_UNIX)
 		describe_unix_socket(object, sock);
 	else if (object->family == AF_INET)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bpf/record_arch.bpf.h"
+#include "bpf/record_go.bpf.h"
 #include "bpf/record_ring.bpf.h"
 
 enum {
@@ -153,9 +154,15 @@ __noinline __u64 send_snapshot(__u32 cpu, __u64 signal_sp)
 	message->head = (struct record_head){ .kind = RECORD_USER_REGISTERS };
 	describe_user_state(&message->user, task, user_registers(task));
 	__u64 sp = message->user.sp, top = message->user.stack_top;
+	__u64 go_top = go_stack_top(user_registers(task));
 	bpf_ringbuf_submit(message, BPF_RB_NO_WAKEUP);
 
-	if (!send_stack_bytes(cpu, sp, top))
+	/* Go's bounds for a thread's own stack leave out the first few frames. */
+	if (!send_stack_bytes(cpu, sp, go_top ? go_top + RECORD_PAGE_SIZE : top))
+		return RECORD_KEY_LOST;
+	__u64 fp =
+		go_top ? go_foreign_frame(GO_FRAME_POINTER(user_registers(task)), sp, go_top) : 0;
+	if (fp && !send_stack_bytes(cpu, fp - GO_BYTES_BELOW, fp + GO_BYTES_ABOVE))
 		return RECORD_KEY_LOST;
 	bool on_signal_stack = sp - task->sas_ss_sp < task->sas_ss_size;
 	if (on_signal_stack && signal_sp &&

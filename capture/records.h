@@ -118,7 +118,7 @@ struct capture_names {
 enum capture_object_kind {
 	CAPTURE_OBJECT_FILE = 0,   /* "/var/lib/db/wal" */
 	CAPTURE_OBJECT_PIPE = 1,   /* "pipe:[4711]" */
-	CAPTURE_OBJECT_SOCKET = 2, /* "tcp 127.0.0.1:5432", "unix /run/db.sock" */
+	CAPTURE_OBJECT_SOCKET = 2, /* "tcp [from ]127.0.0.1:5432", "unix listening on /run/db" */
 	CAPTURE_OBJECT_FUTEX = 3,  /* "0x55d0c0004040" */
 	CAPTURE_OBJECT_MUTEX = 4,  /* a futex that reads as a held pthread mutex */
 	CAPTURE_OBJECT_OTHER = 5,  /* "[eventpoll]" */

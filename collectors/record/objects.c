@@ -17,6 +17,12 @@ static enum capture_object_kind describe_path(const struct record_object *object
 	return CAPTURE_OBJECT_FILE;
 }
 
+static const char *const sides[] = {
+	[RECORD_CONNECTING] = "",
+	[RECORD_ACCEPTED] = "from ",
+	[RECORD_LISTENING] = "listening on ",
+};
+
 static void describe_unix(const struct record_object *object, struct buf *name)
 {
 	const char *path = object->parts[0];
@@ -24,9 +30,9 @@ static void describe_unix(const struct record_object *object, struct buf *name)
 	if (!size)
 		buf_printf(name, "unix socket:[%llu]", object->inode);
 	else if (path[0])
-		buf_printf(name, "unix %.*s", size, path);
+		buf_printf(name, "unix %s%.*s", sides[object->side], size, path);
 	else
-		buf_printf(name, "unix @%.*s", size - 1, path + 1);
+		buf_printf(name, "unix %s@%.*s", sides[object->side], size - 1, path + 1);
 	if (object->peer_pid)
 		buf_printf(name, " (peer pid %u)", object->peer_pid);
 }
@@ -38,10 +44,10 @@ static void describe_inet(const struct record_object *object, struct buf *name)
 							       : "ip");
 	char address[INET6_ADDRSTRLEN];
 	if (!object->peer_port)
-		buf_printf(name, " local port %u", object->local_port);
+		buf_printf(name, " %s%u", sides[RECORD_LISTENING], object->local_port);
 	else if (inet_ntop(object->family, object->peer_address, address, sizeof(address)))
-		buf_printf(name, object->family == AF_INET ? " %s:%u" : " [%s]:%u", address,
-			   ntohs(object->peer_port));
+		buf_printf(name, object->family == AF_INET ? " %s%s:%u" : " %s[%s]:%u",
+			   sides[object->side], address, ntohs(object->peer_port));
 }
 
 enum capture_object_kind object_describe(const struct record_object *object, struct buf *name)

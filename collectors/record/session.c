@@ -159,8 +159,13 @@ int session_start(struct session *session, struct record_sink sink, struct error
 	else if (run_census(session, RECORD_PASS_LIST, meet_thread, err) < 0)
 		return -1;
 
-	/* Set before the clock is read: no event of the recording's time may be missed. */
+	/*
+	 * The clock starts after the census. By then the census or an event has told of each
+	 * thread, and what came earlier is stamped with the start.
+	 */
 	__atomic_store_n(&probes->control->recording, true, __ATOMIC_SEQ_CST);
+	if (!command && run_census(session, RECORD_PASS_SNAPSHOT, snapshot_thread, err) < 0)
+		return -1;
 	uint64_t start_ns = session->tick_ns = monotonic_ns();
 	session->catalog = catalog_create(sink);
 	write_info(session, start_ns);
@@ -169,9 +174,7 @@ int session_start(struct session *session, struct record_sink sink, struct error
 		&probes->control->epoch, start_ns,         command,
 	};
 	session->translator = translator_start(&setup, err);
-	if (!session->translator)
-		return -1;
-	return command ? 0 : run_census(session, RECORD_PASS_SNAPSHOT, snapshot_thread, err);
+	return session->translator ? 0 : -1;
 }
 
 static void send_progress(struct session *session, uint16_t kind, uint64_t lost_events)
