@@ -5,13 +5,6 @@
 #include "base/alloc.h"
 #include "base/program.h"
 
-const struct argp_child report_children[] = {
-	{ .argp = &chain_argp },
-	{ .argp = &filter_argp, .group = 1 },
-	{ .argp = &load_argp, .group = 2 },
-	{ 0 },
-};
-
 static bool same_file(const char *first, const char *second)
 {
 	struct stat a, b;

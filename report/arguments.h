@@ -12,8 +12,13 @@ struct report_arguments {
 	struct load_options load;
 };
 
-/* The children of a verb's argp, whose parser passes on the keys that it does not take itself. */
-extern const struct argp_child report_children[];
+/* The first children of a verb's argp, whose parser passes on the keys that it does not take itself. */
+#define REPORT_CHILDREN { .argp = &chain_argp }, { .argp = &filter_argp, .group = 1 }, { .argp = &load_argp, .group = 2 }
+
+enum {
+REPORT_CHILD_COUNT = 3
+};
+
 /* It takes 'o' too, which the verb lists among its options. */
 error_t report_parse_argument(struct report_arguments *arguments, int key, char *text,
 			      struct argp_state *state);

@@ -47,7 +47,7 @@ static bool write_pprof(FILE *out, const struct trace *trace, const struct optio
 
 static bool write_perfetto(FILE *out, const struct trace *trace, const struct options *options)
 {
-	return perfetto_write(out, trace, &options->shared.chain, trace->command_thread) > 0;
+	return perfetto_write(out, trace, &options->shared.chain) > 0;
 }
 
 static void check_options(const struct options *options, struct argp_state *state)
@@ -91,11 +91,12 @@ static int export_trace(const struct trace *trace, const struct options *options
 
 int main(int argc, char **argv)
 {
-	const struct argp argp = { .options = argp_options,
+	const struct argp_child children[] = { REPORT_CHILDREN, { 0 } };
+const struct argp argp = { .options = argp_options,
 				   .parser = parse_option,
 				   .args_doc = "[FILE] --format FORMAT -o OUT",
 				   .doc = doc,
-				   .children = report_children };
+				   .children = children };
 	struct options options = { 0 };
 	program_parse("export", &argp, argc, argv, &options);
 

@@ -15,9 +15,9 @@ static const char doc[] =
 	"FILE is a capture, the text of `perf script`, or folded lines from any tool; plain, gzip "
 	"or zstd. It is " DEFAULT_CAPTURE " when left out, and - for standard input.\n\n"
 	"OUT.html is one file that needs no network: the explanation, a graph of who waits for "
-	"whom, and a flame graph with every view, zoom and search. There --view, --full and --idle "
-	"only choose how it opens. OUT.svg is a plain flame graph of one view. Stacks are brief "
-	"unless --full is given.\n\n"
+	"whom, and a flame graph with every view, zoom and search. There --view and --full only "
+	"choose how it opens. OUT.svg is a plain flame graph of one view. Stacks are brief unless "
+	"--full is given, and idle waits are set aside unless --keep-idle is.\n\n"
 	"Examples:\n"
 	"  wakechain report -o wakechain.html\n"
 	"      the page for " DEFAULT_CAPTURE "\n"
@@ -68,7 +68,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->picture.unit_ns = text[0] == 'u' ? NS_PER_US : 1;
 		return 0;
 	}
-	if (key == 'o')
+	if (key == ARGP_KEY_INIT)
+state->child_inputs[REPORT_CHILD_COUNT] = &options->picture.explain;
+if (key == 'o')
 		choose_format(options, text, state);
 	return report_parse_argument(&options->shared, key, text, state);
 }
@@ -160,14 +162,17 @@ static int save(const struct buf *document, const char *path)
 
 int main(int argc, char **argv)
 {
-	const struct argp argp = { .options = argp_options,
+	const struct argp_child children[] = { REPORT_CHILDREN, { .argp = &explain_argp }, { 0 } };
+const struct argp argp = { .options = argp_options,
 				   .parser = parse_option,
 				   .args_doc = "[FILE] -o OUT",
 				   .doc = doc,
-				   .children = report_children };
+				   .children = children };
 	struct options options = { .shared.chain.brief = true };
 	program_parse("report", &argp, argc, argv, &options);
 	options.picture.chain = options.shared.chain;
+options.picture.explain.filter = &options.shared.filter;
+options.picture.explain.path = options.shared.path;
 
 	CLEANUP(buf_deinit) struct buf document = { 0 };
 	int status = draw(&document, &options);

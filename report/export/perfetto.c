@@ -7,7 +7,8 @@
 #include "base/buf.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "collapse/path.h"
+#include "report/explain/critical.h"
+#include "report/explain/idle.h"
 #include "report/export/slice_text.h"
 
 /* Tracks that are no threads get ids that Linux never gives out. */
@@ -209,7 +210,7 @@ static size_t write_thread(struct exporter *exporter, uint32_t id)
 	return written;
 }
 
-static void write_step(void *context, const struct path_step *step)
+static void write_step(void *context, const struct critical_step *step)
 {
 	struct exporter *exporter = context;
 	const struct trace *trace = exporter->trace;
@@ -226,27 +227,63 @@ static void write_step(void *context, const struct path_step *step)
 					      step->end_ns });
 }
 
-static void write_path(struct exporter *exporter, uint32_t id)
+/* How long a thread waited, in the waits that count and are not idle. */
+static uint64_t waited_ns(const struct exporter *exporter, const struct idle *idle, uint32_t id)
 {
-	const struct thread *thread = &exporter->trace->threads.items[id];
-	struct slice life = { .start_ns = thread->end_ns, .end_ns = thread->end_ns };
+	const struct trace *trace = exporter->trace;
+	const struct thread *thread = &trace->threads.items[id];
+	uint64_t ns = 0;
 	vec_foreach (span, &thread->spans) {
-		if (span_kind(exporter->trace, span)->flags & SPAN_TARGET &&
-		    span_kind(exporter->trace, span)->state != SPAN_UNTRACED) {
-			life.start_ns = span->start_ns;
-			break;
+		struct slice slice = { .start_ns = span->start_ns, .end_ns = span_end_ns(thread, span) };
+		if (span_kind(trace, span)->state != SPAN_RUNNING && !idle_has_span(idle, id, span) &&
+		    selection_has_span(&exporter->selection, id, span, trace_wait_ns(trace, thread, span)) &&
+		    clip(&exporter->selection, &slice))
+			ns += slice.end_ns - slice.start_ns;
+	}
+	return ns;
+}
+
+static uint32_t longest_waiter(const struct exporter *exporter)
+{
+	struct idle *idle = idle_create(exporter->trace);
+	uint32_t longest = 0;
+	uint64_t longest_ns = 0;
+	for (uint32_t id = 1; id < exporter->trace->threads.count; id++) {
+		uint64_t ns = waited_ns(exporter, idle, id);
+		if (ns > longest_ns) {
+			longest = id;
+			longest_ns = ns;
 		}
+	}
+	idle_destroy(idle);
+	return longest;
+}
+
+static void write_path(struct exporter *exporter)
+{
+	const struct trace *trace = exporter->trace;
+	struct slice life = { 0 };
+	uint32_t id = trace->command_thread;
+	if (exporter->chooses_waits || !critical_bounds(trace, &life.start_ns, &life.end_ns)) {
+		id = longest_waiter(exporter);
+		if (!id)
+			return;
+		const struct span *span = trace->threads.items[id].spans.items;
+		while (span_kind(trace, span)->state == SPAN_UNTRACED ||
+		       span_kind(trace, span)->flags & SPAN_NOT_STARTED)
+			span++;
+		life.start_ns = span->start_ns;
+		life.end_ns = trace->threads.items[id].end_ns;
 	}
 	if (!clip(&exporter->selection, &life))
 		return;
-	AUTO_FREE char *name =
-		xasprintf("critical path of %s-%u", name_of(exporter->trace, id), thread->tid);
+	AUTO_FREE char *name = xasprintf("critical path of %s-%u", name_of(trace, id),
+					 trace->threads.items[id].tid);
 	use_track(exporter, (struct track){ PATH_ID, PATH_ID }, name, "critical path");
-	path_walk(exporter->trace, id, life.start_ns, life.end_ns, write_step, exporter);
+	critical_walk(trace, id, life.start_ns, life.end_ns, write_step, exporter);
 }
 
-size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_options *options,
-		      uint32_t path_thread)
+size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_options *options)
 {
 	struct filter unclipped = *options->filter;
 	unclipped.from_ns = 0;
@@ -259,8 +296,7 @@ size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_o
 	assign_tracks(&exporter);
 
 	fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
-	if (path_thread)
-		write_path(&exporter, path_thread);
+	write_path(&exporter);
 	size_t written = 0;
 	for (uint32_t id = 1; id < trace->threads.count && !ferror(out); id++)
 		written += write_thread(&exporter, id);

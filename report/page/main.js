@@ -86,7 +86,8 @@ function makeControls() {
   byId("views").hidden = report.views.length < 2;
   byId("full").checked = report.start.full;
   byId("full-switch").hidden = !report.views.some((view) => view.full);
-  byId("idle").checked = report.start.idle;
+  const first = chosenView().brief;
+  byId("idle").checked = report.start.idle || !first.busy.values.length;
   byId("idle-switch").hidden = !report.views.some((view) => view.brief.idle.values.length);
 
   for (const id of ["views", "full", "inverted", "idle"]) {

@@ -2,10 +2,18 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "collapse/brief.h"
+#include "report/explain/idle.h"
 #include "report/picture/page.h"
 #include "report/picture/picture.h"
 #include "report/picture/svg.h"
 #include "report/views.h"
+
+/* Only in wake chains is it known what is idle or plumbing: a CPU profile may be all about it. */
+enum treatment {
+AS_THEY_ARE,
+AS_FULL_CHAINS,
+AS_BRIEF_CHAINS,
+};
 
 struct rewriter {
 	struct profile *out;
@@ -74,24 +82,40 @@ static void keep_brief_line(struct rewriter *rewriter, const struct profile *pro
 	end_brief_part(rewriter, is_wake);
 }
 
-static void rewrite(struct profile *out, const struct profile *profile, const struct filter *filter,
-		    bool brief)
+static bool is_idle(const struct profile *profile, struct profile_line line)
 {
-	struct rewriter rewriter = { .out = out };
-	/* With the same ids, a line that stays whole needs no lookups. */
+	AUTO_FREE const char **frames = xreallocarray(NULL, line.count, sizeof(*frames));
+	for (size_t i = 0; i < line.count; i++)
+		frames[i] = profile_frame(profile, line.frames[i]);
+	return idle_has_line(frames, line.count);
+}
+
+/* With the same ids for its frames, a line that stays whole needs no lookups. */
+static void copy_frames(struct profile *out, const struct profile *profile)
+{
 	for (uint32_t frame = 1; frame < interner_count(&profile->frames); frame++)
 		intern_string(&out->frames, profile_frame(profile, frame));
+}
+
+static void rewrite(struct picture_lines *out, const struct profile *profile,
+		    const struct filter *filter, enum treatment treatment)
+{
+	struct rewriter rewriter = { 0 };
+	copy_frames(&out->busy, profile);
+	if (treatment != AS_THEY_ARE)
+		copy_frames(&out->idle, profile);
 	for (uint32_t i = 0; i < profile_line_count(profile); i++) {
 		struct profile_line line = profile_line(profile, i);
 		if (!passes(profile, line, filter))
 			continue;
-		if (brief) {
+		rewriter.out = treatment != AS_THEY_ARE && is_idle(profile, line) ? &out->idle : &out->busy;
+		if (treatment == AS_BRIEF_CHAINS) {
 			rewriter.line.count = 0;
 			keep_brief_line(&rewriter, profile, line);
 			line.frames = rewriter.line.items;
 			line.count = rewriter.line.count;
 		}
-		profile_add(out, line.frames, line.count, line.value);
+		profile_add(rewriter.out, line.frames, line.count, line.value);
 	}
 	vec_deinit(&rewriter.line);
 	vec_deinit(&rewriter.stack);
@@ -100,25 +124,25 @@ static void rewrite(struct profile *out, const struct profile *profile, const st
 bool picture_of_folded(struct buf *out, const struct profile *profile, const char *name,
 		       const struct picture_options *options)
 {
-	/* Only in wake chains is it known what is plumbing: a CPU profile may be all about it. */
+	
 	enum role role = painter_guess_stack_role(profile);
 	bool has_chains = role != ROLE_PLAIN;
 	const char *about = has_chains ? view_infos[VIEW_CHAIN].about
 				       : "Width is the sum of the lines' values. Each box is "
 					 "called by the one above it.";
 	const struct filter *filter = options->chain.filter;
-	CLEANUP(page_lines_deinit) struct page_lines first = { 0 };
-	rewrite(&first.busy, profile, filter,
-		has_chains && (options->chain.brief || !options->svg));
+	bool starts_full = options->svg && !options->chain.brief;
+	CLEANUP(picture_lines_deinit) struct picture_lines first = { 0 };
+	rewrite(&first, profile, filter, !has_chains ? AS_THEY_ARE : starts_full ? AS_FULL_CHAINS : AS_BRIEF_CHAINS);
 	if (options->svg) {
-		svg_add_flame_graph(out, &first.busy,
-				    &(struct svg_options){ name, about, role, options->unit_ns });
-		return first.busy.total > 0;
+		svg_add_flame_graph(out, &first,
+				    &(struct svg_options){ name, about, options->explain.keep_idle, role, options->unit_ns });
+		return picture_lines_any(&first);
 	}
 
-	CLEANUP(page_lines_deinit) struct page_lines full = { 0 };
+	CLEANUP(picture_lines_deinit) struct picture_lines full = { 0 };
 	if (has_chains)
-		rewrite(&full.busy, profile, filter, false);
+		rewrite(&full, profile, filter, AS_FULL_CHAINS);
 	CLEANUP(page_deinit) struct page page = { 0 };
 	page_add_view(&page, &(struct page_view){ "folded", "Folded lines", about, role, &first,
 						  has_chains ? &full : NULL });
@@ -130,6 +154,7 @@ bool picture_of_folded(struct buf *out, const struct profile *profile, const cha
 					      .subtitle = subtitle,
 					      .unit_ns = options->unit_ns,
 					      .start_view = "folded",
-					      .start_full = !options->chain.brief });
-	return first.busy.total > 0;
+					      .start_full = !options->chain.brief,
+.start_idle = options->explain.keep_idle });
+return picture_lines_any(&first);
 }

@@ -1,15 +1,28 @@
 /* Pictures of a trace: its views, with idle waits kept apart, and its explanation. */
 #include "base/alloc.h"
 #include "base/text.h"
+#include "report/explain/idle.h"
 #include "report/picture/page.h"
 #include "report/picture/picture.h"
 #include "report/picture/svg.h"
 #include "report/views.h"
 
-static void fold(struct page_lines *lines, const struct trace *trace, struct chain_options options)
+enum {
+	GROUP_BUSY = 1,
+	GROUP_IDLE,
+};
+
+static uint32_t group_of(void *idle, uint32_t thread, const struct span *span)
 {
-	struct chains *chains = chains_build(trace, &options);
-	views_add_chains(&lines->busy, chains, 0);
+	return idle_has_span(idle, thread, span) ? GROUP_IDLE : GROUP_BUSY;
+}
+
+static void fold(struct picture_lines *lines, const struct trace *trace,
+		 const struct chain_options *options)
+{
+	struct chains *chains = chains_build(trace, options);
+	views_add_chains(&lines->busy, chains, GROUP_BUSY);
+	views_add_chains(&lines->idle, chains, GROUP_IDLE);
 	chains_destroy(chains);
 }
 
@@ -18,55 +31,72 @@ static const char *title_of(const struct trace *trace)
 	return *trace->target ? trace->target : basename(trace->input_name);
 }
 
-static bool add_svg(struct buf *out, const struct trace *trace,
-		    const struct picture_options *options)
+static bool add_svg(struct buf *out, const struct trace *trace, const struct picture_options *options)
 {
 	const struct view_info *view = &view_infos[options->chain.view];
-	CLEANUP(page_lines_deinit) struct page_lines lines = { 0 };
-	fold(&lines, trace, options->chain);
+	CLEANUP(picture_lines_deinit) struct picture_lines lines = { 0 };
+	fold(&lines, trace, &options->chain);
 	AUTO_FREE char *title = xasprintf("%s: %s, over %s", view->label, title_of(trace),
 					  text_duration(trace->end_ns - trace->start_ns).text);
-	svg_add_flame_graph(out, &lines.busy,
-			    &(struct svg_options){ title, view->about, view->stack_role, 1 });
-	return lines.busy.total > 0;
+	svg_add_flame_graph(out, &lines,
+			    &(struct svg_options){ title, view->about, options->explain.keep_idle, view->stack_role, 1 });
+	return picture_lines_any(&lines);
 }
 
-static bool add_page(struct buf *out, const struct trace *trace,
-		     const struct picture_options *options)
+static bool add_view(struct page *page, const struct trace *trace, struct chain_options options)
+{
+	CLEANUP(picture_lines_deinit) struct picture_lines brief = { 0 };
+	CLEANUP(picture_lines_deinit) struct picture_lines full = { 0 };
+	options.brief = true;
+	fold(&brief, trace, &options);
+	options.brief = false;
+	fold(&full, trace, &options);
+	const struct view_info *info = &view_infos[options.view];
+	page_add_view(page, &(struct page_view){ view_name(options.view), info->label, info->about,
+						 info->stack_role, &brief, &full });
+	return picture_lines_any(&brief);
+}
+
+static bool add_page(struct buf *out, const struct trace *trace, const struct picture_options *options)
 {
 	CLEANUP(page_deinit) struct page page = { 0 };
 	bool has_lines = false;
-	for (enum view view = 0; view < VIEW_COUNT; view++) {
-		CLEANUP(page_lines_deinit) struct page_lines brief = { 0 };
-		CLEANUP(page_lines_deinit) struct page_lines full = { 0 };
-		struct chain_options chain = options->chain;
-		chain.view = view;
-		chain.brief = true;
-		fold(&brief, trace, chain);
-		chain.brief = false;
-		fold(&full, trace, chain);
-		const struct view_info *info = &view_infos[view];
-		page_add_view(&page, &(struct page_view){ view_name(view), info->label, info->about,
-							  info->stack_role, &brief, &full });
-		has_lines |= view == options->chain.view && brief.busy.total + brief.idle.total > 0;
-	}
+	struct chain_options chain = options->chain;
+	for (chain.view = 0; chain.view < VIEW_COUNT; chain.view++)
+		has_lines |= add_view(&page, trace, chain) && chain.view == options->chain.view;
+
+	CLEANUP(buf_deinit) struct buf text = { 0 };
+	CLEANUP(buf_deinit) struct buf json = { 0 };
+	struct explanation *explanation = explanation_create(trace, &options->explain);
+	explanation_add_text(&text, explanation, false);
+	explanation_add_json(&json, explanation);
+	explanation_destroy(explanation);
+
 	AUTO_FREE char *subtitle =
-		xasprintf("%s, %s events%s%s", text_duration(trace->end_ns - trace->start_ns).text,
-			  text_count(trace->events).text, *trace->host ? ", on " : "", trace->host);
+		xasprintf("%s events in %s%s%s", text_count(trace->events).text,
+			  text_duration(trace->end_ns - trace->start_ns).text,
+			  *trace->host ? ", on " : "", trace->host);
 	page_add_html(out, &page,
 		      &(struct page_heading){ .title = title_of(trace),
 					      .subtitle = subtitle,
 					      .notes = trace->notes.items,
 					      .note_count = trace->notes.count,
+					      .explanation_text = buf_string(&text),
+					      .explanation_json = buf_string(&json),
 					      .unit_ns = 1,
 					      .start_view = view_name(options->chain.view),
 					      .start_full = !options->chain.brief,
-					      .start_idle = options->keep_idle });
+					      .start_idle = options->explain.keep_idle });
 	return has_lines;
 }
 
 bool picture_of_trace(struct buf *out, const struct trace *trace,
 		      const struct picture_options *options)
 {
-	return options->svg ? add_svg(out, trace, options) : add_page(out, trace, options);
+	struct picture_options grouped = *options;
+	grouped.chain.group_of = group_of;
+	grouped.chain.context = idle_create(trace);
+	bool has_lines = (options->svg ? add_svg : add_page)(out, trace, &grouped);
+	idle_destroy(grouped.chain.context);
+	return has_lines;
 }

@@ -75,7 +75,7 @@ static void add_profile(struct page *page, const struct profile *profile, enum r
 	buf_add_string(&page->views, "]}");
 }
 
-static void add_lines(struct page *page, const char *key, const struct page_lines *lines,
+static void add_lines(struct page *page, const char *key, const struct picture_lines *lines,
 		      enum role stack_role)
 {
 	buf_printf(&page->views, ",\n\"%s\":%s", key, lines ? "{\"busy\":" : "null");
@@ -171,10 +171,4 @@ void page_deinit(struct page *page)
 	painter_deinit(&page->painter);
 	interner_deinit(&page->parts);
 	buf_deinit(&page->views);
-}
-
-void page_lines_deinit(struct page_lines *lines)
-{
-	profile_deinit(&lines->busy);
-	profile_deinit(&lines->idle);
 }

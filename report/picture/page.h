@@ -3,16 +3,11 @@
 
 #include "report/picture/painter.h"
 
-/* The lines of one view at one level of detail. */
-struct page_lines {
-	struct profile busy, idle;
-};
-
 struct page_view {
 	const char *name, *label, *about;
 	enum role stack_role;
-	const struct page_lines *brief;
-	const struct page_lines *full; /* NULL if there is only one level */
+	const struct picture_lines *brief;
+	const struct picture_lines *full; /* NULL if there is only one level */
 };
 
 /* Strings are borrowed. Those of the explanation are NULL if there is none. */
@@ -37,4 +32,4 @@ struct page {
 void page_add_view(struct page *page, const struct page_view *view);
 void page_add_html(struct buf *out, const struct page *page, const struct page_heading *heading);
 void page_deinit(struct page *page);
-void page_lines_deinit(struct page_lines *lines);
+

@@ -7,6 +7,22 @@
 #include "base/buf.h"
 #include "report/profile.h"
 
+/* The lines of one view at one level of detail. All zeroes is none. */
+struct picture_lines {
+	struct profile busy, idle;
+};
+
+static inline void picture_lines_deinit(struct picture_lines *lines)
+{
+	profile_deinit(&lines->busy);
+	profile_deinit(&lines->idle);
+}
+
+static inline bool picture_lines_any(const struct picture_lines *lines)
+{
+	return lines->busy.total + lines->idle.total > 0;
+}
+
 enum role {
 	ROLE_PLAIN, /* a frame from another tool, of which nothing is known */
 	ROLE_THREAD,

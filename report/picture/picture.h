@@ -3,12 +3,13 @@
 
 #include "base/buf.h"
 #include "collapse/chains.h"
+#include "report/explain/explain.h"
 #include "report/profile.h"
 
 struct picture_options {
 	bool svg;                   /* else the HTML page */
 	struct chain_options chain; /* a page has every view, and opens with this one */
-	bool keep_idle;
+	struct explain_options explain;
 	uint64_t unit_ns; /* of folded lines; 0 if it is not known */
 };
 

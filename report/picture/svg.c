@@ -77,7 +77,7 @@ static void place_children(struct picture *picture, struct cell above)
 			i ? children[i - 1].offset + children[i - 1].value : above.offset;
 }
 
-static void place_cells(struct picture *picture, const struct profile *profile)
+static void paint_lines(struct picture *picture, const struct profile *profile)
 {
 	struct painter *painter = &picture->painter;
 	painter_start(painter, profile, picture->options->stack_role);
@@ -87,7 +87,11 @@ static void place_cells(struct picture *picture, const struct profile *profile)
 		profile_add(&picture->painted, painter->line.items, painter->line.count,
 			    line.value);
 	}
-	for (uint32_t i = 0; i < profile_line_count(&picture->painted); i++)
+	}
+
+static void place_cells(struct picture *picture)
+{
+for (uint32_t i = 0; i < profile_line_count(&picture->painted); i++)
 		vec_push(&picture->lines, profile_line(&picture->painted, i));
 	vec_sort(&picture->lines, compare_lines);
 
@@ -187,11 +191,15 @@ static void add_heading(struct buf *out, const char *style, int y, const char *t
 	buf_add_string(out, "</text>\n");
 }
 
-void svg_add_flame_graph(struct buf *out, const struct profile *profile,
+void svg_add_flame_graph(struct buf *out, const struct picture_lines *lines,
 			 const struct svg_options *options)
 {
 	struct picture picture = { .options = options };
-	place_cells(&picture, profile);
+	bool draws_idle = options->keep_idle || lines->busy.total == 0;
+paint_lines(&picture, &lines->busy);
+if (draws_idle)
+paint_lines(&picture, &lines->idle);
+place_cells(&picture);
 	size_t rows = picture.cells.count ? vec_last(&picture.cells)->row + 1 : 0;
 	size_t height = TOP + rows * ROW_HEIGHT + MARGIN;
 
@@ -206,6 +214,9 @@ void svg_add_flame_graph(struct buf *out, const struct profile *profile,
 	add_heading(out, "title", 26, options->title);
 	add_heading(out, "quiet", 45, options->subtitle);
 	add_legend(out, &picture.painter);
+if (lines->idle.total > 0)
+buf_printf(out, "<text class=\"quiet\" x=\"%d\" y=\"68\" text-anchor=\"end\">idle waits %s: %s</text>\n", WIDTH - MARGIN,
+draws_idle ? "included" : "set aside", value_text(lines->idle.total, options->unit_ns).text);
 	vec_foreach (cell, &picture.cells)
 		add_cell(out, &picture, cell);
 	buf_add_string(out, "</svg>\n");
