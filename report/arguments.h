@@ -12,11 +12,16 @@ struct report_arguments {
 	struct load_options load;
 };
 
-/* The first children of a verb's argp, whose parser passes on the keys that it does not take itself. */
-#define REPORT_CHILDREN { .argp = &chain_argp }, { .argp = &filter_argp, .group = 1 }, { .argp = &load_argp, .group = 2 }
+/* The first children of a verb's argp, whose parser passes on the keys that it does not take
+ * itself. */
+#define REPORT_CHILDREN                                                                            \
+	{ .argp = &chain_argp }, { .argp = &filter_argp, .group = 1 },                             \
+	{                                                                                          \
+		.argp = &load_argp, .group = 2                                                     \
+	}
 
 enum {
-REPORT_CHILD_COUNT = 3
+	REPORT_CHILD_COUNT = 3
 };
 
 /* It takes 'o' too, which the verb lists among its options. */

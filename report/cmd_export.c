@@ -92,7 +92,7 @@ static int export_trace(const struct trace *trace, const struct options *options
 int main(int argc, char **argv)
 {
 	const struct argp_child children[] = { REPORT_CHILDREN, { 0 } };
-const struct argp argp = { .options = argp_options,
+	const struct argp argp = { .options = argp_options,
 				   .parser = parse_option,
 				   .args_doc = "[FILE] --format FORMAT -o OUT",
 				   .doc = doc,

@@ -69,8 +69,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	}
 	if (key == ARGP_KEY_INIT)
-state->child_inputs[REPORT_CHILD_COUNT] = &options->picture.explain;
-if (key == 'o')
+		state->child_inputs[REPORT_CHILD_COUNT] = &options->picture.explain;
+	if (key == 'o')
 		choose_format(options, text, state);
 	return report_parse_argument(&options->shared, key, text, state);
 }
@@ -163,7 +163,7 @@ static int save(const struct buf *document, const char *path)
 int main(int argc, char **argv)
 {
 	const struct argp_child children[] = { REPORT_CHILDREN, { .argp = &explain_argp }, { 0 } };
-const struct argp argp = { .options = argp_options,
+	const struct argp argp = { .options = argp_options,
 				   .parser = parse_option,
 				   .args_doc = "[FILE] -o OUT",
 				   .doc = doc,
@@ -171,8 +171,8 @@ const struct argp argp = { .options = argp_options,
 	struct options options = { .shared.chain.brief = true };
 	program_parse("report", &argp, argc, argv, &options);
 	options.picture.chain = options.shared.chain;
-options.picture.explain.filter = &options.shared.filter;
-options.picture.explain.path = options.shared.path;
+	options.picture.explain.filter = &options.shared.filter;
+	options.picture.explain.path = options.shared.path;
 
 	CLEANUP(buf_deinit) struct buf document = { 0 };
 	int status = draw(&document, &options);

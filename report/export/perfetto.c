@@ -234,9 +234,12 @@ static uint64_t waited_ns(const struct exporter *exporter, const struct idle *id
 	const struct thread *thread = &trace->threads.items[id];
 	uint64_t ns = 0;
 	vec_foreach (span, &thread->spans) {
-		struct slice slice = { .start_ns = span->start_ns, .end_ns = span_end_ns(thread, span) };
-		if (span_kind(trace, span)->state != SPAN_RUNNING && !idle_has_span(idle, id, span) &&
-		    selection_has_span(&exporter->selection, id, span, trace_wait_ns(trace, thread, span)) &&
+		struct slice slice = { .start_ns = span->start_ns,
+				       .end_ns = span_end_ns(thread, span) };
+		if (span_kind(trace, span)->state != SPAN_RUNNING &&
+		    !idle_has_span(idle, id, span) &&
+		    selection_has_span(&exporter->selection, id, span,
+				       trace_wait_ns(trace, thread, span)) &&
 		    clip(&exporter->selection, &slice))
 			ns += slice.end_ns - slice.start_ns;
 	}

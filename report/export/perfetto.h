@@ -6,8 +6,8 @@
 #include "collapse/chains.h"
 
 /*
- * Of the options it uses `filter` and `brief`. The critical path is the command's; without one, or if
- * the filter chooses waits, it is that of the thread that waited longest. Returns how many spans it
- * wrote. Write errors stay in `out`.
+ * Of the options it uses `filter` and `brief`. The critical path is the command's; without one, or
+ * if the filter chooses waits, it is that of the thread that waited longest. Returns how many spans
+ * it wrote. Write errors stay in `out`.
  */
 size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_options *options);

@@ -1,6 +1,8 @@
 // The tree behind a flame graph. Only the nodes that get drawn are ever made.
 "use strict";
 
+const BUNDLE_STEP = 100;
+
 class FlameNode {
   /**
    * @param {Lines} lines
@@ -49,17 +51,23 @@ class FlameNode {
 
   /**
    * Its children of at least this value, then the others in one bundle that can be zoomed into.
+   * A bundle always shows its widest, or zooming would get no further.
    * @param {number} least
    */
   wideChildren(least) {
     const children = this.children();
-    const wide = children.filter((child) => child.value >= least);
+    const shown = this.isBundle() ? BUNDLE_STEP : 0;
+    const wide = children.filter((child, index) => child.value >= least || index < shown);
     if (wide.length === children.length) return wide;
     const bundle = new FlameNode(this.lines, this, -1, this.depth);
     bundle.knownChildren = children.slice(wide.length);
     bundle.value = sum(bundle.knownChildren.map((child) => child.value));
     bundle.box = { role: "narrow", gloss: "", name: `${bundle.knownChildren.length} too narrow` };
     return bundle.value >= least ? [...wide, bundle] : wide;
+  }
+
+  isBundle() {
+    return this.id < 0 && this.parent !== null;
   }
 
   /** The nodes from the root down to this one. */
@@ -111,7 +119,7 @@ function placeCells(top, leastShare) {
   }
   for (let next = cells.length - 1; next < cells.length; next++) {
     const above = cells[next];
-    if (above.row === MAX_ROWS || (above.node !== top && above.node.id < 0)) continue;
+    if (above.row === MAX_ROWS || (above.node !== top && above.node.isBundle())) continue;
     if (cells.length > MAX_CELLS) return placeCells(top, leastShare * 2);
     let x = above.x;
     for (const node of above.node.wideChildren(leastShare * top.value)) {

@@ -10,9 +10,9 @@
 
 /* Only in wake chains is it known what is idle or plumbing: a CPU profile may be all about it. */
 enum treatment {
-AS_THEY_ARE,
-AS_FULL_CHAINS,
-AS_BRIEF_CHAINS,
+	AS_THEY_ARE,
+	AS_FULL_CHAINS,
+	AS_BRIEF_CHAINS,
 };
 
 struct rewriter {
@@ -108,7 +108,8 @@ static void rewrite(struct picture_lines *out, const struct profile *profile,
 		struct profile_line line = profile_line(profile, i);
 		if (!passes(profile, line, filter))
 			continue;
-		rewriter.out = treatment != AS_THEY_ARE && is_idle(profile, line) ? &out->idle : &out->busy;
+		rewriter.out = treatment != AS_THEY_ARE && is_idle(profile, line) ? &out->idle
+										  : &out->busy;
 		if (treatment == AS_BRIEF_CHAINS) {
 			rewriter.line.count = 0;
 			keep_brief_line(&rewriter, profile, line);
@@ -124,7 +125,7 @@ static void rewrite(struct picture_lines *out, const struct profile *profile,
 bool picture_of_folded(struct buf *out, const struct profile *profile, const char *name,
 		       const struct picture_options *options)
 {
-	
+
 	enum role role = painter_guess_stack_role(profile);
 	bool has_chains = role != ROLE_PLAIN;
 	const char *about = has_chains ? view_infos[VIEW_CHAIN].about
@@ -133,10 +134,14 @@ bool picture_of_folded(struct buf *out, const struct profile *profile, const cha
 	const struct filter *filter = options->chain.filter;
 	bool starts_full = options->svg && !options->chain.brief;
 	CLEANUP(picture_lines_deinit) struct picture_lines first = { 0 };
-	rewrite(&first, profile, filter, !has_chains ? AS_THEY_ARE : starts_full ? AS_FULL_CHAINS : AS_BRIEF_CHAINS);
+	rewrite(&first, profile, filter,
+		!has_chains   ? AS_THEY_ARE
+		: starts_full ? AS_FULL_CHAINS
+			      : AS_BRIEF_CHAINS);
 	if (options->svg) {
 		svg_add_flame_graph(out, &first,
-				    &(struct svg_options){ name, about, options->explain.keep_idle, role, options->unit_ns });
+				    &(struct svg_options){ name, about, options->explain.keep_idle,
+							   role, options->unit_ns });
 		return picture_lines_any(&first);
 	}
 
@@ -155,6 +160,6 @@ bool picture_of_folded(struct buf *out, const struct profile *profile, const cha
 					      .unit_ns = options->unit_ns,
 					      .start_view = "folded",
 					      .start_full = !options->chain.brief,
-.start_idle = options->explain.keep_idle });
-return picture_lines_any(&first);
+					      .start_idle = options->explain.keep_idle });
+	return picture_lines_any(&first);
 }

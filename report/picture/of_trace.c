@@ -31,7 +31,8 @@ static const char *title_of(const struct trace *trace)
 	return *trace->target ? trace->target : basename(trace->input_name);
 }
 
-static bool add_svg(struct buf *out, const struct trace *trace, const struct picture_options *options)
+static bool add_svg(struct buf *out, const struct trace *trace,
+		    const struct picture_options *options)
 {
 	const struct view_info *view = &view_infos[options->chain.view];
 	CLEANUP(picture_lines_deinit) struct picture_lines lines = { 0 };
@@ -39,7 +40,8 @@ static bool add_svg(struct buf *out, const struct trace *trace, const struct pic
 	AUTO_FREE char *title = xasprintf("%s: %s, over %s", view->label, title_of(trace),
 					  text_duration(trace->end_ns - trace->start_ns).text);
 	svg_add_flame_graph(out, &lines,
-			    &(struct svg_options){ title, view->about, options->explain.keep_idle, view->stack_role, 1 });
+			    &(struct svg_options){ title, view->about, options->explain.keep_idle,
+						   view->stack_role, 1 });
 	return picture_lines_any(&lines);
 }
 
@@ -57,7 +59,8 @@ static bool add_view(struct page *page, const struct trace *trace, struct chain_
 	return picture_lines_any(&brief);
 }
 
-static bool add_page(struct buf *out, const struct trace *trace, const struct picture_options *options)
+static bool add_page(struct buf *out, const struct trace *trace,
+		     const struct picture_options *options)
 {
 	CLEANUP(page_deinit) struct page page = { 0 };
 	bool has_lines = false;
@@ -72,10 +75,9 @@ static bool add_page(struct buf *out, const struct trace *trace, const struct pi
 	explanation_add_json(&json, explanation);
 	explanation_destroy(explanation);
 
-	AUTO_FREE char *subtitle =
-		xasprintf("%s events in %s%s%s", text_count(trace->events).text,
-			  text_duration(trace->end_ns - trace->start_ns).text,
-			  *trace->host ? ", on " : "", trace->host);
+	AUTO_FREE char *subtitle = xasprintf("%s events in %s%s%s", text_count(trace->events).text,
+					     text_duration(trace->end_ns - trace->start_ns).text,
+					     *trace->host ? ", on " : "", trace->host);
 	page_add_html(out, &page,
 		      &(struct page_heading){ .title = title_of(trace),
 					      .subtitle = subtitle,

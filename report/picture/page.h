@@ -32,4 +32,3 @@ struct page {
 void page_add_view(struct page *page, const struct page_view *view);
 void page_add_html(struct buf *out, const struct page *page, const struct page_heading *heading);
 void page_deinit(struct page *page);
-

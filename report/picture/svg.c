@@ -87,11 +87,11 @@ static void paint_lines(struct picture *picture, const struct profile *profile)
 		profile_add(&picture->painted, painter->line.items, painter->line.count,
 			    line.value);
 	}
-	}
+}
 
 static void place_cells(struct picture *picture)
 {
-for (uint32_t i = 0; i < profile_line_count(&picture->painted); i++)
+	for (uint32_t i = 0; i < profile_line_count(&picture->painted); i++)
 		vec_push(&picture->lines, profile_line(&picture->painted, i));
 	vec_sort(&picture->lines, compare_lines);
 
@@ -196,10 +196,10 @@ void svg_add_flame_graph(struct buf *out, const struct picture_lines *lines,
 {
 	struct picture picture = { .options = options };
 	bool draws_idle = options->keep_idle || lines->busy.total == 0;
-paint_lines(&picture, &lines->busy);
-if (draws_idle)
-paint_lines(&picture, &lines->idle);
-place_cells(&picture);
+	paint_lines(&picture, &lines->busy);
+	if (draws_idle)
+		paint_lines(&picture, &lines->idle);
+	place_cells(&picture);
 	size_t rows = picture.cells.count ? vec_last(&picture.cells)->row + 1 : 0;
 	size_t height = TOP + rows * ROW_HEIGHT + MARGIN;
 
@@ -214,9 +214,12 @@ place_cells(&picture);
 	add_heading(out, "title", 26, options->title);
 	add_heading(out, "quiet", 45, options->subtitle);
 	add_legend(out, &picture.painter);
-if (lines->idle.total > 0)
-buf_printf(out, "<text class=\"quiet\" x=\"%d\" y=\"68\" text-anchor=\"end\">idle waits %s: %s</text>\n", WIDTH - MARGIN,
-draws_idle ? "included" : "set aside", value_text(lines->idle.total, options->unit_ns).text);
+	if (lines->idle.total > 0)
+		buf_printf(
+			out,
+			"<text class=\"quiet\" x=\"%d\" y=\"68\" text-anchor=\"end\">idle waits %s: %s</text>\n",
+			WIDTH - MARGIN, draws_idle ? "included" : "set aside",
+			value_text(lines->idle.total, options->unit_ns).text);
 	vec_foreach (cell, &picture.cells)
 		add_cell(out, &picture, cell);
 	buf_add_string(out, "</svg>\n");

@@ -5,7 +5,7 @@
 
 struct svg_options {
 	const char *title, *subtitle;
-bool keep_idle; /* else idle lines are drawn only if there are no others */
+	bool keep_idle; /* else idle lines are drawn only if there are no others */
 	enum role stack_role;
 	uint64_t unit_ns; /* of the values; 0 if they are not known to be times */
 };

@@ -1,8 +1,18 @@
 #include <stdlib.h>
 
 #include "report/folded.h"
+#include "report/picture/picture.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+static void draw(const struct profile *profile, bool svg, bool brief)
+{
+	const struct filter filter = { 0 };
+	const struct picture_options options = { .svg = svg,
+						 .chain = { .brief = brief, .filter = &filter },
+						 .unit_ns = brief ? 1000 : 0 };
+	struct buf out = { 0 };
+	picture_of_folded(&out, profile, "fuzz", &options);
+	buf_deinit(&out);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -12,8 +22,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	struct profile profile = { 0 };
 	struct folded_notes notes;
-	if (folded_detect(input, &err) >= 0 && !folded_read(input, &profile, &notes, &err))
+	if (folded_detect(input, &err) >= 0 && !folded_read(input, &profile, &notes, &err)) {
 		free(folded_notes_text(&notes, "fuzz"));
+		draw(&profile, size & 1, size & 2);
+	}
 	profile_deinit(&profile);
 	input_close(input);
 	return 0;

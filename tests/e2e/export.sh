@@ -1,0 +1,99 @@
+# shellcheck shell=bash
+source "$ROOT/tests/lib.sh"
+
+# web waits 10 ms for db, which spends 5 ms of that on the disk. backup has the CPU meanwhile.
+trace=$TESTDATA/report/web-db.txt
+
+# slices FILE TRACK: the slices that last, on the track of that name, as "START LENGTH NAME".
+slices() {
+	jq -r --arg track "$2" '.traceEvents
+		| (.[] | select(.name == "thread_name" and .args.name == $track).tid) as $tid
+		| .[] | select(.tid == $tid and .dur > 0) | "\(.ts + 0) \(.dur + 0) \(.name)"' "$1"
+}
+
+# arrows FILE: each as "TIME FROM TO".
+arrows() {
+	jq -r '.traceEvents
+		| (map(select(.name == "thread_name") | { key: "\(.tid)", value: .args.name })
+			| from_entries) as $names
+		| map(select(.ph == "s" or .ph == "f")) | group_by(.id)[] | sort_by(.ph)
+		| "\(.[0].ts + 0) \($names["\(.[1].tid)"]) \($names["\(.[0].tid)"])"' "$1" | sort -n
+}
+
+pprof() { GOCACHE=$PWD/go-cache PPROF_TMPDIR=$PWD go tool pprof -unit us "$@"; }
+
+test_perfetto_has_a_track_a_thread() {
+	wakechain export "$trace" --format perfetto -o out.json
+	diff - <(slices out.json db) <<-EOF
+		0 3000 running
+		3000 5000 asleep in fsync
+		8000 1000 runnable
+		9000 4000 running
+	EOF
+	expect_equal "$(jq -c 'first(.traceEvents[] | select(.name == "asleep in read")).args' out.json)" \
+		'{"state":"S","woken_by":"db","stack":"main;query;read"}'
+}
+
+test_perfetto_has_an_arrow_a_wake() {
+	wakechain export "$trace" --format perfetto -o out.json
+	expect_equal "$(arrows out.json)" $'8000 [irq:block] db\n11000 db web'
+}
+
+test_perfetto_has_the_critical_path_of_the_longest_waiter() {
+	wakechain export "$trace" --format perfetto -o out.json
+	diff - <(slices out.json 'critical path of web-10') <<-EOF
+		0 1000 web: running
+		1000 2000 db: running
+		3000 5000 db: asleep in fsync
+		8000 1000 db: runnable
+		9000 2000 db: running
+		11000 1000 web: runnable
+		12000 1000 web: running
+	EOF
+}
+
+test_filters_narrow_a_perfetto_trace() {
+	wakechain export "$trace" --format perfetto --thread db --from 0.004 --to 0.0085 -o out.json
+	expect_equal "$(slices out.json db)" $'4000 4000 asleep in fsync\n8000 500 runnable'
+	expect_equal "$(slices out.json web)" ''
+	expect_equal "$(arrows out.json)" '8000 [irq:block] db'
+}
+
+test_names_stay_text_in_perfetto() {
+	sed 's/fsync/a"b\\\xff/; s/db/"}\\/g' "$trace" | wakechain export - --format perfetto -o out.json
+	expect_match <(slices out.json "\"}\\") '^3000 5000 asleep in a"b[\]'
+}
+
+test_pprof_reads_and_merges_two_hosts() {
+	need go
+	for host in north south; do
+		{ echo "# hostname : $host" && cat "$trace"; } |
+			wakechain export - --format pprof -o "$host.pb.gz"
+	done
+	gzip -t north.pb.gz
+	pprof -tags north.pb.gz south.pb.gz >tags
+	expect_match tags 'host: Total 36000(.0)?us'
+	expect_match tags '18000(.0)?us .*: south'
+	expect_match tags '22000(.0)?us .*: web'
+	pprof -traces -tagfocus thread=web -focus fsync north.pb.gz >traces
+	expect_match traces '^Type: off_cpu'
+	expect_equal "$(sed -n '/5000us/,/^---/p' traces | sed '$d' | xargs)" \
+		"5000us [irq:block] asm_common_interrupt blk_mq_end_request try_to_wake_up fsync commit main \
+woken by db main reply write read query main web"
+}
+
+test_wrong_usage_is_refused() {
+	expect_status 2 wakechain export "$trace" -o out
+	expect_match stderr 'perfetto or --format pprof'
+	expect_status 2 wakechain export "$trace" --format svg -o out
+	expect_status 2 wakechain export "$trace" --format pprof
+	expect_status 2 wakechain export "$trace" --format perfetto --view cpu -o out
+}
+
+test_a_failure_leaves_the_earlier_export() {
+	echo earlier >out
+	(ulimit -f 1 && expect_status 1 wakechain export "$trace" --format perfetto -o out)
+	expect_match stderr 'out.*too large'
+	expect_status 1 wakechain export missing --format pprof -o out
+	expect_equal "$(cat out)" earlier
+}
