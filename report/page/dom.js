@@ -43,8 +43,8 @@ function formatDuration(ns) {
 /** @param {number} value of lines */
 function formatValue(value) {
   if (report.unit_ns) return formatDuration(value * report.unit_ns);
-  const digits = value < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 };
-  return value.toLocaleString("en", digits);
+  if (value < 1) return `${Number(value.toPrecision(3))}`;
+  return `${Number(value.toFixed(2))}`.replace(/\B(?=(\d{3})+(\.|$))/g, ",");
 }
 
 /**

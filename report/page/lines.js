@@ -62,23 +62,24 @@ function sum(values) {
  * @returns {Lines}
  */
 function unpackLines(sets) {
-  const values = sets.flatMap((set) => set.values);
+  const values = /** @type {number[]} */ ([]).concat(...sets.map((set) => set.values));
   const starts = new Int32Array(values.length + 1);
-  let boxes = new Int32Array(1024);
   let line = 0;
+  for (const { parts } of sets) {
+    for (let at = 0; at < parts.length; line++) {
+      let end = starts[line];
+      for (let left = parts[at++]; left > 0; left--) end += report.parts[parts[at++]].length;
+      starts[line + 1] = end;
+    }
+  }
+  const boxes = new Int32Array(starts[line]);
   let size = 0;
   for (const { parts } of sets) {
     for (let at = 0; at < parts.length;) {
       for (let left = parts[at++]; left > 0; left--) {
         const part = report.parts[parts[at++]];
-        if (size + part.length > boxes.length) {
-          const larger = new Int32Array(2 * (size + part.length));
-          larger.set(boxes);
-          boxes = larger;
-        }
-        for (const box of part) boxes[size++] = box;
+        for (let i = 0; i < part.length; i++) boxes[size++] = part[i];
       }
-      starts[++line] = size;
     }
   }
   return { boxes, starts, values };

@@ -41,8 +41,9 @@ static const char *truth(bool value)
 
 static bool ends_part(const struct painter *painter, size_t index)
 {
-	enum role role = box_role(painter, painter->line.items[index]);
-	return index + 1 == painter->line.count || role == ROLE_THREAD || role == ROLE_WAKER;
+	const uint32_t *boxes = painter->line.items;
+	return index + 1 == painter->line.count ||
+	       box_role(painter, boxes[index]) != box_role(painter, boxes[index + 1]);
 }
 
 static void add_painted_line(struct page *page)

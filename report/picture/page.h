@@ -24,7 +24,7 @@ struct page_heading {
 /* All zeroes is an empty one. */
 struct page {
 	struct painter painter;
-	struct interner parts; /* runs of boxes, each up to a thread: chains share them */
+	struct interner parts; /* runs of boxes of one role: chains share them */
 	struct buf views;
 };
 
