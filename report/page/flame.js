@@ -2,7 +2,7 @@
 "use strict";
 
 const ROW_PIXELS = 21;
-const LEAST_PIXELS = 2;
+const LEAST_PIXELS = 3;
 const LEAST_LABEL_PIXELS = 22;
 
 class Flame {

@@ -18,7 +18,7 @@
 const MAX_THREADS = 12;
 const MAX_EDGES = 24;
 const LEAST_EDGE_SHARE = 0.01;
-const GRAPH = { boxWidth: 170, boxHeight: 38, step: 74, gap: 300, arc: 52, margin: 46 };
+const GRAPH = { boxWidth: 160, boxHeight: 34, step: 72, gap: 250, arc: 52, margin: 46 };
 
 /**
  * A line's value counts once for each arrow that it passes along.
@@ -107,12 +107,12 @@ function portOf(edges, edge, leaving) {
   /** @type {(other: Edge, out: boolean) => number} */
   const rank = (other, out) => {
     const away = (out ? other.to : other.from).y - vertex.y;
-    if (!isArc) return away;
-    return away ? 1 / (away + Math.sign(away) * Number(other.to.y < other.from.y)) : out ? -1 : 1;
+    return isArc ? 1 / (away + Math.sign(away) * Number(other.to.y < other.from.y)) : away;
   };
-  const ranks = edges.filter((other) => namesThread(other.to.box) === isArc).flatMap((other) => [
-    ...(other.from === vertex ? [rank(other, true)] : []),
-    ...(other.to === vertex ? [rank(other, false)] : [])]);
+  const ranks = edges
+    .filter(({ from, to }) => from !== to && (from === vertex || to === vertex))
+    .filter(({ to }) => namesThread(to.box) === isArc)
+    .map((other) => rank(other, other.from === vertex));
   const place = ranks.filter((other) => other < rank(edge, leaving)).length;
   return vertex.y + GRAPH.boxHeight * ((place + 0.5) / ranks.length - 0.5);
 }
@@ -125,12 +125,15 @@ function portOf(edges, edge, leaving) {
  * @returns {Curve}
  */
 function curveOf(edges, edge, tip) {
+  if (edge.from === edge.to) {
+    const top = edge.from.y - GRAPH.boxHeight / 2;
+    return [[30, top], [30, top - 36], [80, top - 36], [80, top - tip]];
+  }
   const [from, to] = [portOf(edges, edge, true), portOf(edges, edge, false)];
   if (!namesThread(edge.to.box)) {
     const [left, middle] = [GRAPH.boxWidth, GRAPH.boxWidth + GRAPH.gap / 2];
     return [[left, from], [middle, from], [middle, to], [left + GRAPH.gap - tip, to]];
   }
-  if (edge.from === edge.to) return [[0, from], [-85, from - 22], [-85, to + 22], [-tip, to]];
   const rows = Math.abs(edge.to.y - edge.from.y) / GRAPH.step;
   const reach = GRAPH.arc * (0.6 + rows ** 0.8 + Number(to < from));
   return [[0, from], [-reach, from], [-reach, to], [-tip, to]];
@@ -148,11 +151,19 @@ function pointOn(curve, t) {
 }
 
 /**
+ * A label goes toward the end of its arrow where fewer others are.
+ * @param {Edge[]} edges
+ * @param {Edge} edge
  * @param {Curve} curve
  * @param {Point[]} taken by other labels; this one's place is added
+ * @returns {Point}
  */
-function placeLabel(curve, taken) {
-  const tries = curve[0][0] ? [0.16, 0.32, 0.8, 0.66, 0.5] : [0.5, 0.38, 0.62, 0.28, 0.72];
+function placeLabel(edges, edge, curve, taken) {
+  if (edge.from === edge.to) return [curve[3][0] + 44, curve[0][1] - 16];
+  const leaving = edges.filter(({ from, to }) => from === edge.from && !namesThread(to.box));
+  const nearEnd = leaving.length > edges.filter(({ to }) => to === edge.to).length;
+  const tries = namesThread(edge.to.box) ? [0.5, 0.38, 0.62, 0.28, 0.72] :
+    [0.15, 0.34, 0.5, 0.66, 0.85].map((t) => nearEnd ? 1 - t : t);
   const points = tries.map((t) => pointOn(curve, t));
   const free = points.find(([x, y]) =>
     taken.every((other) => Math.abs(other[0] - x) > 58 || Math.abs(other[1] - y) > 18));
@@ -167,7 +178,7 @@ function placeLabel(curve, taken) {
 function drawVertex({ box, y }, onPick) {
   const x = namesThread(box) ? 0 : GRAPH.boxWidth + GRAPH.gap;
   const letters = [...(box.gloss || box.name)];
-  const label = letters.length > 19 ? `${letters.slice(0, 18).join("")}…` : letters.join("");
+  const label = letters.length > 18 ? `${letters.slice(0, 17).join("")}…` : letters.join("");
   const element = svg("g", { class: `vertex ${box.role}`, tabindex: 0, role: "button" },
     svg("title", {}, boxLabel(box)),
     svg("rect", {
@@ -201,20 +212,23 @@ function drawGraph(lines, onPick) {
     const width = 1.5 + 7.5 * edge.value / edges[0].value;
     const tip = 7 + width / 2;
     const curve = curveOf(edges, edge, tip);
-    const [x, y] = curve[3];
     const amount = formatValue(edge.value);
     arrows.append(svg("g", { class: `edge ${edge.to.box.role}`, role: "img" },
       svg("title", {}, `${edge.from.box.name} → ${boxLabel(edge.to.box)}: ${amount}`),
       svg("path", { d: `M${curve[0]}C${curve.slice(1).join(" ")}`, "stroke-width": width }),
-      svg("polygon", { points: `${x},${y - tip * 0.75} ${x + tip},${y} ${x},${y + tip * 0.75}` })));
-    const [labelX, labelY] = placeLabel(curve, taken);
+      svg("polygon", {
+        points: `0,${-0.75 * tip} ${tip},0 0,${0.75 * tip}`,
+        transform: `translate(${curve[3]}) rotate(${edge.from === edge.to ? 90 : 0})`,
+      })));
+    const [labelX, labelY] = placeLabel(edges, edge, curve, taken);
     labels.append(svg("g", { class: "amount" },
       svg("rect", { x: labelX - 28, y: labelY - 9, width: 56, height: 18, rx: 9 }),
       svg("text", { x: labelX, y: labelY }, amount)));
     left = Math.min(left, pointOn(curve, 0.5)[0] - GRAPH.margin);
   }
   const width = 2 * GRAPH.boxWidth + GRAPH.gap + 4 - left;
-  byId("graph").replaceChildren(svg("svg", { viewBox: `${left - 2} 0 ${width} ${height}`, width },
+  const viewBox = `${left - 2} -16 ${width} ${height + 16}`;
+  byId("graph").replaceChildren(svg("svg", { viewBox, width },
     arrows, ...vertices.map((vertex) => drawVertex(vertex, onPick)), labels));
   const omitted = all.length - edges.length;
   byId("omitted").textContent =

@@ -26,9 +26,17 @@ static void fold(struct picture_lines *lines, const struct trace *trace,
 	chains_destroy(chains);
 }
 
-static const char *title_of(const struct trace *trace)
+/* "postgres (pid 812)", the command's name, or the file's. The caller frees it. */
+static char *title_of(const struct trace *trace)
 {
-	return *trace->target ? trace->target : basename(trace->input_name);
+	uint64_t pid;
+	if (text_starts_with(trace->target, "pid ") &&
+	    text_to_u64(trace->target + strlen("pid "), &pid))
+		vec_foreach (thread, &trace->threads)
+			if (thread->tid == pid && thread->name)
+				return xasprintf("%s (%s)", trace->names.items[thread->name].text,
+						 trace->target);
+	return xstrdup(*trace->target ? trace->target : basename(trace->input_name));
 }
 
 static bool add_svg(struct buf *out, const struct trace *trace,
@@ -37,7 +45,8 @@ static bool add_svg(struct buf *out, const struct trace *trace,
 	const struct view_info *view = &view_infos[options->chain.view];
 	CLEANUP(picture_lines_deinit) struct picture_lines lines = { 0 };
 	fold(&lines, trace, &options->chain);
-	AUTO_FREE char *title = xasprintf("%s: %s, over %s", view->label, title_of(trace),
+	AUTO_FREE char *target = title_of(trace);
+	AUTO_FREE char *title = xasprintf("%s: %s, over %s", view->label, target,
 					  text_duration(trace->end_ns - trace->start_ns).text);
 	svg_add_flame_graph(out, &lines,
 			    &(struct svg_options){ title, view->about, options->explain.keep_idle,
@@ -75,11 +84,12 @@ static bool add_page(struct buf *out, const struct trace *trace,
 	explanation_add_json(&json, explanation);
 	explanation_destroy(explanation);
 
+	AUTO_FREE char *title = title_of(trace);
 	AUTO_FREE char *subtitle = xasprintf("%s events in %s%s%s", text_count(trace->events).text,
 					     text_duration(trace->end_ns - trace->start_ns).text,
 					     *trace->host ? ", on " : "", trace->host);
 	page_add_html(out, &page,
-		      &(struct page_heading){ .title = title_of(trace),
+		      &(struct page_heading){ .title = title,
 					      .subtitle = subtitle,
 					      .notes = trace->notes.items,
 					      .note_count = trace->notes.count,

@@ -92,7 +92,7 @@ test_wrong_usage_is_refused() {
 
 test_a_failure_leaves_the_earlier_export() {
 	echo earlier >out
-	(ulimit -f 1 && expect_status 1 wakechain export "$trace" --format perfetto -o out)
+	(trap '' XFSZ && ulimit -f 1 && expect_status 1 wakechain export "$trace" --format perfetto -o out)
 	expect_match stderr 'out.*too large'
 	expect_status 1 wakechain export missing --format pprof -o out
 	expect_equal "$(cat out)" earlier

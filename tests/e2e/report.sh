@@ -79,7 +79,7 @@ test_a_very_deep_stack_is_drawn() {
 
 test_an_empty_picture_says_why() {
 	expect_status 0 wakechain report "$trace" --thread nobody -o out.html
-	expect_match stderr 'nothing to show: .*(nobody|filter)'
+	expect_match stderr 'nothing to show: .*--thread'
 	expect_status 0 wakechain report - -o out.svg <<<'a;b 0'
 	expect_match stderr 'every value is 0'
 }
@@ -101,7 +101,7 @@ test_a_failure_leaves_the_earlier_report() {
 	expect_status 1 wakechain report doubtful -o out.html
 	expect_match stderr "doubtful:2: '1,5' is not a value"
 	expect_status 1 wakechain report missing -o out.html
-	(ulimit -f 4 && expect_status 1 wakechain report "$trace" -o out.html)
+	(trap '' XFSZ && ulimit -f 4 && expect_status 1 wakechain report "$trace" -o out.html)
 	expect_match stderr 'out.html.*too large'
 	expect_equal "$(cat out.html)" earlier
 	expect_equal "$(echo .[!.]* *)" '.[!.]* doubtful out.html stderr stdout'
