@@ -64,18 +64,28 @@ test_names_stay_text_in_perfetto() {
 	expect_match <(slices out.json "\"}\\") '^3000 5000 asleep in a"b[\]'
 }
 
-test_pprof_reads_and_merges_two_hosts() {
-	need go
+test_pprof_merges_two_hosts() {
+	need go unshare
+	need_bpf
+	unshare -u true || skip "needs a UTS namespace"
 	for host in north south; do
-		{ echo "# hostname : $host" && cat "$trace"; } |
-			wakechain export - --format pprof -o "$host.pb.gz"
+		unshare -u sh -c "hostname $host && wakechain record -o $host.data -- sleep 0.05"
+		wakechain export "$host.data" --format pprof --match sleep -o "$host.pb.gz"
+		wakechain collapse "$host.data" --match sleep --unit ns >"$host.folded"
 	done
-	gzip -t north.pb.gz
-	pprof -tags north.pb.gz south.pb.gz >tags
-	expect_match tags 'host: Total 36000(.0)?us'
-	expect_match tags '18000(.0)?us .*: south'
-	expect_match tags '22000(.0)?us .*: web'
-	pprof -traces -tagfocus thread=web -focus fsync north.pb.gz >traces
+	pprof -unit ns -tags north.pb.gz south.pb.gz >tags
+	expect_match tags " $(total north.folded)(.0)?ns .*: north"
+	expect_match tags " $(total south.folded)(.0)?ns .*: south"
+}
+
+test_pprof_has_chains_and_labels() {
+	need go
+	wakechain export "$trace" --format pprof -o out.pb.gz
+	gzip -t out.pb.gz
+	pprof -tags out.pb.gz >tags
+	expect_match tags '18000(.0)?us .*: unknown'
+	expect_match tags '11000(.0)?us .*: web'
+	pprof -traces -tagfocus thread=web -focus fsync out.pb.gz >traces
 	expect_match traces '^Type: off_cpu'
 	expect_equal "$(sed -n '/5000us/,/^---/p' traces | sed '$d' | xargs)" \
 		"5000us [irq:block] asm_common_interrupt blk_mq_end_request try_to_wake_up fsync commit main \

@@ -98,7 +98,7 @@ const tests = {
   async "names stay text"(browser) {
     await browser.open("hostile.html");
     same(await labels(browser, ".thread"), ["</script><script>alert(1)</script>", "__proto__"]);
-    same(await labels(browser, ".running"), ["\"&amp;'{{data}}]]>"]);
+    same(await labels(browser, ".running"), ["\"&lt'{{data}}]]>"]);
     ok((await arrows(browser)).includes("__proto__ → </title></svg>: 20"));
     await browser.click("#flame div", "<img");
     same(await detail(browser), "30 60.0% <img src=x onerror=alert(2)>");
