@@ -4,17 +4,27 @@
 #include "collapse/perf/record.h"
 #include "collapse/perf/simd.h"
 
+enum {
+	FRAME_ADDRESS_END = 17
+};
+
+/* Whether it starts as perf lays it out: a tab, then spaces and digits that fill 16 columns. */
+static inline bool frame_has_usual_layout(struct slice line)
+{
+	uint64_t spaces = find16(line.start + 1, ' '), digits = find_hex16(line.start + 1);
+	return slice_size(line) > FRAME_ADDRESS_END && line.start[0] == '\t' &&
+	       line.start[FRAME_ADDRESS_END] == ' ' && (spaces | digits) == 0xffff &&
+	       spaces < digits && !(spaces & (spaces + 1));
+}
+
+/* Where the address ends, or NULL if the line does not start with one. */
 const char *frame_skip_any_address(struct slice line);
 
-/* Where the address ends, or NULL if the line does not start with one. It reads into the slack. */
+/* The same but faster. It reads into the slack. */
 static inline const char *frame_skip_address(struct slice line)
 {
-	/* As perf lays it out: a tab, then spaces and digits that fill 16 columns. */
-	uint64_t spaces = find16(line.start + 1, ' '), digits = find_hex16(line.start + 1);
-	if (slice_size(line) > 17 && line.start[0] == '\t' && line.start[17] == ' ' &&
-	    (spaces | digits) == 0xffff && spaces < digits && !(spaces & (spaces + 1)))
-		return line.start + 17;
-	return frame_skip_any_address(line);
+	return frame_has_usual_layout(line) ? line.start + FRAME_ADDRESS_END
+					    : frame_skip_any_address(line);
 }
 
 /* Whether an address that ends at `end` has all 16 digits and starts with "ff". */

@@ -135,9 +135,9 @@ static bool interrupts_stack(const struct walk *walk, struct slice line)
 }
 
 /* Reads lines up to the end of the stack, and returns whether they were all frames. */
-static bool read_stack_lines(struct walk *walk)
+static bool read_stack_lines(struct walk *walk, bool tabbed)
 {
-	bool clean = true, tabbed = false;
+	bool clean = true;
 	for (;;) {
 		struct slice line = line_at(walk, walk->line);
 		if (*line.start == '\t' && read_frame(walk, line)) {
@@ -194,10 +194,18 @@ static void read_stack(struct walk *walk)
 		       known->frame_count * sizeof(uint32_t));
 		batch->frames.count += known->frame_count;
 		walk->line = end;
-	} else if (read_stack_lines(walk) && wanted && walk->line == end) {
+		return;
+	}
+	/* The last line of a run is left to the slower loop if a source line may belong to it. */
+	vec_reserve(&batch->frames, first + (end - walk->line));
+	size_t done = frame_cache_ids(&walk->parser->frames, walk->text, walk->starts + walk->line,
+				      end - walk->line, batch->frames.items + first);
+	done -= done && *line_at(walk, walk->line + done).start == ' ';
+	batch->frames.count += done;
+	walk->line += done;
+	if (read_stack_lines(walk, true) && wanted && walk->line == end)
 		stack_cache_add(&walk->parser->stacks, text, hash, batch->frames.items + first,
 				batch->frames.count - first);
-	}
 }
 
 /* Reads the payload, which a name with a newline in it carries over to the next lines. */
@@ -240,7 +248,7 @@ static void read_frames(struct walk *walk, struct perf_record *record, struct sl
 	walk->line++;
 	bool padded = header_is_padded(header);
 	if (!padded || frame_skip_any_address(below))
-		read_stack_lines(walk);
+		read_stack_lines(walk, false);
 	record->has_stack = walk->batch->frames.count > first ||
 			    (!padded && is_blank(below) && walk->line < walk->line_count);
 }

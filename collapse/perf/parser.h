@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collapse/perf/chunks.h"
-#include "collapse/perf/frame_table.h"
+#include "collapse/perf/frame_cache.h"
 #include "collapse/perf/stack_cache.h"
 
 /* A chunk's records, which point into it. Lines count from 0 at the chunk's start. */

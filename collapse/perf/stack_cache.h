@@ -1,6 +1,6 @@
 /*
  * Knows whole stacks by their text, so that one that comes again costs a comparison. Text is kept
- * from its second sighting on, and only up to a fixed size.
+ * from its second sighting on, and only up to a fixed size. Where stacks seldom repeat, it rests.
  */
 #pragma once
 
@@ -12,6 +12,8 @@
 struct stack_cache {
 	struct map offsets; /* from a hash to a place in `entries`; 0 if seen only once */
 	struct buf entries;
+	size_t hits;    /* since it was last emptied */
+	size_t resting; /* how many more stacks it will not look for */
 };
 
 struct cached_stack {

@@ -1,0 +1,213 @@
+#include "collapse/perf/frame_cache.h"
+
+#include "collapse/perf/frame.h"
+
+enum {
+	CACHE_SIZE_LIMIT = 16 << 20,
+	GROUP_SIZE = 32, /* lines whose cache misses overlap */
+};
+
+void frame_cache_deinit(struct frame_cache *cache)
+{
+	map_deinit(&cache->offsets);
+	buf_deinit(&cache->entries);
+	buf_deinit(&cache->scratch);
+}
+
+/* The text before and after the digits of a frame's offset. */
+struct key {
+	struct slice head, tail;
+	bool kernel_address;
+};
+
+/* A key in the cache: this, then the head and the tail. */
+struct entry {
+	uint64_t shape;
+	uint32_t id, unused;
+};
+
+static inline uint64_t key_shape(struct key key)
+{
+	return (uint64_t)slice_size(key.head) << 32 | slice_size(key.tail) << 1 |
+	       key.kernel_address;
+}
+
+/* Cuts out the digits of the first "+0x1f" that could end a symbol. */
+static inline struct key key_without_offset(struct slice text)
+{
+	for (const char *block = text.start; block < text.end; block += 64) {
+		for (uint64_t bits = find64(block, '+'); bits; bits &= bits - 1) {
+			const char *digits = block + __builtin_ctzll(bits) + strlen("+0x");
+			if (digits >= text.end)
+				break;
+			const char *after = digits + __builtin_ctzll(~find_hex16(digits));
+			if (memcmp(digits - 2, "0x", 2) == 0 && after > digits &&
+			    (memcmp(after, " (", 2) == 0 || after == text.end))
+				return (struct key){ .head = { text.start, digits },
+						     .tail = { after, text.end } };
+		}
+	}
+	return (struct key){ .head = text, .tail = { text.end, text.end } };
+}
+
+/* Works in steps of 32 bytes, the last one masked, so that most texts take no turn of the loop. */
+static inline uint64_t hash_text(uint64_t hash, struct slice text)
+{
+	static const uint64_t ones_then_zeroes[8] = { -1, -1, -1, -1 };
+	const char *at = text.start;
+	for (; text.end - at > 32; at += 32)
+		hash = mix64(load64(at) ^ hash, load64(at + 8)) +
+		       mix64(load64(at + 16), ~load64(at + 24));
+	const char *mask = (const char *)ones_then_zeroes + 32 - (text.end - at);
+	return mix64((load64(at) & load64(mask)) ^ hash, load64(at + 8) & load64(mask + 8)) +
+	       mix64(load64(at + 16) & load64(mask + 16), ~(load64(at + 24) & load64(mask + 24)));
+}
+
+static inline bool same_text(const char *stored, struct slice text)
+{
+	size_t size = slice_size(text);
+	if (size >= 64)
+		return memcmp(stored, text.start, size) == 0;
+	return !(~same64(stored, text.start) & ((UINT64_C(1) << size) - 1));
+}
+
+static inline uint64_t key_hash(struct key key)
+{
+	return (hash_text(0, key.head) ^ hash_text(key_shape(key), key.tail)) >> 1;
+}
+
+/* The entry that may be the key's, or NULL. */
+static inline const char *candidate(const struct frame_cache *cache, uint64_t hash)
+{
+	const struct map_entry *slot = map_find(&cache->offsets, hash);
+	return slot ? cache->entries.data + slot->value : NULL;
+}
+
+/* The entry's id if it is the key's, else 0. */
+static inline __attribute__((always_inline)) uint32_t confirm(const char *stored, struct key key)
+{
+	if (!stored)
+		return 0;
+	struct entry entry;
+	memcpy(&entry, stored, sizeof(entry));
+	stored += sizeof(entry);
+	bool same = entry.shape == key_shape(key) && same_text(stored, key.head) &&
+		    same_text(stored + slice_size(key.head), key.tail);
+	return same ? entry.id : 0;
+}
+
+static void cache_add(struct frame_cache *cache, struct key key, uint64_t hash, uint32_t id)
+{
+	if (cache->entries.size > CACHE_SIZE_LIMIT) {
+		map_clear(&cache->offsets);
+		cache->entries.size = 0;
+	}
+	map_slot(&cache->offsets, hash)->value = cache->entries.size;
+	buf_add(&cache->entries, &(struct entry){ .shape = key_shape(key), .id = id },
+		sizeof(struct entry));
+	buf_add(&cache->entries, key.head.start, slice_size(key.head));
+	buf_add(&cache->entries, key.tail.start, slice_size(key.tail));
+	memset(buf_reserve(&cache->entries, SIMD_SLACK), 0, SIMD_SLACK);
+}
+
+static __attribute__((noinline)) uint32_t parse_and_add(struct frame_cache *cache,
+							struct slice line, struct slice source,
+							struct key key, uint64_t hash)
+{
+	struct frame_detail detail = cache->table->detail;
+	const char *address_end = frame_skip_any_address(line);
+	struct perf_frame frame = { .kernel_address = key.kernel_address };
+	frame_parse((struct slice){ address_end, line.end }, &frame);
+	/* The key stands for this frame only if what it leaves out does not matter. */
+	bool fits = key.head.end == key.tail.start || key.tail.start == frame.offset.end;
+
+	if (detail.addresses || (detail.unknown_addresses && slice_empty(frame.symbol))) {
+		frame.address = slice_trim_start((struct slice){ line.start, address_end });
+		fits = key.head.start < address_end;
+	}
+	if (!detail.addresses)
+		frame.offset.end = frame.offset.start;
+	if (detail.sources) {
+		frame.source = slice_trim(source);
+		slice_take_last(&frame.source, " (inlined)");
+	}
+	uint32_t id = frame_table_add(cache->table, &frame, &cache->scratch);
+	if (fits)
+		cache_add(cache, key, hash, id);
+	return id;
+}
+
+uint32_t frame_cache_id(struct frame_cache *cache, struct slice line, struct slice source)
+{
+	const char *address_end = frame_skip_address(line);
+	if (!address_end)
+		return 0;
+	struct frame_detail detail = cache->table->detail;
+	struct slice text = { address_end, line.end };
+	struct key key;
+	if (detail.addresses || detail.sources ||
+	    (detail.unknown_addresses && slice_starts(text, " [unknown]"))) {
+		const char *end = slice_empty(source) ? line.end : source.end;
+		key = (struct key){ .head = { line.start, end }, .tail = { end, end } };
+	} else {
+		key = key_without_offset(text);
+	}
+	key.kernel_address = frame_has_kernel_address(line, address_end);
+	uint64_t hash = key_hash(key);
+	return confirm(candidate(cache, hash), key)
+		       ?: parse_and_add(cache, line, source, key, hash);
+}
+
+static inline struct slice line_between(const char *text, const uint32_t *starts)
+{
+	return (struct slice){ text + starts[0], text + starts[1] - 1 };
+}
+
+/* Works in passes, so that each pass finds in the CPU's cache what the one before asked for. */
+static __attribute__((flatten)) size_t look_up_group(const struct frame_cache *cache,
+						     const char *text, const uint32_t *starts,
+						     size_t count, uint32_t *ids)
+{
+	struct key keys[GROUP_SIZE];
+	uint64_t hashes[GROUP_SIZE];
+	const char *candidates[GROUP_SIZE];
+	size_t found = 0;
+	for (; found < count; found++) {
+		struct slice line = line_between(text, starts + found);
+		if (!frame_has_usual_layout(line))
+			break;
+		struct key key = key_without_offset(
+			(struct slice){ line.start + FRAME_ADDRESS_END, line.end });
+		key.kernel_address = frame_has_kernel_address(line, key.head.start);
+		keys[found] = key;
+		hashes[found] = key_hash(key);
+		__builtin_prefetch(
+			&cache->offsets.entries[map_home(&cache->offsets, hashes[found])]);
+	}
+	for (size_t i = 0; i < found; i++) {
+		const char *stored = candidates[i] = candidate(cache, hashes[i]);
+		__builtin_prefetch(stored);
+		__builtin_prefetch((stored ?: text) + 64);
+	}
+	for (size_t i = 0; i < found; i++)
+		ids[i] = confirm(candidates[i], keys[i]);
+	return found;
+}
+
+size_t frame_cache_ids(struct frame_cache *cache, const char *text, const uint32_t *starts,
+		       size_t count, uint32_t *ids)
+{
+	struct frame_detail detail = cache->table->detail;
+	if (detail.addresses || detail.sources || !cache->offsets.count)
+		return 0;
+	size_t done = 0;
+	for (size_t found = GROUP_SIZE; found == GROUP_SIZE; done += found)
+		found = look_up_group(cache, text, starts + done,
+				      count - done < GROUP_SIZE ? count - done : GROUP_SIZE,
+				      ids + done);
+	for (size_t i = 0; i < done; i++)
+		if (!ids[i])
+			ids[i] = frame_cache_id(cache, line_between(text, starts + i),
+						(struct slice){ 0 });
+	return done;
+}
