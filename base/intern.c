@@ -74,16 +74,20 @@ static const void *store(struct interner *interner, const void *data, size_t siz
 
 uint32_t intern(struct interner *interner, const void *data, size_t size)
 {
+	return intern_hashed(interner, data, size, XXH3_64bits(data, size));
+}
+
+uint32_t intern_hashed(struct interner *interner, const void *data, size_t size, uint64_t hash)
+{
 	if (!size)
 		return 0;
 	if (interner->items.count * 10 >= interner->capacity * 7)
 		grow(interner);
-	uint32_t hash = (uint32_t)XXH3_64bits(data, size);
-	uint64_t *entry = probe(interner, data, size, hash);
+	uint64_t *entry = probe(interner, data, size, (uint32_t)hash);
 	if (!*entry) {
 		vec_push(&interner->items,
 			 (struct intern_item){ store(interner, data, size), size });
-		*entry = (uint64_t)hash << 32 | interner->items.count;
+		*entry = hash << 32 | interner->items.count;
 	}
 	return (uint32_t)*entry;
 }

@@ -33,6 +33,15 @@ uint32_t intern(struct interner *interner, const void *data, size_t size);
 bool intern_find(const struct interner *interner, const void *data, size_t size, uint32_t *id);
 void interner_deinit(struct interner *interner);
 
+/* For many runs in a row: prefetch for each by its hash_bytes(), then intern each. */
+uint32_t intern_hashed(struct interner *interner, const void *data, size_t size, uint64_t hash);
+
+static inline void intern_prefetch(const struct interner *interner, uint64_t hash)
+{
+	if (interner->capacity)
+		__builtin_prefetch(&interner->table[(uint32_t)hash & (interner->capacity - 1)]);
+}
+
 static inline uint32_t intern_string(struct interner *interner, const char *text)
 {
 	return intern(interner, text, strlen(text));

@@ -116,7 +116,7 @@ int main(int argc, char **argv)
 	if (failed)
 		return program_fail(&err);
 	samples_finish(&samples);
-	totals_write(&samples.totals, stdout, 1);
+	totals_write(&samples.totals, stdout, 1, samples.threads);
 	vec_foreach (note, &samples.notes)
 		program_note("%s", *note);
 	return program_finish(STATUS_DONE);

@@ -90,7 +90,7 @@ static int fold(struct sleeps *sleeps, const struct perf_inputs *inputs)
 	if (perf_inputs_read(inputs, read_input, sleeps, &err) ||
 	    sleeps_finish(sleeps, &totals, &err))
 		return program_fail(&err);
-	if (!totals_write(&totals, stdout, NS_PER_US))
+	if (!totals_write(&totals, stdout, NS_PER_US, inputs->threads))
 		program_note(
 			"no lines: the input has no sleep with both its switch-out and its wake");
 	for (size_t i = 0; sleeps_note(sleeps, i); i++)

@@ -14,26 +14,31 @@ void frame_cache_deinit(struct frame_cache *cache)
 	buf_deinit(&cache->scratch);
 }
 
-/* The text before and after the digits of a frame's offset. */
+/* A frame's text, less a gap: the digits of its offset. */
 struct key {
-	struct slice head, tail;
-	bool kernel_address;
+	const char *head, *tail;
+	uint64_t shape; /* the sizes of both, and whether the address is the kernel's */
+	uint64_t hash;
 };
 
 /* A key in the cache: this, then the head and the tail. */
 struct entry {
 	uint64_t shape;
-	uint32_t id, unused;
-};
+	uint32_t id;
+} __attribute__((packed));
 
-static inline uint64_t key_shape(struct key key)
+static inline struct slice key_head(const struct key *key)
 {
-	return (uint64_t)slice_size(key.head) << 32 | slice_size(key.tail) << 1 |
-	       key.kernel_address;
+	return (struct slice){ key->head, key->head + (key->shape >> 32) };
 }
 
-/* Cuts out the digits of the first "+0x1f" that could end a symbol. */
-static inline struct key key_without_offset(struct slice text)
+static inline struct slice key_tail(const struct key *key)
+{
+	return (struct slice){ key->tail, key->tail + ((uint32_t)key->shape >> 1) };
+}
+
+/* The digits of the first "+0x1f" that could end a symbol, or else the empty end of `text`. */
+static inline struct slice find_offset(struct slice text)
 {
 	for (const char *block = text.start; block < text.end; block += 64) {
 		for (uint64_t bits = find64(block, '+'); bits; bits &= bits - 1) {
@@ -43,11 +48,10 @@ static inline struct key key_without_offset(struct slice text)
 			const char *after = digits + __builtin_ctzll(~find_hex16(digits));
 			if (memcmp(digits - 2, "0x", 2) == 0 && after > digits &&
 			    (memcmp(after, " (", 2) == 0 || after == text.end))
-				return (struct key){ .head = { text.start, digits },
-						     .tail = { after, text.end } };
+				return (struct slice){ digits, after };
 		}
 	}
-	return (struct key){ .head = text, .tail = { text.end, text.end } };
+	return (struct slice){ text.end, text.end };
 }
 
 /* Works in steps of 32 bytes, the last one masked, so that most texts take no turn of the loop. */
@@ -71,9 +75,16 @@ static inline bool same_text(const char *stored, struct slice text)
 	return !(~same64(stored, text.start) & ((UINT64_C(1) << size) - 1));
 }
 
-static inline uint64_t key_hash(struct key key)
+static inline void key_init(struct key *key, struct slice text, struct slice gap,
+			    bool kernel_address)
 {
-	return (hash_text(0, key.head) ^ hash_text(key_shape(key), key.tail)) >> 1;
+	struct slice head = { text.start, gap.start }, tail = { gap.end, text.end };
+	key->head = head.start;
+	key->tail = tail.start;
+	key->shape = (uint64_t)slice_size(head) << 32 | slice_size(tail) << 1 | kernel_address;
+	/* The end of a path tells enough about it. */
+	tail.start = slice_size(tail) > 32 ? tail.end - 32 : tail.start;
+	key->hash = (hash_text(0, head) ^ hash_text(key->shape, tail)) >> 1;
 }
 
 /* The entry that may be the key's, or NULL. */
@@ -84,46 +95,45 @@ static inline const char *candidate(const struct frame_cache *cache, uint64_t ha
 }
 
 /* The entry's id if it is the key's, else 0. */
-static inline __attribute__((always_inline)) uint32_t confirm(const char *stored, struct key key)
+static inline __attribute__((always_inline)) uint32_t confirm(const char *stored,
+							      const struct key *key)
 {
 	if (!stored)
 		return 0;
 	struct entry entry;
 	memcpy(&entry, stored, sizeof(entry));
 	stored += sizeof(entry);
-	bool same = entry.shape == key_shape(key) && same_text(stored, key.head) &&
-		    same_text(stored + slice_size(key.head), key.tail);
+	bool same = entry.shape == key->shape && same_text(stored, key_head(key)) &&
+		    same_text(stored + slice_size(key_head(key)), key_tail(key));
 	return same ? entry.id : 0;
 }
 
-static void cache_add(struct frame_cache *cache, struct key key, uint64_t hash, uint32_t id)
+static void cache_add(struct frame_cache *cache, const struct key *key, uint32_t id)
 {
 	if (cache->entries.size > CACHE_SIZE_LIMIT) {
 		map_clear(&cache->offsets);
 		cache->entries.size = 0;
 	}
-	map_slot(&cache->offsets, hash)->value = cache->entries.size;
-	buf_add(&cache->entries, &(struct entry){ .shape = key_shape(key), .id = id },
-		sizeof(struct entry));
-	buf_add(&cache->entries, key.head.start, slice_size(key.head));
-	buf_add(&cache->entries, key.tail.start, slice_size(key.tail));
+	map_slot(&cache->offsets, key->hash)->value = cache->entries.size;
+	buf_add(&cache->entries, &(struct entry){ key->shape, id }, sizeof(struct entry));
+	buf_add(&cache->entries, key->head, slice_size(key_head(key)));
+	buf_add(&cache->entries, key->tail, slice_size(key_tail(key)));
 	memset(buf_reserve(&cache->entries, SIMD_SLACK), 0, SIMD_SLACK);
 }
 
-static __attribute__((noinline)) uint32_t parse_and_add(struct frame_cache *cache,
-							struct slice line, struct slice source,
-							struct key key, uint64_t hash)
+static uint32_t parse_and_add(struct frame_cache *cache, struct slice line, struct slice source,
+			      const struct key *key)
 {
 	struct frame_detail detail = cache->table->detail;
-	const char *address_end = frame_skip_any_address(line);
-	struct perf_frame frame = { .kernel_address = key.kernel_address };
+	const char *address_end = frame_skip_address(line);
+	struct perf_frame frame = { .kernel_address = frame_has_kernel_address(line, address_end) };
 	frame_parse((struct slice){ address_end, line.end }, &frame);
 	/* The key stands for this frame only if what it leaves out does not matter. */
-	bool fits = key.head.end == key.tail.start || key.tail.start == frame.offset.end;
+	bool fits = key_head(key).end == key->tail || key->tail == frame.offset.end;
 
 	if (detail.addresses || (detail.unknown_addresses && slice_empty(frame.symbol))) {
 		frame.address = slice_trim_start((struct slice){ line.start, address_end });
-		fits = key.head.start < address_end;
+		fits = key->head < address_end;
 	}
 	if (!detail.addresses)
 		frame.offset.end = frame.offset.start;
@@ -133,7 +143,7 @@ static __attribute__((noinline)) uint32_t parse_and_add(struct frame_cache *cach
 	}
 	uint32_t id = frame_table_add(cache->table, &frame, &cache->scratch);
 	if (fits)
-		cache_add(cache, key, hash, id);
+		cache_add(cache, key, id);
 	return id;
 }
 
@@ -143,19 +153,18 @@ uint32_t frame_cache_id(struct frame_cache *cache, struct slice line, struct sli
 	if (!address_end)
 		return 0;
 	struct frame_detail detail = cache->table->detail;
-	struct slice text = { address_end, line.end };
-	struct key key;
+	struct slice text = { address_end, line.end }, gap;
 	if (detail.addresses || detail.sources ||
 	    (detail.unknown_addresses && slice_starts(text, " [unknown]"))) {
-		const char *end = slice_empty(source) ? line.end : source.end;
-		key = (struct key){ .head = { line.start, end }, .tail = { end, end } };
+		text = (struct slice){ line.start, slice_empty(source) ? line.end : source.end };
+		gap = (struct slice){ text.end, text.end };
 	} else {
-		key = key_without_offset(text);
+		gap = find_offset(text);
 	}
-	key.kernel_address = frame_has_kernel_address(line, address_end);
-	uint64_t hash = key_hash(key);
-	return confirm(candidate(cache, hash), key)
-		       ?: parse_and_add(cache, line, source, key, hash);
+	struct key key;
+	key_init(&key, text, gap, frame_has_kernel_address(line, address_end));
+	return confirm(candidate(cache, key.hash), &key)
+		       ?: parse_and_add(cache, line, source, &key);
 }
 
 static inline struct slice line_between(const char *text, const uint32_t *starts)
@@ -169,28 +178,24 @@ static __attribute__((flatten)) size_t look_up_group(const struct frame_cache *c
 						     size_t count, uint32_t *ids)
 {
 	struct key keys[GROUP_SIZE];
-	uint64_t hashes[GROUP_SIZE];
 	const char *candidates[GROUP_SIZE];
 	size_t found = 0;
 	for (; found < count; found++) {
 		struct slice line = line_between(text, starts + found);
 		if (!frame_has_usual_layout(line))
 			break;
-		struct key key = key_without_offset(
-			(struct slice){ line.start + FRAME_ADDRESS_END, line.end });
-		key.kernel_address = frame_has_kernel_address(line, key.head.start);
-		keys[found] = key;
-		hashes[found] = key_hash(key);
-		__builtin_prefetch(
-			&cache->offsets.entries[map_home(&cache->offsets, hashes[found])]);
+		struct slice rest = { line.start + FRAME_ADDRESS_END, line.end };
+		struct key *key = &keys[found];
+		key_init(key, rest, find_offset(rest), frame_has_kernel_address(line, rest.start));
+		__builtin_prefetch(&cache->offsets.entries[map_home(&cache->offsets, key->hash)]);
 	}
 	for (size_t i = 0; i < found; i++) {
-		const char *stored = candidates[i] = candidate(cache, hashes[i]);
+		const char *stored = candidates[i] = candidate(cache, keys[i].hash);
 		__builtin_prefetch(stored);
 		__builtin_prefetch((stored ?: text) + 64);
 	}
 	for (size_t i = 0; i < found; i++)
-		ids[i] = confirm(candidates[i], keys[i]);
+		ids[i] = confirm(candidates[i], &keys[i]);
 	return found;
 }
 

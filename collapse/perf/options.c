@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "collapse/perf/reader.h"
+#include "collapse/perf/threads.h"
 
 enum {
 	OPTION_THREADS = 0x7400

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/vec.h"
 
 enum {
 	SMALL_COUNT = 40,
@@ -20,6 +19,8 @@ struct range {
 };
 
 struct sorter {
+	radix_fetch *fetch;
+	const void *context;
 	VEC(struct range) todo; /* no recursion: keys may be 100,000 words long */
 	struct radix_item *spare;
 };
@@ -64,23 +65,44 @@ static void split(struct sorter *sorter, struct range range, uint64_t differing)
 	memcpy(range.items, sorter->spare, range.count * sizeof(*range.items));
 }
 
-void radix_sort(struct radix_item *items, size_t count, radix_fetch *fetch, const void *context)
+static void refine(struct sorter *sorter, struct range range)
 {
-	struct sorter sorter = { .spare = xreallocarray(NULL, count, sizeof(*items)) };
-	if (count > 1)
-		vec_push(&sorter.todo, (struct range){ items, count, 0, false });
+	if (!range.fetched)
+		sorter->fetch(sorter->context, range.items, range.count, range.depth);
+	uint64_t differing = 0;
+	for (size_t i = 1; range.count > SMALL_COUNT && i < range.count; i++)
+		differing |= range.items[i].word ^ range.items[0].word;
+	if (differing)
+		split(sorter, range, differing);
+	else
+		sort_small(sorter, range);
+}
+
+void radix_cut(struct radix_item *items, size_t count, radix_fetch *fetch, const void *context,
+	       size_t block_size, struct radix_cuts *cuts)
+{
+	struct sorter sorter = { fetch, context,
+				 .spare = xreallocarray(NULL, count, sizeof(*items)) };
+	vec_push(&cuts->at, count);
+	vec_push(&sorter.todo, (struct range){ items, count, 0, false });
 	while (sorter.todo.count) {
+		/* Ranges come off from the last item to the first. */
 		struct range range = sorter.todo.items[--sorter.todo.count];
-		if (!range.fetched)
-			fetch(context, range.items, range.count, range.depth);
-		uint64_t differing = 0;
-		for (size_t i = 1; range.count > SMALL_COUNT && i < range.count; i++)
-			differing |= range.items[i].word ^ range.items[0].word;
-		if (differing)
-			split(&sorter, range, differing);
-		else
-			sort_small(&sorter, range);
+		size_t start = range.items - items;
+		if (range.count > block_size)
+			refine(&sorter, range);
+		else if (start && *vec_last(&cuts->at) - start >= block_size)
+			vec_push(&cuts->at, start);
 	}
+	vec_push(&cuts->at, 0);
 	vec_deinit(&sorter.todo);
 	free(sorter.spare);
+}
+
+void radix_sort(struct radix_item *items, size_t count, radix_fetch *fetch, const void *context)
+{
+	/* Only ranges of two or more are ever left to do. */
+	struct radix_cuts cuts = { 0 };
+	radix_cut(items, count, fetch, context, 1, &cuts);
+	vec_deinit(&cuts.at);
 }

@@ -1,17 +1,15 @@
 #include "collapse/perf/reader.h"
 
 #include <inttypes.h>
-#include <sched.h>
 
 #include "base/alloc.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "collapse/perf/parser.h"
+#include "collapse/perf/threads.h"
 
 enum {
-	DEFAULT_THREAD_LIMIT = 8,
 	SLOTS_PER_THREAD = 4,
-	THREAD_STACK_SIZE = 256 << 10,
 	SHOWN_LINE_SIZE = 100,
 };
 
@@ -26,14 +24,14 @@ struct slot {
 struct worker {
 	struct perf_reader *reader;
 	struct parser parser;
-	pthread_t thread;
 };
 
 struct perf_reader {
 	struct input *input;
 	struct frame_table frames;
 	struct worker *workers; /* the first is the caller */
-	size_t worker_count, started_count;
+	size_t worker_count;
+	struct crew crew;
 
 	/* Held, before `lock`, to claim a chunk: reading a pipe may take long. */
 	pthread_mutex_t input_lock;
@@ -110,44 +108,18 @@ static void *work(void *context)
 	return NULL;
 }
 
-/* A thread that cannot start is no loss: the others do its work. */
-static void start_threads(struct perf_reader *reader)
-{
-	pthread_attr_t attributes;
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
-	while (reader->started_count < reader->worker_count) {
-		struct worker *worker = &reader->workers[reader->started_count];
-		if (pthread_create(&worker->thread, &attributes, work, worker))
-			break;
-		reader->started_count++;
-	}
-	pthread_attr_destroy(&attributes);
-}
-
-static size_t thread_count(unsigned wanted)
-{
-	cpu_set_t cpus;
-	if (wanted)
-		return wanted < PERF_THREAD_LIMIT ? wanted : PERF_THREAD_LIMIT;
-	if (sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) > DEFAULT_THREAD_LIMIT)
-		return DEFAULT_THREAD_LIMIT;
-	return CPU_COUNT(&cpus);
-}
-
 struct perf_reader *perf_reader_open(struct input *input, const struct perf_reader_options *options,
 				     struct error *err)
 {
 	struct chunker chunker;
 	if (chunker_init(&chunker, input, err))
 		return NULL;
-	size_t threads = thread_count(options->threads);
+	size_t threads = threads_wanted(options->threads);
 	struct perf_reader *reader = xmalloc(sizeof(*reader));
 	*reader = (struct perf_reader){
 		.input = input,
 		.workers = xcalloc(threads, sizeof(struct worker)),
 		.worker_count = threads,
-		.started_count = 1,
 		.input_lock = PTHREAD_MUTEX_INITIALIZER,
 		.chunker = chunker,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -160,7 +132,8 @@ struct perf_reader *perf_reader_open(struct input *input, const struct perf_read
 	for (size_t i = 0; i < threads; i++)
 		reader->workers[i] =
 			(struct worker){ .reader = reader, .parser.frames.table = &reader->frames };
-	start_threads(reader);
+	for (size_t i = 1; i < threads; i++)
+		crew_start(&reader->crew, work, &reader->workers[i]);
 	return reader;
 }
 
@@ -172,8 +145,7 @@ void perf_reader_close(struct perf_reader *reader)
 	reader->ended = true;
 	pthread_cond_broadcast(&reader->slot_free);
 	pthread_mutex_unlock(&reader->lock);
-	for (size_t i = 1; i < reader->started_count; i++)
-		pthread_join(reader->workers[i].thread, NULL);
+	crew_join(&reader->crew);
 	for (size_t i = 0; i < reader->worker_count; i++)
 		parser_deinit(&reader->workers[i].parser);
 	for (size_t i = 0; i < reader->slot_count; i++) {

@@ -7,10 +7,6 @@
 #include "base/input.h"
 #include "collapse/perf/frame_table.h"
 
-enum {
-	PERF_THREAD_LIMIT = 64
-};
-
 struct perf_reader_options {
 	unsigned threads; /* the caller's included; 0 is one for each CPU, up to 8 */
 	struct frame_detail detail;

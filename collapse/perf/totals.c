@@ -1,14 +1,14 @@
 #include "collapse/perf/totals.h"
 
+#include <pthread.h>
+
 #include "base/alloc.h"
-#include "base/buf.h"
-#include "collapse/perf/radix.h"
-#include "collapse/perf/simd.h"
+#include "collapse/perf/spelling.h"
+#include "collapse/perf/threads.h"
 
 enum {
-	COPY_STEP = 64,
-	WRITE_SIZE = 256 << 10,
-	PREFETCH_DISTANCE = 8,
+	BLOCK_LINES = 512, /* sorted and spelled together, in a core's cache */
+	HELD_TEXT_LIMIT = 4 << 20,
 };
 
 void totals_deinit(struct totals *totals)
@@ -16,127 +16,98 @@ void totals_deinit(struct totals *totals)
 	interner_deinit(&totals->labels);
 	interner_deinit(&totals->lines);
 	vec_deinit(&totals->sums);
+	buf_deinit(&totals->queued_labels);
+}
+
+static void add_queued(struct totals *totals)
+{
+	const char *labels = totals->queued_labels.data;
+	for (size_t i = 0; i < totals->queued_count; i++) {
+		const struct queued_line *line = &totals->queue[i];
+		uint64_t *sum = vec_slot(&totals->sums, intern_hashed(&totals->lines, labels,
+								      line->size, line->hash));
+		if (__builtin_add_overflow(*sum, line->value, sum))
+			*sum = UINT64_MAX;
+		labels += line->size;
+	}
+	totals->queued_count = totals->queued_labels.size = 0;
 }
 
 void totals_add(struct totals *totals, const uint32_t *labels, size_t count, uint64_t value)
 {
-	uint32_t line = intern(&totals->lines, labels, count * sizeof(*labels));
-	if (line >= totals->sums.count) {
-		if (!totals->sums.count)
-			vec_push(&totals->sums, 0);
-		vec_push(&totals->sums, 0);
-	}
-	uint64_t *sum = &totals->sums.items[line];
-	if (__builtin_add_overflow(*sum, value, sum))
-		*sum = UINT64_MAX;
+	size_t size = count * sizeof(*labels);
+	uint64_t hash = hash_bytes(labels, size);
+	intern_prefetch(&totals->lines, hash);
+	buf_add(&totals->queued_labels, labels, size);
+	totals->queue[totals->queued_count++] = (struct queued_line){ size, hash, value };
+	if (totals->queued_count == ARRAY_SIZE(totals->queue))
+		add_queued(totals);
 }
 
-/*
- * Lines are sorted without being spelled out. A label stands in a line either before a ';' or at
- * the end; once those two forms of all labels are ranked, lines compare as their ranks do.
- */
-struct spelling {
-	struct buf text;  /* "label;" for each in turn, then slack */
-	uint32_t *starts; /* in `text`, by label, and one more */
-	uint32_t *ranks;  /* from 1, by 2 * label + whether it ends the line */
-	unsigned rank_bits;
+/* Threads take blocks of lines in order, sort and spell them side by side, and write in turn. */
+struct writer {
+	const struct totals *totals;
+	FILE *out;
+	uint64_t unit;
+	struct spelling spelling;
+	struct radix_item *lines;
+	struct radix_cuts cuts;
+	pthread_mutex_t lock;
+	pthread_cond_t turn_passed;
+	size_t untaken, unwritten; /* counts of blocks; block n - 1 starts at cut n */
 };
 
-static void spelling_deinit(struct spelling *spelling)
+static void write_in_turn(struct writer *writer, size_t block, struct buf *text)
 {
-	buf_deinit(&spelling->text);
-	free(spelling->starts);
-	free(spelling->ranks);
+	pthread_mutex_lock(&writer->lock);
+	while (writer->unwritten != block)
+		pthread_cond_wait(&writer->turn_passed, &writer->lock);
+	pthread_mutex_unlock(&writer->lock);
+	if (text->size && !ferror(writer->out))
+		fwrite(text->data, 1, text->size, writer->out);
+	text->size = 0;
 }
 
-static void fetch_text(const void *context, struct radix_item *items, size_t count, size_t depth)
+static void write_block(struct writer *writer, size_t block, struct buf *text)
 {
-	(void)context;
-	size_t skipped = depth * sizeof(uint64_t);
-	for (struct radix_item *item = items; item < items + count; item++) {
-		item->word = 0;
-		if (item->size <= skipped)
-			continue;
-		item->word = __builtin_bswap64(load64((const char *)item->key + skipped));
-		if (item->size - skipped < sizeof(uint64_t))
-			item->word &= ~(UINT64_MAX >> 8 * (item->size - skipped));
+	struct radix_item *first = writer->lines + writer->cuts.at.items[block];
+	struct radix_item *end = writer->lines + writer->cuts.at.items[block - 1];
+	const uint64_t *sums = writer->totals->sums.items;
+	for (const struct radix_item *line = first; line < end; line++) {
+		__builtin_prefetch(line->key);
+		__builtin_prefetch((const uint32_t *)line->key + line->size - 1);
+		__builtin_prefetch(&sums[line->id]);
 	}
+	radix_sort(first, end - first, spelling_fetch, &writer->spelling);
+	for (const struct radix_item *line = first; line < end; line++) {
+		spelling_add_line(text, &writer->spelling, line->key, line->size,
+				  sums[line->id] / writer->unit);
+		if (text->size > HELD_TEXT_LIMIT)
+			write_in_turn(writer, block, text);
+	}
+	write_in_turn(writer, block, text);
 }
 
-static void spelling_init(struct spelling *spelling, const struct interner *labels)
+static void *write_blocks(void *context)
 {
-	size_t count = interner_count(labels);
-	*spelling = (struct spelling){ .starts = xcalloc(count + 1, sizeof(uint32_t)),
-				       .ranks = xcalloc(2 * count, sizeof(uint32_t)),
-				       .rank_bits = 64 - __builtin_clzll(2 * count) };
-	for (size_t label = 0; label < count; label++) {
-		buf_add(&spelling->text, interned_data(labels, label),
-			interned_size(labels, label));
-		buf_add_char(&spelling->text, ';');
-		if (spelling->text.size > UINT32_MAX)
-			out_of_memory();
-		spelling->starts[label + 1] = spelling->text.size;
+	struct writer *writer = context;
+	CLEANUP(buf_deinit) struct buf text = { 0 };
+	pthread_mutex_lock(&writer->lock);
+	while (writer->untaken) {
+		size_t block = writer->untaken--;
+		pthread_mutex_unlock(&writer->lock);
+		write_block(writer, block, &text);
+		pthread_mutex_lock(&writer->lock);
+		writer->unwritten--;
+		pthread_cond_broadcast(&writer->turn_passed);
 	}
-	memset(buf_reserve(&spelling->text, COPY_STEP), 0, COPY_STEP);
-
-	AUTO_FREE struct radix_item *forms = xcalloc(2 * count, sizeof(*forms));
-	for (size_t form = 0; form < 2 * count; form++) {
-		const uint32_t *start = &spelling->starts[form / 2];
-		forms[form] = (struct radix_item){ .key = spelling->text.data + start[0],
-						   .size = start[1] - start[0] - form % 2,
-						   .id = form };
-	}
-	radix_sort(forms, 2 * count, fetch_text, NULL);
-	for (size_t i = 0; i < 2 * count; i++)
-		spelling->ranks[forms[i].id] = i + 1;
+	pthread_mutex_unlock(&writer->lock);
+	return NULL;
 }
 
-static void fetch_ranks(const void *context, struct radix_item *items, size_t count, size_t depth)
+size_t totals_write(struct totals *totals, FILE *out, uint64_t unit, unsigned threads)
 {
-	const struct spelling *spelling = context;
-	size_t per_word = 64 / spelling->rank_bits, first = depth * per_word;
-	for (struct radix_item *item = items; item < items + count; item++) {
-		if (item + PREFETCH_DISTANCE < items + count)
-			__builtin_prefetch(item[PREFETCH_DISTANCE].key);
-		const uint32_t *labels = item->key;
-		uint64_t word = 0;
-		for (size_t i = first; i < first + per_word; i++) {
-			word <<= spelling->rank_bits;
-			if (i < item->size)
-				word |= spelling->ranks[2 * (size_t)labels[i] +
-							(i + 1 == item->size)];
-		}
-		item->word = word;
-	}
-}
-
-static void add_line(struct buf *out, const struct spelling *spelling, const uint32_t *labels,
-		     size_t count, uint64_t value)
-{
-	size_t size = 0;
-	for (size_t i = 0; i < count; i++)
-		size += spelling->starts[labels[i] + 1] - spelling->starts[labels[i]];
-	char *to = buf_reserve(out, size + COPY_STEP);
-	for (size_t i = 0; i < count; i++) {
-		const uint32_t *start = &spelling->starts[labels[i]];
-		const char *from = spelling->text.data + start[0];
-		size_t label_size = start[1] - start[0];
-		/* A copy of fixed size takes no branch; the next label covers the excess. */
-		memcpy(to, from, COPY_STEP);
-		if (label_size > COPY_STEP)
-			memcpy(to, from, label_size);
-		to += label_size;
-	}
-	to[-1] = ' ';
-	out->size += size;
-	buf_add_decimal(out, value);
-	buf_add_char(out, '\n');
-}
-
-size_t totals_write(const struct totals *totals, FILE *out, uint64_t unit)
-{
-	CLEANUP(spelling_deinit) struct spelling spelling;
-	spelling_init(&spelling, &totals->labels);
+	add_queued(totals);
 	AUTO_FREE struct radix_item *lines = xcalloc(totals->sums.count, sizeof(*lines));
 	size_t count = 0;
 	for (uint32_t line = 1; line < totals->sums.count; line++)
@@ -146,22 +117,22 @@ size_t totals_write(const struct totals *totals, FILE *out, uint64_t unit)
 						     .size = interned_size(&totals->lines, line) /
 							     sizeof(uint32_t),
 						     .id = line };
-	radix_sort(lines, count, fetch_ranks, &spelling);
+	struct writer writer = { totals,
+				 out,
+				 unit,
+				 .lines = lines,
+				 .lock = PTHREAD_MUTEX_INITIALIZER,
+				 .turn_passed = PTHREAD_COND_INITIALIZER };
+	spelling_init(&writer.spelling, &totals->labels);
+	radix_cut(lines, count, spelling_fetch, &writer.spelling, BLOCK_LINES, &writer.cuts);
+	size_t blocks = writer.untaken = writer.unwritten = writer.cuts.at.count - 1;
 
-	CLEANUP(buf_deinit) struct buf text = { 0 };
-	for (size_t i = 0; i < count && !ferror(out); i++) {
-		if (i + PREFETCH_DISTANCE < count) {
-			const struct radix_item *ahead = &lines[i + PREFETCH_DISTANCE];
-			__builtin_prefetch(ahead->key);
-			__builtin_prefetch((const uint32_t *)ahead->key + ahead->size - 1);
-			__builtin_prefetch(&totals->sums.items[ahead->id]);
-		}
-		add_line(&text, &spelling, lines[i].key, lines[i].size,
-			 totals->sums.items[lines[i].id] / unit);
-		if (text.size >= WRITE_SIZE || i + 1 == count) {
-			fwrite(text.data, 1, text.size, out);
-			text.size = 0;
-		}
-	}
+	struct crew crew = { 0 };
+	for (size_t i = 1, wanted = threads_wanted(threads); i < wanted && i < blocks; i++)
+		crew_start(&crew, write_blocks, &writer);
+	write_blocks(&writer);
+	crew_join(&crew);
+	vec_deinit(&writer.cuts.at);
+	spelling_deinit(&writer.spelling);
 	return count;
 }

@@ -1,0 +1,22 @@
+/* Threads that help the caller with work that it could do alone. */
+#pragma once
+
+#include <pthread.h>
+#include <stddef.h>
+
+enum {
+	PERF_THREAD_LIMIT = 64
+};
+
+/* How many to use, the caller's included: `asked`, or for 0 one for each CPU, up to 8. */
+size_t threads_wanted(unsigned asked);
+
+/* All zeroes is an empty one. */
+struct crew {
+	pthread_t threads[PERF_THREAD_LIMIT];
+	size_t count;
+};
+
+/* A thread that cannot start is no error: the others do its share. */
+void crew_start(struct crew *crew, void *(*work)(void *), void *context);
+void crew_join(struct crew *crew);
