@@ -11,6 +11,8 @@ void frame_cache_deinit(struct frame_cache *cache)
 {
 	map_deinit(&cache->offsets);
 	buf_deinit(&cache->entries);
+	map_deinit(&cache->tail_offsets);
+	buf_deinit(&cache->tails);
 	buf_deinit(&cache->scratch);
 }
 
@@ -21,11 +23,12 @@ struct key {
 	uint64_t hash;
 };
 
-/* A key in the cache: this, then the head and the tail. */
+/* A key in the cache: this, then the head. A tail is mostly a module's path, so tails are shared.
+ */
 struct entry {
 	uint64_t shape;
-	uint32_t id;
-} __attribute__((packed));
+	uint32_t id, tail_offset;
+};
 
 static inline struct slice key_head(const struct key *key)
 {
@@ -95,8 +98,8 @@ static inline const char *candidate(const struct frame_cache *cache, uint64_t ha
 }
 
 /* The entry's id if it is the key's, else 0. */
-static inline __attribute__((always_inline)) uint32_t confirm(const char *stored,
-							      const struct key *key)
+static inline __attribute__((always_inline)) uint32_t
+confirm(const struct frame_cache *cache, const char *stored, const struct key *key)
 {
 	if (!stored)
 		return 0;
@@ -104,21 +107,40 @@ static inline __attribute__((always_inline)) uint32_t confirm(const char *stored
 	memcpy(&entry, stored, sizeof(entry));
 	stored += sizeof(entry);
 	bool same = entry.shape == key->shape && same_text(stored, key_head(key)) &&
-		    same_text(stored + slice_size(key_head(key)), key_tail(key));
+		    same_text(cache->tails.data + entry.tail_offset, key_tail(key));
 	return same ? entry.id : 0;
+}
+
+static void add_text(struct buf *store, struct slice text)
+{
+	buf_add(store, text.start, slice_size(text));
+	memset(buf_reserve(store, SIMD_SLACK), 0, SIMD_SLACK);
+}
+
+/* If two tails have one hash, the second only ever misses. */
+static uint32_t add_tail(struct frame_cache *cache, struct slice tail)
+{
+	struct map_entry *slot =
+		map_slot(&cache->tail_offsets,
+			 hash_bytes(tail.start, slice_size(tail)) << 32 >> 1 | slice_size(tail));
+	if (!slot->value) {
+		slot->value = cache->tails.size + 1;
+		add_text(&cache->tails, tail);
+	}
+	return slot->value - 1;
 }
 
 static void cache_add(struct frame_cache *cache, const struct key *key, uint32_t id)
 {
-	if (cache->entries.size > CACHE_SIZE_LIMIT) {
+	if (cache->entries.size + cache->tails.size > CACHE_SIZE_LIMIT) {
 		map_clear(&cache->offsets);
-		cache->entries.size = 0;
+		map_clear(&cache->tail_offsets);
+		cache->entries.size = cache->tails.size = 0;
 	}
 	map_slot(&cache->offsets, key->hash)->value = cache->entries.size;
-	buf_add(&cache->entries, &(struct entry){ key->shape, id }, sizeof(struct entry));
-	buf_add(&cache->entries, key->head, slice_size(key_head(key)));
-	buf_add(&cache->entries, key->tail, slice_size(key_tail(key)));
-	memset(buf_reserve(&cache->entries, SIMD_SLACK), 0, SIMD_SLACK);
+	struct entry entry = { key->shape, id, add_tail(cache, key_tail(key)) };
+	buf_add(&cache->entries, &entry, sizeof(entry));
+	add_text(&cache->entries, key_head(key));
 }
 
 static uint32_t parse_and_add(struct frame_cache *cache, struct slice line, struct slice source,
@@ -163,7 +185,7 @@ uint32_t frame_cache_id(struct frame_cache *cache, struct slice line, struct sli
 	}
 	struct key key;
 	key_init(&key, text, gap, frame_has_kernel_address(line, address_end));
-	return confirm(candidate(cache, key.hash), &key)
+	return confirm(cache, candidate(cache, key.hash), &key)
 		       ?: parse_and_add(cache, line, source, &key);
 }
 
@@ -195,7 +217,7 @@ static __attribute__((flatten)) size_t look_up_group(const struct frame_cache *c
 		__builtin_prefetch((stored ?: text) + 64);
 	}
 	for (size_t i = 0; i < found; i++)
-		ids[i] = confirm(candidates[i], &keys[i]);
+		ids[i] = confirm(cache, candidates[i], &keys[i]);
 	return found;
 }
 

@@ -11,8 +11,9 @@
 /* All zeroes but for `table` is an empty one. */
 struct frame_cache {
 	struct frame_table *table;
-	struct map offsets; /* from a key's hash to its place in `entries` */
-	struct buf entries, scratch;
+	struct map offsets;      /* from a key's hash to its place in `entries` */
+	struct map tail_offsets; /* likewise for `tails` */
+	struct buf entries, tails, scratch;
 };
 
 void frame_cache_deinit(struct frame_cache *cache);

@@ -12,6 +12,7 @@ struct batch {
 	size_t line_count;
 	size_t unread_count, first_unread_line;
 	struct slice first_unread;
+	struct slice host;   /* as --header has it, or empty */
 	const char *refusal; /* the limit that the chunk broke, or NULL */
 	size_t refused_line;
 };

@@ -48,6 +48,7 @@ struct perf_reader {
 	bool holding;
 	uint64_t lines, records, unread_count, first_unread_line;
 	struct buf first_unread;
+	char *host;
 };
 
 static struct slot *slot_of(struct perf_reader *reader, uint64_t number)
@@ -155,6 +156,7 @@ void perf_reader_close(struct perf_reader *reader)
 	chunker_deinit(&reader->chunker);
 	frame_table_deinit(&reader->frames);
 	buf_deinit(&reader->first_unread);
+	free(reader->host);
 	free(reader->slots);
 	free(reader->workers);
 	free(reader);
@@ -211,6 +213,8 @@ ssize_t perf_reader_next(struct perf_reader *reader, const struct perf_record **
 				"check that this is what `perf script` printed",
 				name, reader->lines + batch->refused_line + 1, batch->refusal);
 		count_lines(reader, batch);
+		if (!reader->host && !slice_empty(batch->host))
+			reader->host = xstrndup(batch->host.start, slice_size(batch->host));
 		program_progress("reading", slot->chunk.progress);
 		*records = batch->records.items;
 		if (batch->records.count)
@@ -228,6 +232,11 @@ ssize_t perf_reader_next(struct perf_reader *reader, const struct perf_record **
 struct perf_frame perf_reader_frame(struct perf_reader *reader, uint32_t id)
 {
 	return frame_table_get(&reader->frames, id);
+}
+
+const char *perf_reader_host(const struct perf_reader *reader)
+{
+	return reader->host ?: "";
 }
 
 char *perf_reader_unread_note(const struct perf_reader *reader)

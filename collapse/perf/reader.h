@@ -30,5 +30,8 @@ ssize_t perf_reader_next(struct perf_reader *reader, const struct perf_record **
 /* A frame of a record. Its text lives as long as the reader. */
 struct perf_frame perf_reader_frame(struct perf_reader *reader, uint32_t id);
 
+/* The machine that `perf script --header` names, or "". */
+const char *perf_reader_host(const struct perf_reader *reader);
+
 /* A sentence on the lines that could not be read so far, for the caller to free; or NULL. */
 char *perf_reader_unread_note(const struct perf_reader *reader);

@@ -261,6 +261,7 @@ int perf_source_read(struct input *input, struct events *events, struct perf_sou
 				replay(&source, &records[i]);
 	if (count < 0 || diagnosis_check(&source.diagnosis, input_name(input), err))
 		return -1;
+	events_trace(events)->host = events_text(events, perf_reader_host(source.reader));
 	events_trace(events)->lost_events += source.diagnosis.lost_events;
 	add_note(events, perf_reader_unread_note(source.reader));
 	add_note(events, diagnosis_advice(&source.diagnosis, input_name(input), true));
