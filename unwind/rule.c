@@ -25,10 +25,10 @@ static void rule_from_code(struct unwind_module *module, uint64_t address, enum 
 		rule->kind = RULE_ROOT;
 	else if (kind == PC_RETURN && rule->call == CALL_NONE)
 		rule->kind = RULE_NONE;
-	else if (module_runtime(module) == RUNTIME_V8 && !flow_is_in_plt(module, address))
-		rule->kind = RULE_FRAME_POINTER; /* its builtins, which are generated code too */
-	else
+	else if (module_runtime(module) != RUNTIME_V8 || flow_is_in_plt(module, address))
 		flow_rule(module, address, kind, rule);
+	else if (kind == PC_RETURN || !flow_rule_ahead(module, address, kind, rule))
+		rule->kind = RULE_FRAME_POINTER; /* V8's builtins are generated code too */
 }
 
 static struct rule make_rule(struct unwind_module *module, uint64_t address, enum pc_kind kind)

@@ -174,10 +174,10 @@ static enum flow flow_of(const struct encoding *in)
 	case 0xe9:
 	case 0xeb:
 		return FLOW_JUMP;
+	case 0xc2:
 	case 0xc3:
 		return FLOW_RETURN;
-	case 0xc2: /* returns that do more than pop */
-	case 0xca ... 0xcc:
+	case 0xca ... 0xcc: /* far returns, int3 */
 	case 0xcf:
 	case 0xc8: /* enter */
 	case 0xf4: /* hlt */
