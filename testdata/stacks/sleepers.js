@@ -1,4 +1,5 @@
 // Sleeps under interpreted and then compiled functions, and on timers, for a number of rounds.
+/* global Atomics, SharedArrayBuffer */
 "use strict";
 
 const cell = new Int32Array(new SharedArrayBuffer(4));

@@ -55,7 +55,7 @@ int main(int argc, char **argv)
 	(void)argv;
 	atexit(at_exit);
 	format_and_sort(argc + 3);
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	raise(SIGUSR1);
 	pthread_create(&thread, NULL, match, "a text");
 	pthread_join(thread, NULL);

@@ -41,6 +41,7 @@ build_shapes() {
 }
 
 build_plugin() {
+	need cc
 	cc "${FLAGS[@]}" -shared -fPIC -Wl,-z,lazy "${@:2}" "$TESTDATA/stacks/plugin.c" -o "$1"
 }
 

@@ -73,7 +73,7 @@ CALLER snapshot(struct trial *trial)
 	space_load(&trial->space, getpid());
 	uint64_t starts[] = { input->registers[UNWIND_SP], trial->interrupted_sp };
 	input->region_count = starts[1] ? 2 : 1;
-	for (size_t i = 0; i < input->region_count; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(starts) && starts[i]; i++)
 		trial->regions[starts[1] && starts[i] > starts[!i]] =
 			space_copy(&trial->space, starts[i], trial->stacks[i], STACK_SIZE);
 	input->regions = trial->regions;
