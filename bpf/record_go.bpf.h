@@ -8,11 +8,11 @@
 #include "bpf/record_arch.bpf.h"
 
 #if defined(__TARGET_ARCH_x86)
-#define GO_GOROUTINE(regs) ((regs)->r14)
-#define GO_FRAME_POINTER(regs) ((regs)->bp)
+#define GO_GOROUTINE(saved) ((saved)->r14)
+#define GO_FRAME_POINTER(saved) ((saved)->bp)
 #else
-#define GO_GOROUTINE(regs) ((regs)->regs[28])
-#define GO_FRAME_POINTER(regs) ((regs)->regs[29])
+#define GO_GOROUTINE(saved) ((saved)->regs[28])
+#define GO_FRAME_POINTER(saved) ((saved)->regs[29])
 #endif
 
 enum {
