@@ -9,9 +9,10 @@
 struct track {
 	struct span_kind open;
 	uint64_t open_ns;
-	uint64_t last_ns;       /* of its latest event */
-	uint64_t target_ns;     /* from when its untraced time counts */
-	uint64_t early_wake_ns; /* see `woken_early` */
+	uint64_t last_ns;                     /* of its latest event */
+	uint64_t target_ns;                   /* from when its untraced time counts */
+	uint64_t early_wake_ns;               /* see `woken_early` */
+	uint32_t last_kinds[SPAN_ASLEEP + 1]; /* by state: the next is likely the same */
 	enum capture_role role;
 	uint32_t joined; /* the thread that it turned out to be, after an exec */
 	bool begun, switched_out;
@@ -35,8 +36,8 @@ struct events {
 	VEC(struct track) tracks; /* by thread */
 	struct map thread_of_tid;
 	VEC(uint32_t) thread_on_cpu;
-	struct interner names, kinds;
-	struct map objects;
+	struct interner names;
+	struct map objects, kinds;
 	VEC(uint8_t) frame_roles;     /* by frame */
 	VEC(struct verdict) verdicts; /* by stack, twice: for threads and for the idle task */
 	/* Sleeps whose wake was no event of the waker's timeline, which may contradict it. */

@@ -49,7 +49,7 @@ void events_destroy(struct events *events)
 	map_deinit(&events->thread_of_tid);
 	vec_deinit(&events->thread_on_cpu);
 	interner_deinit(&events->names);
-	interner_deinit(&events->kinds);
+	map_deinit(&events->kinds);
 	map_deinit(&events->objects);
 	vec_deinit(&events->frame_roles);
 	vec_deinit(&events->verdicts);
@@ -168,12 +168,19 @@ uint32_t events_object(struct events *events, enum capture_object_kind kind, con
 	return entry->value;
 }
 
+/* Kinds are found by hash in the trace's own table: an interner's copies would crowd the cache. */
 uint32_t builder_kind(struct events *events, const struct span_kind *kind)
 {
-	uint32_t id = intern(&events->kinds, kind, sizeof(*kind));
-	if (id == events->trace->kinds.count)
-		vec_push(&events->trace->kinds, *kind);
-	return id;
+	struct trace *trace = events->trace;
+	for (uint64_t key = hash_bytes(kind, sizeof(*kind)) >> 1;; key++) {
+		struct map_entry *entry = map_slot(&events->kinds, key);
+		if (!entry->value) {
+			entry->value = trace->kinds.count;
+			vec_push(&trace->kinds, *kind);
+		}
+		if (memcmp(&trace->kinds.items[entry->value], kind, sizeof(*kind)) == 0)
+			return entry->value;
+	}
 }
 
 static struct verdict judge(struct stacks *stacks, uint32_t id, bool by_idle_task)

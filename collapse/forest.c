@@ -3,8 +3,9 @@
 #include "base/alloc.h"
 
 enum {
-	SHORT_WAY = 4,  /* is not worth shortening */
-	FEW_SHARES = 4, /* are not worth merging */
+	KEPT_SHARES = 256, /* room that a thread keeps for its next sleep */
+	SHORT_WAY = 8,     /* is not worth shortening */
+	FEW_SHARES = 4,    /* are not worth merging */
 };
 
 void forest_init(struct forest *forest, struct ledger *ledger)
@@ -26,7 +27,7 @@ void forest_deinit(struct forest *forest)
 	prefixes_deinit(&forest->prefixes);
 	vec_deinit(&forest->way);
 	vec_deinit(&forest->shares);
-	vec_deinit(&forest->positions);
+	vec_deinit(&forest->sums);
 }
 
 /* Tallies what a thread that does not hang did, back to `time_ns`. */
@@ -84,19 +85,31 @@ static void merge_shares(struct forest *forest, share_vec *shares)
 {
 	if (shares->count <= FEW_SHARES)
 		return;
-	vec_resize(&forest->positions, forest->ledger->chains->links.count);
-	uint32_t *positions = forest->positions.items, kept = 0;
-	vec_foreach (share, shares) {
-		if (positions[share->chain]) {
-			shares->items[positions[share->chain] - 1].ns += share->ns;
-		} else {
-			positions[share->chain] = kept + 1;
-			shares->items[kept++] = *share;
-		}
+	if (forest->sums.count < forest->ledger->chains->links.count)
+		vec_resize(&forest->sums, forest->ledger->chains->links.count);
+	uint64_t *sums = forest->sums.items;
+	struct share *items = shares->items;
+	size_t count = shares->count, kept = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct share share = items[i];
+		items[kept].chain = share.chain;
+		kept += !sums[share.chain];
+		sums[share.chain] += share.ns;
+	}
+	for (size_t i = 0; i < kept; i++) {
+		items[i].ns = sums[items[i].chain];
+		sums[items[i].chain] = 0;
 	}
 	shares->count = kept;
-	vec_foreach (share, shares)
-		positions[share->chain] = 0;
+}
+
+static void append_shares(share_vec *shares, const share_vec *more)
+{
+	if (!more->count)
+		return;
+	vec_reserve(shares, shares->count + more->count);
+	memcpy(shares->items + shares->count, more->items, more->count * sizeof(*more->items));
+	shares->count += more->count;
 }
 
 /* A shortcut outlasts its sleeper, but for sleeps that start together and so go in any order. */
@@ -113,19 +126,20 @@ static struct node *above(const struct forest *forest, const struct node *node)
 /* Turns the chains so far of the node above into those of `node`. */
 static void step_down(struct forest *forest, const struct node *node, share_vec *shares)
 {
+	bool first = !shares->count;
 	if (has_shortcut(forest, node)) {
 		vec_foreach (share, shares)
 			share->chain = prefix_apply(&forest->prefixes, node->shortcut.prefix,
 						    share->chain);
-		vec_foreach (share, &node->shortcut.shares)
-			vec_push(shares, *share);
+		append_shares(shares, &node->shortcut.shares);
 	} else {
 		tally_since(&forest->nodes[node->waker].tally, node->mark, shares);
 		vec_foreach (share, shares)
 			share->chain =
 				links_prepend(&forest->ledger->links, node->hop, share->chain);
 	}
-	merge_shares(forest, shares);
+	if (!first)
+		merge_shares(forest, shares);
 }
 
 static uint32_t prefix_of(struct forest *forest, const struct node *node)
@@ -173,7 +187,7 @@ static void gather(struct forest *forest, struct node *node)
 {
 	find_way(forest, node);
 	if (forest->way.count > SHORT_WAY) {
-		for (size_t i = forest->way.count; i--;)
+		for (size_t i = forest->way.count; --i;)
 			while (skip_one(forest, forest->way.items[i]))
 				continue;
 		find_way(forest, node);
@@ -197,7 +211,7 @@ static void take_off(struct forest *forest, struct node *node)
 		tally_close_mark(&waker->tally, node->mark);
 		node->sleep = NULL;
 		node->shortcut.to = 0;
-		if (node->shortcut.shares.items)
+		if (node->shortcut.shares.capacity > KEPT_SHARES)
 			vec_deinit(&node->shortcut.shares);
 		node = waker;
 	} while (node->sleep && !is_needed(node));

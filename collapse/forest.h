@@ -36,7 +36,7 @@ struct forest {
 	struct node *nodes; /* by thread */
 	VEC(struct node *) way;
 	share_vec shares;
-	VEC(uint32_t) positions; /* by chain, while merging shares; else zeroes */
+	VEC(uint64_t) sums; /* by chain, while merging shares; else zeroes */
 };
 
 void forest_init(struct forest *forest, struct ledger *ledger);

@@ -26,6 +26,10 @@ void ledger_init(struct ledger *ledger, const struct trace *trace,
 	vec_resize(&ledger->waker_links, trace->kinds.count);
 	vec_resize(&ledger->running_links, stacks_count(&trace->stacks));
 	vec_resize(&ledger->heads, 1);
+	const struct filter *filter = ledger->selection.filter;
+	if (!options->group_of && !options->tid && !filter->threads.count && !filter->min_ns &&
+	    !filter->has_max)
+		vec_resize(&ledger->heads_by_kind, trace->kinds.count);
 }
 
 struct chains *ledger_finish(struct ledger *ledger)
@@ -38,9 +42,10 @@ struct chains *ledger_finish(struct ledger *ledger)
 	vec_deinit(&ledger->running_links);
 	map_deinit(&ledger->links_by_name);
 	map_deinit(&ledger->head_ids);
-	map_deinit(&ledger->line_ids);
+	memo_deinit(&ledger->line_ids);
 	map_deinit(&ledger->cut_chains);
 	vec_deinit(&ledger->heads);
+	vec_deinit(&ledger->heads_by_kind);
 	return ledger->chains;
 }
 
@@ -54,7 +59,7 @@ static uint64_t wait_ns(const struct ledger *ledger, const struct thread *thread
 	return trace_wait_ns(ledger->trace, thread, span);
 }
 
-uint32_t ledger_head(struct ledger *ledger, uint32_t id, const struct span *span)
+static uint32_t find_head(struct ledger *ledger, uint32_t id, const struct span *span)
 {
 	const struct chain_options *options = ledger->options;
 	const struct thread *thread = &ledger->trace->threads.items[id];
@@ -78,6 +83,16 @@ uint32_t ledger_head(struct ledger *ledger, uint32_t id, const struct span *span
 	return entry->value;
 }
 
+uint32_t ledger_head(struct ledger *ledger, uint32_t thread, const struct span *span)
+{
+	if (!ledger->heads_by_kind.count)
+		return find_head(ledger, thread, span);
+	uint32_t *known = &ledger->heads_by_kind.items[span->kind];
+	if (!*known)
+		*known = 1 + find_head(ledger, thread, span);
+	return *known - 1;
+}
+
 void ledger_add(struct ledger *ledger, uint32_t head, uint32_t chain, uint64_t ns)
 {
 	struct chains *chains = ledger->chains;
@@ -87,13 +102,13 @@ void ledger_add(struct ledger *ledger, uint32_t head, uint32_t chain, uint64_t n
 			cut->value = links_cut(&ledger->links, chain, ledger->late_depth);
 		chain = cut->value;
 	}
-	struct map_entry *entry = map_slot(&ledger->line_ids, map_pair(head, chain));
-	if (!entry->value) {
+	uint32_t position = memo_get(&ledger->line_ids, head, chain);
+	if (!position) {
 		vec_push(&chains->lines, ledger->heads.items[head]);
 		vec_last(&chains->lines)->link = chain;
-		entry->value = chains->lines.count;
+		position = memo_set(&ledger->line_ids, head, chain, chains->lines.count);
 	}
-	chains->lines.items[entry->value - 1].ns += ns;
+	chains->lines.items[position - 1].ns += ns;
 	chains->total_ns += ns;
 }
 

@@ -17,8 +17,10 @@ struct ledger {
 	/* Links once made, by span kind and by the trace's stack. */
 	VEC(uint32_t) own_links, waker_links, running_links;
 	struct map links_by_name; /* those that also depend on a name from elsewhere */
-	struct map head_ids, line_ids, cut_chains;
+	struct map head_ids, cut_chains;
+	struct memo line_ids;
 	VEC(struct line) heads;
+	VEC(uint32_t) heads_by_kind; /* plus 1; empty unless the options let a kind decide */
 };
 
 void ledger_init(struct ledger *ledger, const struct trace *trace,

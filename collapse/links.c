@@ -9,7 +9,7 @@ void links_deinit(struct links *links)
 	map_deinit(&links->joined);
 	vec_deinit(&links->hop_of);
 	vec_deinit(&links->class_of);
-	map_deinit(&links->prepended);
+	memo_deinit(&links->prepended);
 	vec_deinit(&links->pending);
 }
 
@@ -86,8 +86,7 @@ uint32_t links_prepend_new(struct links *links, uint32_t hop, uint32_t chain)
 	if (!result)
 		result = join(links, hop,
 			      links->depth ? links_cut(links, chain, links->depth - 1) : chain);
-	map_slot(&links->prepended, map_pair(hop, chain))->value = result;
-	return result;
+	return memo_set(&links->prepended, hop, chain, result);
 }
 
 uint32_t links_concatenate(struct links *links, uint32_t hops, uint32_t chain)

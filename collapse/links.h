@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/map.h"
 #include "collapse/chains.h"
+#include "collapse/memo.h"
 
 /* Set the first three; the rest starts as zeroes. */
 struct links {
@@ -17,7 +17,8 @@ struct links {
 	VEC(uint32_t) link_of_id;
 	/* By link. Hops that would print the same without --tid share a class. */
 	VEC(uint32_t) hop_of, class_of;
-	struct map joined, prepended;
+	struct map joined;
+	struct memo prepended;
 	VEC(uint32_t) pending;
 };
 
@@ -38,7 +39,7 @@ uint32_t links_prepend_new(struct links *links, uint32_t hop, uint32_t chain);
 /* Puts a hop in front of a chain, or of nothing; a repeat folds. */
 static inline uint32_t links_prepend(struct links *links, uint32_t hop, uint32_t chain)
 {
-	uint32_t known = map_get(&links->prepended, map_pair(hop, chain));
+	uint32_t known = memo_get(&links->prepended, hop, chain);
 	return known ? known : links_prepend_new(links, hop, chain);
 }
 

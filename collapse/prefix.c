@@ -17,7 +17,8 @@ struct prefix {
 void prefixes_deinit(struct prefixes *prefixes)
 {
 	interner_deinit(&prefixes->table);
-	map_deinit(&prefixes->applied);
+	memo_deinit(&prefixes->applied);
+	vec_deinit(&prefixes->of_hop);
 	map_deinit(&prefixes->composed);
 }
 
@@ -34,11 +35,14 @@ static void fetch(const struct prefixes *prefixes, uint32_t id, struct prefix *p
 
 uint32_t prefix_of_hop(struct prefixes *prefixes, uint32_t hop)
 {
+	uint32_t *known = vec_slot(&prefixes->of_hop, hop);
+	if (*known)
+		return *known;
 	struct prefix prefix;
 	prefix.hops = hop;
 	prefix.count = prefixes->links->fold_repeats;
 	prefix.entries[0] = (struct prefix_entry){ prefixes->links->class_of.items[hop], 0 };
-	return store(prefixes, &prefix);
+	return *known = store(prefixes, &prefix);
 }
 
 static const struct prefix_entry *find_entry(const struct prefix *prefix, uint32_t class)
@@ -62,15 +66,11 @@ static uint32_t apply(struct links *links, const struct prefix *prefix, uint32_t
 	return links_concatenate(links, hops, rest);
 }
 
-uint32_t prefix_apply(struct prefixes *prefixes, uint32_t id, uint32_t chain)
+uint32_t prefix_apply_new(struct prefixes *prefixes, uint32_t id, uint32_t chain)
 {
-	struct map_entry *entry = map_slot(&prefixes->applied, map_pair(id, chain));
-	if (!entry->value) {
-		struct prefix prefix;
-		fetch(prefixes, id, &prefix);
-		entry->value = apply(prefixes->links, &prefix, chain);
-	}
-	return entry->value;
+	struct prefix prefix;
+	fetch(prefixes, id, &prefix);
+	return memo_set(&prefixes->applied, id, chain, apply(prefixes->links, &prefix, chain));
 }
 
 static int compare_entries(const void *a, const void *b)

@@ -15,7 +15,9 @@
 struct prefixes {
 	struct links *links;
 	struct interner table;
-	struct map applied, composed;
+	struct memo applied;
+	struct map composed;
+	VEC(uint32_t) of_hop;
 };
 
 void prefixes_deinit(struct prefixes *prefixes);
@@ -23,4 +25,10 @@ void prefixes_deinit(struct prefixes *prefixes);
 uint32_t prefix_of_hop(struct prefixes *prefixes, uint32_t hop);
 /* `near` in front of `far`; or 0 if they have too many distinct hops to be worth joining. */
 uint32_t prefix_compose(struct prefixes *prefixes, uint32_t near, uint32_t far);
-uint32_t prefix_apply(struct prefixes *prefixes, uint32_t prefix, uint32_t chain);
+uint32_t prefix_apply_new(struct prefixes *prefixes, uint32_t prefix, uint32_t chain);
+
+static inline uint32_t prefix_apply(struct prefixes *prefixes, uint32_t prefix, uint32_t chain)
+{
+	uint32_t known = memo_get(&prefixes->applied, prefix, chain);
+	return known ? known : prefix_apply_new(prefixes, prefix, chain);
+}

@@ -5,7 +5,8 @@
 #include "collapse/forest.h"
 
 enum {
-	STOPS_PER_PROGRESS = 1 << 16
+	STOPS_PER_PROGRESS = 1 << 16,
+	SPANS_AHEAD = 12, /* to prefetch: the hardware cannot follow thousands of threads' arrays */
 };
 
 /* The next place where a thread has something to do with the forest. */
@@ -35,6 +36,8 @@ static bool find_wake(const struct ledger *ledger, struct stop *stop)
 	const struct thread *thread = &ledger->trace->threads.items[stop->thread];
 	while (stop->span) {
 		const struct span *span = &thread->spans.items[--stop->span];
+		if (stop->span >= SPANS_AHEAD)
+			__builtin_prefetch(span - SPANS_AHEAD);
 		if (!span_has_waker(ledger->trace, span))
 			continue;
 		struct interval part = ledger_clip(ledger, thread, span);

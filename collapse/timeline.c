@@ -7,7 +7,8 @@
 #define LATEST_NS (UINT64_C(1) << 62)
 
 enum {
-	MAX_CPUS = 1 << 16
+	MAX_CPUS = 1 << 16,
+	SPANS_AHEAD = 4, /* a cache line: the hardware cannot follow thousands of threads' arrays */
 };
 
 /* A thread with a timeline that can still grow. */
@@ -73,8 +74,12 @@ static void close_span(const struct subject *subject, uint64_t end_ns, uint32_t 
 		track->open.name = thread->name;
 	else if (track->open.state == SPAN_UNTRACED)
 		subject->events->trace->untraced_ns += untraced_ns(track, track->open_ns, end_ns);
-	uint32_t kind = builder_kind(subject->events, &track->open);
-	vec_push(&thread->spans, (struct span){ track->open_ns, kind, other });
+	uint32_t *kind = &track->last_kinds[track->open.state];
+	if (memcmp(&subject->events->trace->kinds.items[*kind], &track->open,
+		   sizeof(track->open)) != 0)
+		*kind = builder_kind(subject->events, &track->open);
+	vec_push(&thread->spans, (struct span){ track->open_ns, *kind, other });
+	__builtin_prefetch(vec_last(&thread->spans) + SPANS_AHEAD, 1);
 	if (track->role > thread->role)
 		thread->role = track->role;
 	thread->end_ns = track->open_ns = end_ns;

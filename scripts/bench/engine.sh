@@ -39,6 +39,7 @@ table "Collapse: ten times $EVENTS events and ten times the threads"
 scale pairs 2000 '2,000 threads in pairs'
 scale sleepers 5000 '5,000 sleepers behind one waker'
 scale queue 1000 '1,000 threads queued on one lock'
+scale tangle 1000 'The same from three places'
 
 table 'Collapse: one pair of threads'
 enter short pairs 2 300000

@@ -1,11 +1,12 @@
 /*
- * usage: make-capture pairs|sleepers|queue THREADS EVENTS FILE
+ * usage: make-capture pairs|sleepers|queue|tangle THREADS EVENTS FILE
  *
  * Writes a named capture of an imagined program, with about that many threads and events:
  *
  *   pairs     the threads of each pair hand work to and fro
  *   sleepers  all sleep for long behind one busy thread, which has a helper of its own
- *   queue     all queue for one lock, from three places; its holder also waits for a helper
+ *   queue     all queue for one lock, whose holder also waits for a helper
+ *   tangle    the same from three places in random order, which makes hundreds of chains
  *
  * Now and then a thread that others wait for naps. It prints two figures that the chains must
  * show, in nanoseconds: all off-CPU time, and the part that ends in those naps' timer.
@@ -205,10 +206,10 @@ static void run_sleepers(struct program *program, uint64_t events)
 	}
 }
 
-static void run_queue(struct program *program, uint64_t events)
+static void queue_from(struct program *program, uint64_t events, uint32_t places)
 {
 	for (uint32_t thread = 2; thread <= program->threads; thread++)
-		hand_over(program, thread, 1 + roll(program, LOCK_PLACES), 0);
+		hand_over(program, thread, 1 + roll(program, places), 0);
 	uint32_t holder = 1, helper = program->threads + 1;
 	for (; program->events < events; holder = holder % program->threads + 1) {
 		/* The helper's own sleep leads to its next caller, and so to the holder. */
@@ -216,18 +217,32 @@ static void run_queue(struct program *program, uint64_t events)
 			nap(program, holder, program->threads);
 		if (!roll(program, 4))
 			call_helper(program, holder, 8, program->threads - 1);
-		pass(program, holder, 1 + roll(program, LOCK_PLACES),
-		     holder % program->threads + 1);
+		pass(program, holder, 1 + roll(program, places), holder % program->threads + 1);
 	}
 	for (uint32_t i = 1; i < program->threads; i++, holder = holder % program->threads + 1)
 		pass(program, holder, 1, holder % program->threads + 1);
 	pass(program, holder, 1, helper);
 }
 
+static void run_queue(struct program *program, uint64_t events)
+{
+	queue_from(program, events, 1);
+}
+
+static void run_tangle(struct program *program, uint64_t events)
+{
+	queue_from(program, events, LOCK_PLACES);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(struct program *program, uint64_t events);
-} shapes[] = { { "pairs", run_pairs }, { "sleepers", run_sleepers }, { "queue", run_queue } };
+} shapes[] = {
+	{ "pairs", run_pairs },
+	{ "sleepers", run_sleepers },
+	{ "queue", run_queue },
+	{ "tangle", run_tangle },
+};
 
 static void finish(struct program *program)
 {
@@ -249,7 +264,7 @@ int main(int argc, char **argv)
 	uint64_t threads, events;
 	if (argc != 5 || shape == ARRAY_SIZE(shapes) || !text_to_u64(argv[2], &threads) ||
 	    threads < 2 || threads > 1000000 || !text_to_u64(argv[3], &events))
-		errx(2, "usage: make-capture pairs|sleepers|queue THREADS EVENTS FILE");
+		errx(2, "usage: make-capture pairs|sleepers|queue|tangle THREADS EVENTS FILE");
 	AUTO_CLOSE int fd = open(argv[4], O_WRONLY | O_CREAT | O_TRUNC, 0600);
 	if (fd < 0)
 		err(1, "%s", argv[4]);

@@ -101,7 +101,7 @@ TEST(missing_and_contradictory_events_match_the_model)
 
 TEST(long_queues_match_the_model)
 {
-	CU_ASSERT(compare_with_model((struct trial){ 24, 24, 260, 0, true }) >= 16);
+	CU_ASSERT(compare_with_model((struct trial){ 16, 36, 300, 0, true }) >= 24);
 }
 
 static uint64_t total_ns(const struct trace *trace, struct chain_options options)
