@@ -98,7 +98,7 @@ bool frame_is_source_line(struct slice line)
 	return slice_ends(line, "]") || !slice_find(line, " ");
 }
 
-static bool is_page_size(struct slice word)
+bool frame_is_page_size(struct slice word)
 {
 	uint64_t number;
 	return slice_is(word, "N/A") || (slice_take_number(&word, &number) &&
@@ -115,7 +115,7 @@ bool frame_is_trailer_line(struct slice line)
 		return true;
 	const char *address_end = frame_skip_any_address(line);
 	return address_end == line.end ||
-	       (is_space(*line.start) && is_page_size(slice_take_last_word(&line)));
+	       (is_space(*line.start) && frame_is_page_size(slice_take_last_word(&line)));
 }
 
 bool frame_in_jit_map(const struct perf_frame *frame)

@@ -42,6 +42,9 @@ struct slice frame_without_trailer(struct slice text);
 /* Whether a line below a frame says where that is in the source: "  main.c:12", "  a.out[1f0]". */
 bool frame_is_source_line(struct slice line);
 
+/* "4K", "2M" or "N/A". */
+bool frame_is_page_size(struct slice word);
+
 /* Whether a line below a stack holds the record's last fields: registers, branches and the like. */
 bool frame_is_trailer_line(struct slice line);
 

@@ -1,7 +1,7 @@
 #include "collapse/perf/header.h"
 
 #include "base/clock.h"
-#include "collapse/perf/simd.h"
+#include "collapse/perf/frame.h"
 
 enum {
 	PERIOD_WIDTH = 10,
@@ -13,6 +13,13 @@ enum {
 static inline bool at_word_start(struct slice before)
 {
 	return slice_empty(before) || is_space(before.end[-1]);
+}
+
+/* Whether `text` is a name such as "12", right-aligned, of which `left` is what is not the number.
+ */
+static inline bool is_padded_number(struct slice text, struct slice left)
+{
+	return slice_size(text) == PERF_NAME_LIMIT + 1 && slice_empty(slice_trim_end(left));
 }
 
 /* The take_last_ functions take one field, and the spaces before it, off the end of `text`. */
@@ -50,7 +57,8 @@ static inline void take_last_ids(struct slice *text, struct perf_record *record)
 	struct slice left = *text;
 	int32_t pid = PERF_NO_ID, tid;
 	if (!take_last_id(&left, &tid) ||
-	    (slice_take_last(&left, "/") && !take_last_id(&left, &pid)) || !at_word_start(left))
+	    (slice_take_last(&left, "/") && !take_last_id(&left, &pid)) || !at_word_start(left) ||
+	    is_padded_number(*text, left))
 		return;
 	record->pid = pid;
 	record->tid = tid;
@@ -112,7 +120,8 @@ static void take_last_period(struct slice *text, struct perf_record *record)
 {
 	struct slice left = *text;
 	uint64_t period;
-	if (!slice_take_last_number(&left, &period) || !at_word_start(left))
+	if (!slice_take_last_number(&left, &period) || !at_word_start(left) ||
+	    is_padded_number(*text, left))
 		return;
 	left = slice_trim_end(left);
 	struct perf_record scratch;
@@ -252,9 +261,13 @@ static bool read_at_colon(struct slice line, struct perf_record *record, struct 
 	return false;
 }
 
-/* The last word of `text` that is an address, right-aligned in its width after a space. */
+/*
+ * The last word of `text` that is an address, right-aligned in its width after a space. A physical
+ * address looks the same but has no symbol after it, so one that has is preferred.
+ */
 static const char *last_address(struct slice text)
 {
+	const char *bare = NULL;
 	for (struct slice left = slice_trim_end(text); slice_size(left) > ADDRESS_WIDTH;
 	     left = slice_trim_end(left)) {
 		const char *field = left.end - ADDRESS_WIDTH;
@@ -262,10 +275,15 @@ static const char *last_address(struct slice text)
 		if (word.start < field || field[-1] != ' ')
 			continue;
 		uint64_t digits = 0xffff & (0xffffU << (word.start - field));
-		if (find_hex16(field) == digits && (find16(field, ' ') | digits) == 0xffff)
+		if (find_hex16(field) != digits || (find16(field, ' ') | digits) != 0xffff)
+			continue;
+		struct slice next =
+			first_word(slice_trim_start((struct slice){ word.end, text.end }));
+		if (!slice_empty(next) && !frame_is_page_size(next))
 			return word.start;
+		bare = word.start;
 	}
-	return NULL;
+	return bare;
 }
 
 struct slice header_own_frame(struct slice rest)

@@ -71,19 +71,19 @@ static bool is_header(const struct walk *walk, struct slice line, struct perf_re
 		      struct slice *rest)
 {
 	enum header_evidence evidence = header_parse(line, record, rest);
-	if (record->has_time)
-		return *line.start != '#' || record->tid != PERF_NO_ID;
-	if (evidence == HEADER_NONE || is_tabbed_frame(line))
+	if (evidence == HEADER_NONE || (!record->has_time && is_tabbed_frame(line)))
 		return false;
-	return (evidence == HEADER_SURE && *line.start != '#') ||
-	       (is_tabbed_frame(line_at(walk, walk->line + 1)) &&
-		(*line.start != '#' || record->tid != PERF_NO_ID));
+	/* Comments start with '#', but so may a name. */
+	if (evidence == HEADER_SURE &&
+	    (*line.start != '#' || (record->has_time && record->tid != PERF_NO_ID)))
+		return true;
+	return is_tabbed_frame(line_at(walk, walk->line + 1));
 }
 
 /*
  * Whether the walk's line is the start of a name that a newline breaks, as `echo name >
  * /proc/self/comm` leaves one. A short stray line looks the same, so the header below must bear it
- * out: its own name is empty, or its payload has the whole name.
+ * out: its own name is empty, the two fill a padded name, or its payload has the whole name.
  */
 static bool is_broken_header(struct walk *walk, struct slice line, struct perf_record *record,
 			     struct slice *rest)
@@ -98,7 +98,9 @@ static bool is_broken_header(struct walk *walk, struct slice line, struct perf_r
 	bool in_payload = slice_size(*rest) > size &&
 			  memcmp(rest->end - size, name.start, size) == 0 &&
 			  (*(rest->end - size - 1) == '=' || *(rest->end - size - 1) == ' ');
-	if (slice_size(name) > PERF_NAME_LIMIT || !(slice_empty(record->comm) || in_payload))
+	bool padded = *line.start == ' ' && name.end - line.start == PERF_NAME_LIMIT + 1;
+	if (slice_size(name) > PERF_NAME_LIMIT ||
+	    !(slice_empty(record->comm) || padded || in_payload))
 		return false;
 	record->comm = name;
 	walk->line++;

@@ -127,7 +127,7 @@ static int add_sample(struct fold *fold, const struct perf_record *record, struc
 		const uint32_t *meanings = fold->meanings[in_java].items;
 		for (size_t known = fold->meanings[in_java].count; left; left--) {
 			uint32_t id = record->frames[left - 1];
-			if (id >= known || (meanings[id] - 1) & MEANING_RUN)
+			if (id >= known || !meanings[id] || meanings[id] >= MEANING_RUN)
 				break;
 			*next++ = meanings[id] - 1;
 		}
