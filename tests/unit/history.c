@@ -130,6 +130,9 @@ static void step(struct machine *machine)
 	unsigned current = find(machine, ON_CPU, false), dice = roll(machine, 100);
 	const char *stack =
 		thread_wakes[roll(machine, machine->variety) % ARRAY_SIZE(thread_wakes)];
+	/* A crowd mostly hands over, or its queues would never grow long. */
+	if (machine->history->threads > 16 && roll(machine, 4))
+		dice = 10 + roll(machine, 55);
 	if (!current && find(machine, READY, false)) {
 		switch_threads(machine, 0, 'R');
 	} else if (!current || dice < 3) {
