@@ -3,6 +3,7 @@
 
 const ROW_PIXELS = 21;
 const LEAST_PIXELS = 3;
+const TAIL_PIXELS = 24;
 const LEAST_LABEL_PIXELS = 22;
 
 class Flame {
@@ -44,7 +45,7 @@ class Flame {
 
   draw() {
     const pixels = Math.max(this.element.clientWidth, 100);
-    this.cells = placeCells(this.top, LEAST_PIXELS / pixels);
+    this.cells = withoutTails(placeCells(this.top, LEAST_PIXELS / pixels), TAIL_PIXELS / pixels);
     const rows = this.cells[this.cells.length - 1].row + 1;
     const topIndex = this.cells.findIndex((cell) => cell.node === this.top);
     this.element.replaceChildren(...this.cells.map((cell, index) => {

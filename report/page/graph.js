@@ -18,7 +18,7 @@
 const MAX_THREADS = 12;
 const MAX_EDGES = 24;
 const LEAST_EDGE_SHARE = 0.01;
-const GRAPH = { boxWidth: 160, boxHeight: 34, step: 72, gap: 250, arc: 52, margin: 46 };
+const GRAPH = { boxWidth: 160, boxHeight: 34, step: 72, gap: 220, arc: 76, margin: 46 };
 
 /**
  * A line's value counts once for each arrow that it passes along.
@@ -135,7 +135,7 @@ function curveOf(edges, edge, tip) {
     return [[left, from], [middle, from], [middle, to], [left + GRAPH.gap - tip, to]];
   }
   const rows = Math.abs(edge.to.y - edge.from.y) / GRAPH.step;
-  const reach = GRAPH.arc * (0.6 + rows ** 0.8 + Number(to < from));
+  const reach = GRAPH.arc * (rows ** 0.85 + 0.6 * Number(to < from));
   return [[0, from], [-reach, from], [-reach, to], [-tip, to]];
 }
 
@@ -221,7 +221,7 @@ function drawGraph(lines, onPick) {
         transform: `translate(${curve[3]}) rotate(${edge.from === edge.to ? 90 : 0})`,
       })));
     const [labelX, labelY] = placeLabel(edges, edge, curve, taken);
-    labels.append(svg("g", { class: "amount" },
+    labels.append(svg("g", { class: `amount ${edge.to.box.role}` },
       svg("rect", { x: labelX - 28, y: labelY - 9, width: 56, height: 18, rx: 9 }),
       svg("text", { x: labelX, y: labelY }, amount)));
     left = Math.min(left, pointOn(curve, 0.5)[0] - GRAPH.margin);

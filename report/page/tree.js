@@ -130,3 +130,15 @@ function placeCells(top, leastShare) {
   }
   return cells;
 }
+
+/**
+ * Drops the last rows, where they hold only slivers: they would make a tall and empty picture.
+ * @param {Cell[]} cells
+ * @param {number} leastShare
+ */
+function withoutTails(cells, leastShare) {
+  /** @type {number[]} */
+  const filled = [];
+  for (const { row, width } of cells) filled[row] = (filled[row] ?? 0) + width;
+  return cells.filter(({ row }) => row === 0 || filled[row - 1] >= leastShare);
+}

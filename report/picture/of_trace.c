@@ -39,6 +39,15 @@ static char *title_of(const struct trace *trace)
 	return xstrdup(*trace->target ? trace->target : basename(trace->input_name));
 }
 
+/* A picture travels without the warnings on standard error. The caller frees the text. */
+static char *losses_of(const struct trace *trace)
+{
+	if (!trace->lost_events && !trace->lost_stacks)
+		return xstrdup("");
+	return xasprintf(" (lost: %s events, %s stacks)", text_count(trace->lost_events).text,
+			 text_count(trace->lost_stacks).text);
+}
+
 static bool add_svg(struct buf *out, const struct trace *trace,
 		    const struct picture_options *options)
 {
@@ -46,8 +55,10 @@ static bool add_svg(struct buf *out, const struct trace *trace,
 	CLEANUP(picture_lines_deinit) struct picture_lines lines = { 0 };
 	fold(&lines, trace, &options->chain);
 	AUTO_FREE char *target = title_of(trace);
-	AUTO_FREE char *title = xasprintf("%s: %s, over %s", view->label, target,
-					  text_duration(trace->end_ns - trace->start_ns).text);
+	AUTO_FREE char *losses = losses_of(trace);
+	AUTO_FREE char *title =
+		xasprintf("%s: %s, over %s%s", view->label, target,
+			  text_duration(trace->end_ns - trace->start_ns).text, losses);
 	svg_add_flame_graph(out, &lines,
 			    &(struct svg_options){ title, view->about, options->explain.keep_idle,
 						   view->stack_role, 1 });
@@ -85,9 +96,11 @@ static bool add_page(struct buf *out, const struct trace *trace,
 	explanation_destroy(explanation);
 
 	AUTO_FREE char *title = title_of(trace);
-	AUTO_FREE char *subtitle = xasprintf("%s events in %s%s%s", text_count(trace->events).text,
-					     text_duration(trace->end_ns - trace->start_ns).text,
-					     *trace->host ? ", on " : "", trace->host);
+	AUTO_FREE char *losses = losses_of(trace);
+	AUTO_FREE char *subtitle =
+		xasprintf("%s events in %s%s%s%s", text_count(trace->events).text,
+			  text_duration(trace->end_ns - trace->start_ns).text,
+			  *trace->host ? ", on " : "", trace->host, losses);
 	page_add_html(out, &page,
 		      &(struct page_heading){ .title = title,
 					      .subtitle = subtitle,
