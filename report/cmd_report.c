@@ -28,6 +28,10 @@ static const char doc[] =
 	"Overhead: none on the traced programs; it only reads a file.";
 
 enum {
+	LARGE_DOCUMENT_SIZE = 200 << 20
+};
+
+enum {
 	OPTION_FULL = 0x100,
 	OPTION_UNIT,
 };
@@ -156,6 +160,10 @@ static int save(const struct buf *document, const char *path)
 	struct output *output = output_open(path, 0666, &err);
 	if (!output)
 		return program_fail(&err);
+	if (document->size > LARGE_DOCUMENT_SIZE)
+		program_note(
+			"warning: a browser may not open %s of %s; narrow it with --thread or --match",
+			path, text_bytes(document->size).text);
 	fwrite(document->data, 1, document->size, output_stream(output));
 	return output_commit(output, &err) ? program_fail(&err) : STATUS_DONE;
 }

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "base/map.h"
+#include "base/program.h"
 #include "base/text.h"
 #include "report/explain/critical.h"
 #include "report/explain/idle.h"
@@ -301,8 +302,11 @@ size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_o
 	fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
 	write_path(&exporter);
 	size_t written = 0;
-	for (uint32_t id = 1; id < trace->threads.count && !ferror(out); id++)
+	for (uint32_t id = 1; id < trace->threads.count && !ferror(out); id++) {
+		program_progress("exporting", (double)id / (double)trace->threads.count);
 		written += write_thread(&exporter, id);
+	}
+	program_progress_end();
 	fputs("\n]}\n", out);
 
 	selection_deinit(&exporter.selection);

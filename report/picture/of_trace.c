@@ -1,5 +1,6 @@
 /* Pictures of a trace: its views, with idle waits kept apart, and its explanation. */
 #include "base/alloc.h"
+#include "base/program.h"
 #include "base/text.h"
 #include "report/explain/idle.h"
 #include "report/picture/page.h"
@@ -85,8 +86,10 @@ static bool add_page(struct buf *out, const struct trace *trace,
 	CLEANUP(page_deinit) struct page page = { 0 };
 	bool has_lines = false;
 	struct chain_options chain = options->chain;
-	for (chain.view = 0; chain.view < VIEW_COUNT; chain.view++)
+	for (chain.view = 0; chain.view < VIEW_COUNT; chain.view++) {
+		program_progress("drawing", (double)chain.view / VIEW_COUNT);
 		has_lines |= add_view(&page, trace, chain) && chain.view == options->chain.view;
+	}
 
 	CLEANUP(buf_deinit) struct buf text = { 0 };
 	CLEANUP(buf_deinit) struct buf json = { 0 };
@@ -94,6 +97,7 @@ static bool add_page(struct buf *out, const struct trace *trace,
 	explanation_add_text(&text, explanation, false);
 	explanation_add_json(&json, explanation);
 	explanation_destroy(explanation);
+	program_progress_end();
 
 	AUTO_FREE char *title = title_of(trace);
 	AUTO_FREE char *losses = losses_of(trace);

@@ -50,8 +50,7 @@ TEST(the_way_a_file_was_saved_changes_nothing)
 	static const char *const files[] = {
 		"a;b 1\r\nc 2\r\n",
 		"a;b 1\rc 2\r",
-		"\xef\xbb\xbf"
-		"a;b 1\nc 2",
+		"\ufeffa;b 1\nc 2",
 		" a;b\t1 \nc   2\n",
 		"\n# made by 3\na;b 1\n\nc 2\n\x1a",
 	};
