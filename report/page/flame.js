@@ -60,7 +60,7 @@ class Flame {
         `left:${100 * cell.x}%;width:${100 * cell.width}%;top:${cell.row * ROW_PIXELS}px`;
       if (cell.width * pixels >= LEAST_LABEL_PIXELS) {
         element.append(html("span", "", boxLabel(box)));
-        if (value !== cell.above?.node.value || endRoles.has(box.role)) {
+        if (value < 0.99 * (cell.above?.node.value ?? Infinity) || endRoles.has(box.role)) {
           element.append(html("small", "", formatValue(value)));
         }
       } else {

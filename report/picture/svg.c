@@ -15,7 +15,8 @@ enum {
 	PADDING = 4,
 };
 
-static const double least_width = 0.5;
+static const double least_width = 1;
+static const double least_row_width = 8;
 static const double letter_width = 6.65; /* of any monospaced font at 11px */
 
 /* Lines `first` to `end` of the sorted ones, which have the same boxes down to this one. */
@@ -23,7 +24,7 @@ struct cell {
 	size_t first, end;
 	size_t row; /* 0 is the root, which has no box */
 	double offset, value;
-	bool branches; /* it is narrower than the cell above */
+	bool branches; /* it is visibly narrower than the cell above */
 };
 
 struct picture {
@@ -65,7 +66,7 @@ static void place_children(struct picture *picture, struct cell above)
 		       lines[next].frames[depth] == lines[cell.first].frames[depth])
 			cell.value += lines[next++].value;
 		cell.end = next;
-		cell.branches = cell.end - cell.first < above.end - above.first;
+		cell.branches = cell.value < 0.99 * above.value;
 		if (pixels(picture, cell.value) >= least_width)
 			vec_push(&picture->cells, cell);
 	}
@@ -100,6 +101,20 @@ static void place_cells(struct picture *picture)
 							 .value = picture->painted.total });
 	for (size_t i = 0; i < picture->cells.count; i++)
 		place_children(picture, picture->cells.items[i]);
+}
+
+/* Last rows that hold only slivers would make a tall and empty picture. */
+static void drop_tails(struct picture *picture)
+{
+	while (picture->cells.count) {
+		size_t first = picture->cells.count, row = vec_last(&picture->cells)->row;
+		double value = 0;
+		while (first && picture->cells.items[first - 1].row == row)
+			value += picture->cells.items[--first].value;
+		if (pixels(picture, value) >= least_row_width)
+			return;
+		picture->cells.count = first;
+	}
 }
 
 static struct short_text value_text(double value, uint64_t unit_ns)
@@ -200,6 +215,7 @@ void svg_add_flame_graph(struct buf *out, const struct picture_lines *lines,
 	if (draws_idle)
 		paint_lines(&picture, &lines->idle);
 	place_cells(&picture);
+	drop_tails(&picture);
 	size_t rows = picture.cells.count ? vec_last(&picture.cells)->row + 1 : 0;
 	size_t height = TOP + rows * ROW_HEIGHT + MARGIN;
 
