@@ -1,13 +1,19 @@
 # shellcheck shell=bash
 # What the tests and the benchmark of the live tools share. Source it after tests/lib.sh.
 
+# Only while it is still ours: an id that has been free for a while may be another's by now.
+end_job() {
+	local self=$BASHPID
+	! grep -qs "^PPid:.$self\$" "/proc/$1/status" || kill -KILL "$1"
+}
+
 # hold WORKLOAD ARG...: starts one that waits for `release`. Its pid is $held, its output ./held.
 hold() {
 	rm -f gate
 	mkfifo gate
 	"$WORKLOADS/$1" "${@:2}" <gate >held &
 	held=$!
-	defer kill -KILL "$held"
+	defer end_job "$held"
 	exec {gate}>gate
 	wait_until test "/proc/$held/exe" -ef "$WORKLOADS/$1"
 }
@@ -32,7 +38,7 @@ start_tracer() {
 		exec "$@" >out 2>err
 	) &
 	tracer=$!
-	defer kill -KILL "$tracer"
+	defer end_job "$tracer"
 	wait_until is_tracing
 }
 

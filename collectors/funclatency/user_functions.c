@@ -57,10 +57,10 @@ static char *name_if_matching(const struct pattern *pattern, const char *symbol)
 	CLEANUP(buf_deinit) struct buf full = { 0 }, brief = { 0 };
 	demangle_full(&full, symbol);
 	demangle_short(&brief, symbol);
-	bool matching = pattern_matches(pattern, symbol) ||
-			pattern_matches(pattern, buf_string(&full)) ||
-			/* f.part.0 is called by f, and is not another f. */
-			(!strstr(symbol, ".part") && pattern_matches(pattern, buf_string(&brief)));
+	/* f.part.0 and f.cold demangle to f, but are pieces of it. */
+	bool piece = strstr(symbol, ".part") || strstr(symbol, ".cold");
+	bool matching = pattern_matches(pattern, symbol) || pattern_matches(pattern, buf_string(&full)) ||
+			(!piece && pattern_matches(pattern, buf_string(&brief)));
 	return matching ? xstrdup(buf_string(&full)) : NULL;
 }
 
