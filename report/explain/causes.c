@@ -4,7 +4,7 @@
 
 static const struct {
 	const char *kind, *label;
-	const char *state; /* follows "THREAD was", or a place */
+	const char *state; /* follows "THREAD was" */
 } endings[ENDING_COUNT] = {
 	[ENDING_RUNNING] = { "cpu", "[running]", "running on a CPU" },
 	[ENDING_RUNNABLE] = { "runqueue", "[runnable]", "ready to run but waiting for a CPU" },
@@ -12,9 +12,9 @@ static const struct {
 	[ENDING_DISK] = { "disk", "[irq:block]", "waiting for the disk" },
 	[ENDING_NETWORK] = { "network", "[irq:net]", "waiting for the network" },
 	[ENDING_INTERRUPT] = { "interrupt", "[irq]", "waiting for an interrupt" },
-	[ENDING_NEVER_WOKEN] = { "unknown", "[never woken]", "still waiting when the trace ended" },
-	[ENDING_WAKER_UNKNOWN] = { "unknown", "[waker unknown]",
-				   "waiting for a waker that the trace does not name" },
+	[ENDING_NEVER_WOKEN] = { "unknown", "[never woken]",
+				 "still waiting at the end of the trace" },
+	[ENDING_WAKER_UNKNOWN] = { "unknown", "[waker unknown]", "waiting for an unknown waker" },
 	[ENDING_UNTRACED] = { "unknown", "[untraced]", "at something that was not traced" },
 	[ENDING_DEADLOCK] = { "unknown", NULL, "deadlocked" },
 	[ENDING_UNTOLD] = { "unknown", NULL, "" },
@@ -46,11 +46,10 @@ static void add_own_doing(struct buf *out, const struct activity *activity)
 		buf_add_string(out, *state ? state : "in no known function");
 		return;
 	}
-	bool nap = activity->ending == ENDING_TIMER && activity->place.class == WAIT_NAP;
-	buf_add_string(out, nap ? "sleeping in " : "in ");
+	if (activity->ending == ENDING_TIMER && activity->place.class == WAIT_NAP)
+		state = "sleeping";
+	buf_printf(out, "%s%sin ", state, *state ? " " : "");
 	place_add_text(out, &activity->place);
-	if (!nap && *state)
-		buf_printf(out, ", %s", state);
 }
 
 static void add_doing(struct buf *out, const struct activity *activity)
@@ -59,10 +58,12 @@ static void add_doing(struct buf *out, const struct activity *activity)
 		add_own_doing(out, activity);
 		return;
 	}
-	buf_add_string(out, activity->client_place.call ? "in " : "asleep");
+	if (activity->ending == ENDING_DISK)
+		buf_printf(out, "%s ", endings[ENDING_DISK].state);
+	buf_add_string(out, activity->client_place.call ? "in " : "in the kernel");
 	place_add_text(out, &activity->client_place);
 	if (activity->ending == ENDING_DISK)
-		buf_printf(out, ", waiting for the disk through %s", activity->thread);
+		buf_printf(out, ", through %s", activity->thread);
 	else
 		buf_printf(out, ", while the kernel's %s was %s", activity->thread,
 			   activity->ending == ENDING_UNTOLD ? "its waker"

@@ -43,8 +43,8 @@ struct cause {
 	enum ending ending;
 	const char *thread;
 	const char *subject; /* `thread`, or the user thread that it worked for */
-	const char *doing; /* follows "SUBJECT was": "in fsync under save, waiting for the disk" */
-	uint32_t activity; /* the same for every client: see causes_activity() */
+	const char *doing;   /* follows "SUBJECT was": "waiting for the disk in fsync under save" */
+	uint32_t activity;   /* the same for every client: see causes_activity() */
 
 	uint64_t ns;
 	uint64_t others_ns; /* the part of that which other threads spent waiting for it */

@@ -47,26 +47,30 @@ static struct step_key key_of(const struct explanation *explanation,
 	return key;
 }
 
-/* "sh > client, which waited for data from a socket on tcp 127.0.0.1:80 in recvfrom under get" */
+/* "through sh > client, which waited for data from a socket (tcp 127.0.0.1:80) in get" */
 static uint32_t route_text(struct explanation *explanation, const struct step_key *key)
 {
 	if (!key->route[0])
 		return 0;
 	const struct trace *trace = explanation->trace;
 	CLEANUP(buf_deinit) struct buf text = { 0 };
+	buf_add_string(&text, key->cut ? "reached through ... > " : "reached through ");
+	for (size_t i = LONGEST_ROUTE; i--;)
+		if (key->route[i])
+			buf_printf(&text, "%s%s", explanation_name(explanation, key->route[i]),
+				   i ? " > " : "");
 	const struct span_kind *kind = &trace->kinds.items[key->waiter_kind];
 	struct place place = sleep_place(trace, &explanation->places, kind->stack, kind->object);
-	buf_printf(&text, "%s waited for ", explanation_name(explanation, key->route[0]));
-	buf_add_string(&text, kind->flags & SPAN_NOT_STARTED ? "its start" : place.label ?: "it");
-	if (kind->object)
-		buf_printf(&text, " (%s)", trace->objects.items[kind->object].name);
-	if (place.callers[0] && place.class != WAIT_CHILD)
-		buf_printf(&text, " in %s", place.callers[0]);
-	for (size_t i = 1; i < LONGEST_ROUTE && key->route[i]; i++)
-		buf_printf(&text, ", %s for %s", explanation_name(explanation, key->route[i]),
-			   explanation_name(explanation, key->route[i - 1]));
-	if (key->cut)
-		buf_add_string(&text, ", and so on");
+	/* A shell that waits for a signal waits for its children. */
+	if (place.label && place.class != WAIT_CHILD && place.class != WAIT_SIGNAL) {
+		buf_printf(&text, ", which waited for %s", place.label);
+		if (kind->object && place.class != WAIT_JOIN)
+			buf_printf(&text, " (%s)", trace->objects.items[kind->object].name);
+		if (place.callers[0])
+			buf_printf(&text, " in %s", place.callers[0]);
+	} else if (!key->route[1]) {
+		return 0;
+	}
 	return explanation_intern(explanation, buf_string(&text));
 }
 

@@ -178,11 +178,11 @@ static void walk_deinit(struct walk *walk)
 void critical_walk(const struct trace *trace, uint32_t thread, uint64_t from_ns, uint64_t to_ns,
 		   void (*visit)(void *context, const struct critical_step *step), void *context)
 {
-	static const char *const exits[] = { "do_exit", NULL };
+
 	CLEANUP(walk_deinit)
 	struct walk walk = { .trace = trace,
 			     .places.stacks = &trace->stacks,
-			     .exits = { .stacks = &trace->stacks, .patterns = exits },
+			     .exits = stack_test_of_exits(&trace->stacks),
 			     .detours = xcalloc(trace->threads.count, sizeof(struct detours)) };
 	for (uint64_t now_ns = from_ns; now_ns < to_ns;) {
 		uint64_t end_ns = walk.ends_ns.count ? *vec_last(&walk.ends_ns) : to_ns;

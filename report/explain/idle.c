@@ -5,6 +5,7 @@
 #include "report/explain/idle.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "report/explain/sides.h"
 
 enum {
@@ -26,7 +27,8 @@ struct site {
 
 struct idle {
 	const struct trace *trace;
-	struct places *places;
+	struct places *places; /* both fill up as they are asked */
+	struct stack_test *exits;
 	struct sides sides;
 	struct interner site_ids, merged_names;
 	struct map site_of; /* by thread and span kind */
@@ -187,6 +189,11 @@ static bool is_idle_connection(const struct idle *idle, const struct thread *thr
 	return side == SIDE_SERVER;
 }
 
+bool idle_is_tracer(const char *thread)
+{
+	return strcmp(thread, "perf") == 0 || text_starts_with(thread, "wakechain-recor");
+}
+
 bool idle_has_span(const struct idle *idle, uint32_t id, const struct span *span)
 {
 	const struct trace *trace = idle->trace;
@@ -199,6 +206,12 @@ bool idle_has_span(const struct idle *idle, uint32_t id, const struct span *span
 		return true;
 	if (place.in_kernel_thread || thread->flags & THREAD_KERNEL)
 		return kind->letter == 'S';
+	if (place.class == WAIT_POLL && kind->name &&
+	    idle_is_tracer(trace->names.items[kind->name].raw))
+		return true;
+	/* Where the C library has no names, a join shows only by its end. */
+	if (place.class == WAIT_CONDITION && stack_test_passes(idle->exits, kind->wake_stack))
+		return true;
 
 	switch (place.class) {
 	case WAIT_ACCEPT:
@@ -261,7 +274,8 @@ static void judge_naps(struct idle *idle)
 			continue;
 		if (!idle_has_span(idle, id, span))
 			note_awaited(idle, thread, span);
-		else if (class != WAIT_JOIN && class != WAIT_CHILD && class != WAIT_SIGNAL)
+		else if (class != WAIT_JOIN && class != WAIT_CHILD && class != WAIT_SIGNAL &&
+			 class != WAIT_NAP && !stack_test_passes(idle->exits, kind->wake_stack))
 			idle->takes_requests[id] = true;
 	}
 	idle->only_naps = targets == 1 && nap_ns >= waited_ns - waited_ns / 10;
@@ -273,6 +287,8 @@ struct idle *idle_create(const struct trace *trace)
 	idle->trace = idle->sides.trace = trace;
 	idle->places = xcalloc(1, sizeof(*idle->places));
 	idle->places->stacks = &trace->stacks;
+	idle->exits = xcalloc(1, sizeof(*idle->exits));
+	*idle->exits = stack_test_of_exits(&trace->stacks);
 	idle->takes_requests = xcalloc(trace->threads.count, sizeof(bool));
 	vec_resize(&idle->sites, 1);
 	sides_find(&idle->sides, idle->places);
@@ -288,6 +304,8 @@ void idle_destroy(struct idle *idle)
 		return;
 	places_deinit(idle->places);
 	free(idle->places);
+	stack_test_deinit(idle->exits);
+	free(idle->exits);
 	sides_deinit(&idle->sides);
 	interner_deinit(&idle->site_ids);
 	interner_deinit(&idle->merged_names);

@@ -113,13 +113,14 @@ static const char *const wrappers[] = {
 	"Interpreter",
 	/* PostgreSQL. */
 	"WaitEventSetWait*", "WaitLatch*", "PGSemaphoreLock", "pg_usleep", "pg_fsync*", "pg_fdatasync",
+	"issue_xlog_fsync", "XLogWrite",
 };
 
 static const char *const main_loops[] = {
 	"PostmasterMain", "ServerLoop", "CheckpointerMain", "CheckpointWriteDelay",
 	"BackgroundWriterMain", "WalWriterMain", "AutoVacLauncherMain", "ApplyLauncherMain",
 	"PgArchiverMain", "pgarch_MainLoop", "SysLoggerMain", "PgstatCollectorMain",
-	"WalSummarizerMain", "IoWorkerMain",
+	"WalSummarizerMain", "IoWorkerMain", "StartAutoVacLauncher",
 };
 
 static const char *const kernel_entries[] = {
@@ -132,7 +133,11 @@ static bool matches(const char *pattern, const char *function)
 {
 	if (pattern[0] == '*')
 		return strstr(function, pattern + 1);
-	return pattern[0] == function[0] && frame_matches(pattern, function);
+	if (pattern[0] != function[0])
+		return false;
+	/* Perf prints a symbol's version. */
+	return frame_matches(pattern, function) ||
+	       (text_starts_with(function, pattern) && function[strlen(pattern)] == '@');
 }
 
 static bool matches_any(const char *const *patterns, size_t count, const char *function)
@@ -175,7 +180,7 @@ bool known_main_loop(const char *function)
 const char *known_system_call(const char *function)
 {
 	static const char *const prefixes[] = { "__x64_sys_", "__arm64_sys_", "__ia32_sys_",
-						"__do_sys_", "__se_sys_" };
+						"__do_sys_",  "__se_sys_",    "ksys_" };
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (text_starts_with(function, prefixes[i]))
 			return function + strlen(prefixes[i]);

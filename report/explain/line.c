@@ -68,6 +68,8 @@ bool idle_has_line(const char *const *frames, size_t count)
 	    !stack_has_frame(&stacks, stack, "__schedule"))
 		return false;
 	struct place place = place_of_sleep(&stacks, stack);
+	if (place.class == WAIT_POLL && idle_is_tracer(part.thread))
+		return true;
 	bool never = strcmp(label, "[never woken]") == 0;
 	switch (place.class) {
 	case WAIT_ACCEPT:

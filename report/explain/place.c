@@ -104,7 +104,8 @@ static void find_callers(struct place *place, const struct view *view, size_t be
 	while (below-- && found < ARRAY_SIZE(place->callers)) {
 		struct frame frame = frame_at(view, below);
 		if (is_named(frame) && !known_wrapper(frame.text) &&
-		    !(found && strcmp(frame.text, place->callers[0]) == 0))
+		    !(found && (strcmp(frame.text, place->callers[0]) == 0 ||
+				strcmp(frame.text, "main") == 0)))
 			place->callers[found++] = frame.text;
 	}
 }
@@ -133,7 +134,7 @@ struct place place_of_sleep(const struct stacks *stacks, uint32_t stack)
 	if (known) {
 		take_known(&place, known);
 		place.call = public_name(frame_at(&view, at).text);
-		place.label_is_enough = known->needs;
+		place.landmark = known->needs;
 		below = at;
 	} else if (!place.call && below) {
 		place.call = frame_at(&view, --below).text;
@@ -150,16 +151,16 @@ void place_add_text(struct buf *out, const struct place *place)
 	if (!place->call)
 		return;
 	buf_add_string(out, place->call);
-	if (place->callers[1])
-		buf_printf(out, " under %s > %s", place->callers[1], place->callers[0]);
-	else if (place->callers[0])
+	if (place->callers[0])
 		buf_printf(out, " under %s", place->callers[0]);
+	if (place->callers[1])
+		buf_printf(out, " (from %s)", place->callers[1]);
 }
 
 const char *place_match(const struct place *place)
 {
-	if (place->callers[0])
-		return place->callers[0];
+	if (place->landmark || place->callers[0])
+		return place->landmark ?: place->callers[0];
 	return place->call && strcmp(place->call, PAGE_FAULT) != 0 ? place->call : NULL;
 }
 
@@ -193,8 +194,8 @@ uint32_t stack_from_text(struct stacks *stacks, const char *const *frames, size_
 	for (size_t i = 0; i < count; i++) {
 		if (!kernel && known_kernel_entry(frames[i]))
 			kernel = FRAME_KERNEL;
-		uint32_t flags = kernel | (brief_is_unnamed(frames[i]) ? FRAME_UNNAMED : 0);
-		if (strcmp(frames[i], FRAME_TRUNCATED) == 0 || strcmp(frames[i], "-") == 0)
+		uint32_t flags = kernel | (frames[i][0] == '[' ? FRAME_UNNAMED : 0);
+		if (strcmp(frames[i], "-") == 0) /* bcc's mark between user and kernel frames */
 			flags |= FRAME_MARKER;
 		ids[i] = stacks_add_frame(stacks, (struct frame){ frames[i], "", flags });
 	}

@@ -12,13 +12,14 @@ struct place {
 	const char *label;      /* "a row lock" */
 	const char *call;       /* "fdatasync" */
 	const char *callers[2]; /* the nearest first */
-	bool label_is_enough;   /* to tell it from other waits, whatever the call */
+	/* Where the label stands for several calls, a frame that all of them have. */
+	const char *landmark;
 	bool in_kernel_thread;
 };
 
 /* Of a stack that a thread slept in. */
 struct place place_of_sleep(const struct stacks *stacks, uint32_t stack);
-/* "fdatasync under XLogFlush > issue_xlog_fsync", raw. Nothing if it has no call. */
+/* "fdatasync under XLogFlush (from CommitTransaction)", raw. Nothing if it has no call. */
 void place_add_text(struct buf *out, const struct place *place);
 /* Text that its stack has in a frame, for --match; or NULL. */
 const char *place_match(const struct place *place);

@@ -6,7 +6,7 @@
 
 #define BOLD "\033[1m"
 #define PLAIN "\033[0m"
-#define MORE "..."
+#define MORE " ..."
 
 void screen_deinit(struct screen *screen)
 {
@@ -34,10 +34,10 @@ static void flush(struct screen *screen, const char *lead, size_t max_lines, boo
 	for (size_t line = 1; line == 1 || (*text && line <= max_lines); line++) {
 		size_t size = bytes_of(text, columns);
 		bool cut = text[size] && line == max_lines;
-		const char *space = text[size] ? memrchr(text, ' ', size + 1) : NULL;
 		if (cut)
 			size = bytes_of(text, columns - strlen(MORE));
-		else if (space && (size_t)(space - text) > size / 4)
+		const char *space = text[size] ? memrchr(text, ' ', size + 1) : NULL;
+		if (space && (size_t)(space - text) > size / 2)
 			size = space - text;
 		buf_printf(screen->out, "%s%*s%.*s%s%s\n", bold ? BOLD : "", (int)indent,
 			   line == 1 ? lead : "", (int)size, text, cut ? MORE : "",

@@ -11,7 +11,8 @@ static enum side judge_object(const struct trace_object *object)
 	if (text_starts_with(rest, " from ") || text_starts_with(rest, " listening "))
 		return SIDE_SERVER;
 	/* A pair of sockets has no address, and no sides. */
-	return strpbrk(rest, ":/@") ? SIDE_CLIENT : SIDE_UNKNOWN;
+	return strpbrk(rest, ":/@") && !strstr(object->name, "socket:[") ? SIDE_CLIENT
+									 : SIDE_UNKNOWN;
 }
 
 static void add_side(struct sides *sides, const struct thread *thread, enum side side)

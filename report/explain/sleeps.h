@@ -66,6 +66,13 @@ static inline bool stack_test_passes(struct stack_test *test, uint32_t stack)
 	return *result == 2;
 }
 
+/* For wake stacks: whether the waker was ending. */
+static inline struct stack_test stack_test_of_exits(const struct stacks *stacks)
+{
+	static const char *const patterns[] = { "do_exit", NULL };
+	return (struct stack_test){ .stacks = stacks, .patterns = patterns };
+}
+
 static inline void stack_test_deinit(struct stack_test *test)
 {
 	vec_deinit(&test->results);

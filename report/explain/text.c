@@ -134,14 +134,29 @@ static void add_deadlocks(struct page *page)
 	}
 }
 
+/* No wake leads to the holder of a mutex that was never unlocked, so it is told here. */
 static void add_owner_clause(struct page *page, uint32_t tid)
 {
 	const struct trace *trace = page->explanation->trace;
-	const char *name = "thread";
+	const struct thread *owner = NULL;
 	vec_foreach (thread, &trace->threads)
 		if (thread->tid == tid && thread->name)
-			name = trace->names.items[thread->name].text;
-	buf_printf(clause(page), "held at first by %s (%u)", name, tid);
+			owner = thread;
+	struct buf *text = clause(page);
+	buf_printf(text, "held at first by %s (%u)",
+		   owner ? trace->names.items[owner->name].text : "thread", tid);
+	if (!owner || !owner->spans.count)
+		return;
+	const struct span_kind *last = span_kind(trace, vec_last(&owner->spans));
+	struct place place = place_of_sleep(&trace->stacks, last->stack);
+	if (owner->flags & THREAD_EXITED) {
+		buf_add_string(text, ", which has ended");
+	} else if (last->state == SPAN_ASLEEP && place.call) {
+		buf_add_string(text, ", now in ");
+		place_add_text(text, &place);
+	} else if (last->state == SPAN_RUNNING || last->state == SPAN_RUNNABLE) {
+		buf_add_string(text, ", now busy");
+	}
 }
 
 static void add_wait_clauses(struct page *page, const struct wait *wait)
@@ -167,7 +182,8 @@ static void add_wait_clauses(struct page *page, const struct wait *wait)
 static void add_wait_ends(struct page *page, const struct wait *wait, size_t most)
 {
 	/* A wait that no thread ended is its own end. */
-	if (!wait->handed_ends.portions.count && wait->ends.portions.count == 1)
+	if (!wait->handed_ends.portions.count &&
+	    (shares_top(&wait->ends).ns > wait->ns - wait->ns / 10))
 		return;
 	for (size_t i = 0; i < wait->ends.portions.count && i < most; i++) {
 		const struct portion *end = &wait->ends.portions.items[i];
@@ -192,7 +208,7 @@ static void add_wait(struct page *page, const struct wait *wait)
 	words_add_waiters(&page->screen.text, page->explanation, wait);
 	screen_flush(&page->screen, lead, 1);
 	add_wait_clauses(page, wait);
-	flush_clauses(page, 2);
+	flush_clauses(page, wait == page->explanation->waits.items ? 3 : 2);
 	add_wait_ends(page, wait, wait->ns < total_ns / 10 ? 1 : MOST_ENDS);
 }
 

@@ -47,7 +47,7 @@ static uint32_t find_wait(struct ranking *ranking, const struct span_kind *kind)
 	bool shared = wait.place.class == WAIT_LOCK && wait.place.callers[0];
 	buf_printf(&key, "%d;%s;%s;", wait.for_cpu, wait.place.label ?: "",
 		   shared ? "" : explanation_name(explanation, kind->name));
-	if (!wait.place.label_is_enough)
+	if (!wait.place.landmark)
 		place_add_text(&key, &wait.place);
 	uint32_t id = intern(&ranking->keys, key.data, key.size);
 	if (id > explanation->waits.count) {
@@ -153,9 +153,7 @@ static void add_idle_place(struct explanation *explanation, const struct span_ki
 	struct place place = place_of_kind(explanation, kind);
 	buf_add_string(&text, explanation_name(explanation, kind->name));
 	if (place.call)
-		buf_printf(&text, " in %s", place.call);
-	if (place.callers[0])
-		buf_printf(&text, " under %s", place.callers[0]);
+		buf_printf(&text, " in %s", place.callers[0] ?: place.call);
 	shares_add(&explanation->idle_places, explanation_intern(explanation, buf_string(&text)),
 		   ns);
 	explanation->idle_ns += ns;
@@ -212,7 +210,7 @@ static void finish_wait(struct explanation *explanation, struct wait *wait, cons
 				 &wait->owners, &wait->ends,    &wait->handed_ends };
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		shares_rank(all[i]);
-	if (wait->place.label_is_enough)
+	if (wait->place.landmark)
 		wait->place = *places_get(&explanation->places, shares_top(&wait->stacks).id);
 
 	CLEANUP(shares_deinit) struct shares queues = { 0 };

@@ -43,7 +43,7 @@ bool words_add_shares(struct buf *out, const struct causes *causes, const struct
 {
 	size_t told = 0;
 	vec_foreach (portion, &shares->portions) {
-		if (told == MOST_SHARES || (told && portion->ns < whole_ns / LEAST_SHARE))
+		if (told == MOST_SHARES || portion->ns < whole_ns / LEAST_SHARE)
 			break;
 		if (portion->id)
 			buf_printf(out, "%s%s %s", told++ ? ", " : "",
@@ -70,17 +70,21 @@ bool words_add_objects(struct buf *out, const struct causes *causes, const struc
 	return true;
 }
 
-/* The functions that a cause's samples were in. Their texts go to `names`. */
-static void rank_functions(struct shares *functions, struct causes *names,
-			   const struct stacks *stacks, const struct cause *cause)
+/* The functions that a cause's samples were in, by texts of `names`. Returns the time sampled. */
+static uint64_t rank_functions(struct shares *functions, struct causes *names,
+			       const struct stacks *stacks, const struct cause *cause)
 {
 	CLEANUP(buf_deinit) struct buf text = { 0 };
+	uint64_t sampled_ns = 0;
 	vec_foreach (portion, &cause->stacks.portions) {
+		sampled_ns += portion->id ? portion->ns : 0;
 		text.size = 0;
 		place_add_sampled(&text, stacks, portion->id);
 		shares_add(functions, intern_string(&names->texts, buf_string(&text)), portion->ns);
 	}
 	shares_rank(functions);
+	/* A stray sample says nothing of the rest. */
+	return sampled_ns < cause->ns / 4 ? cause->ns : sampled_ns;
 }
 
 void words_add_detail(struct buf *out, const struct causes *causes, const struct cause *cause)
@@ -89,8 +93,8 @@ void words_add_detail(struct buf *out, const struct causes *causes, const struct
 	if (cause->ending == ENDING_RUNNING) {
 		CLEANUP(causes_deinit) struct causes names = { 0 };
 		CLEANUP(shares_deinit) struct shares functions = { 0 };
-		rank_functions(&functions, &names, causes->stacks, cause);
-		if (words_add_shares(&text, &names, &functions, cause->ns))
+		uint64_t ns = rank_functions(&functions, &names, causes->stacks, cause);
+		if (words_add_shares(&text, &names, &functions, ns))
 			buf_printf(out, "in %s", buf_string(&text));
 	} else if (cause->ending == ENDING_RUNNABLE) {
 		if (words_add_shares(&text, causes, &cause->holders, cause->ns))
@@ -112,10 +116,9 @@ static void add_doing(struct buf *out, const struct causes *causes, const struct
 		return;
 	CLEANUP(causes_deinit) struct causes names = { 0 };
 	CLEANUP(shares_deinit) struct shares functions = { 0 };
-	rank_functions(&functions, &names, causes->stacks, cause);
+	uint64_t ns = rank_functions(&functions, &names, causes->stacks, cause);
 	const char *function = causes_text(&names, shares_top_known(&functions).id);
-	if (shares_top_known(&functions).ns > cause->ns / 2 &&
-	    !text_starts_with(function, "unnamed "))
+	if (shares_top_known(&functions).ns > ns / 2 && !text_starts_with(function, "unnamed "))
 		buf_printf(out, ", mostly in %s", function);
 }
 
@@ -150,28 +153,35 @@ static bool is_among(const struct explanation *explanation, const struct shares 
 	       portion_of(names, id);
 }
 
+/* "client waited for data from server, which" */
+static void add_waiter(struct buf *out, const struct explanation *explanation,
+		       const struct wait *wait, const char *subject)
+{
+	enum wait_class class = wait->place.class;
+	bool direct = is_among(explanation, &wait->wakers, subject);
+	words_add_waiters(out, explanation, wait);
+	if (direct && (class == WAIT_PIPE_READ || class == WAIT_SOCKET_READ || class == WAIT_POLL))
+		buf_add_string(out, " waited for data from ");
+	else
+		buf_printf(out, " waited for %s, %s ", words_wait_label(wait),
+			   direct && class == WAIT_LOCK ? "held by" : "behind");
+	if (wait->threads.portions.count == 1 && is_among(explanation, &wait->threads, subject))
+		buf_printf(out, "another %s that", subject);
+	else
+		buf_printf(out, "%s, which", subject);
+}
+
 static void add_waits_summary(struct buf *out, const struct explanation *explanation)
 {
 	const struct causes *causes = &explanation->causes;
 	const struct cause *cause = causes->ranked.items[0];
 	uint64_t ns;
 	const struct wait *wait = main_wait(explanation, &ns);
-	if (wait && portion_of(&wait->handed_ends, cause->id) > ns / 2) {
-		words_add_waiters(out, explanation, wait);
-		const char *link = "behind";
-		if (is_among(explanation, &wait->wakers, cause->subject))
-			link = wait->place.class == WAIT_LOCK ? "held by" : "from";
-		if (!strcmp(link, "from") && wait->place.class != WAIT_PIPE_READ &&
-		    wait->place.class != WAIT_SOCKET_READ && wait->place.class != WAIT_POLL)
-			link = "behind";
-		bool same = wait->threads.portions.count == 1 &&
-			    is_among(explanation, &wait->threads, cause->subject);
-		buf_printf(out, " waited for %s%s %s %s%s%s was ", words_wait_label(wait),
-			   strcmp(link, "from") == 0 ? "" : ",", link, same ? "another " : "",
-			   cause->subject, same ? " that" : ", which");
-	} else {
-		buf_printf(out, "%s was ", cause->subject);
-	}
+	if (wait && portion_of(&wait->handed_ends, cause->id) > ns / 2)
+		add_waiter(out, explanation, wait, cause->subject);
+	else
+		buf_add_string(out, cause->subject);
+	buf_add_string(out, " was ");
 	add_doing(out, causes, cause);
 	buf_printf(out, ". That cause is behind %s of all waiting.",
 		   screen_percent((double)cause->ns, (double)causes->total_ns).text);
@@ -232,10 +242,12 @@ void words_add_summary(struct buf *out, const struct explanation *explanation)
 		buf_add_char(out, '.');
 	} else {
 		if (explanation->idle_ns && causes->total_ns < length_ns / 100)
-			buf_printf(out,
-				   "The threads were mostly idle, and waited only %s otherwise: ",
-				   text_duration(causes->total_ns).text);
-		add_waits_summary(out, explanation);
+			buf_printf(
+				out,
+				"Little was held up: the threads waited for work, and only %s for anything else.",
+				text_duration(causes->total_ns).text);
+		else
+			add_waits_summary(out, explanation);
 	}
 }
 
