@@ -13,7 +13,8 @@ enum {
 	CHUNK_SIZE = 256 << 10, /* stays in a core's cache from the read to the parse */
 	FIRST_WINDOW = 4 << 10,
 	PATIENT_WINDOW = 1 << 20,
-	SNIFF_SIZE = 512,
+	SNIFF_SIZE = 4 << 10,
+	MAGIC_SIZE = 64, /* a NUL further in costs only its line */
 };
 
 static int refuse_binary(const char *name, struct slice head, struct error *err)
@@ -28,7 +29,7 @@ static int refuse_binary(const char *name, struct slice head, struct error *err)
 	if (slice_starts(head, "\xff\xfe") || slice_starts(head, "\xfe\xff"))
 		return error_set(err, "%s is UTF-16; convert it with: iconv -f UTF-16 -t UTF-8",
 				 name);
-	if (memchr(head.start, '\0', slice_size(head)))
+	if (memchr(head.start, '\0', slice_size(head) < MAGIC_SIZE ? slice_size(head) : MAGIC_SIZE))
 		return error_set(err, "%s is not text; this reads what `perf script` prints", name);
 	return 0;
 }
@@ -45,7 +46,9 @@ int chunker_init(struct chunker *chunker, struct input *input, struct error *err
 		return -1;
 	if (slice_take(&head, "\xef\xbb\xbf"))
 		input_skip(input, head.start - data);
-	chunker->fd = input_plain_file(input, &chunker->offset, &chunker->size);
+	chunker->old_mac = slice_find(slice_trim_end(head), "\r") && !slice_find(head, "\n");
+	chunker->fd =
+		chunker->old_mac ? -1 : input_plain_file(input, &chunker->offset, &chunker->size);
 	return 0;
 }
 
@@ -131,6 +134,9 @@ static int look_ahead(struct chunker *chunker, struct chunk *chunk, size_t size,
 			ssize_t got = input_read(chunker->input, room, missing, err);
 			if (got < 0)
 				return -1;
+			for (char *at = room;
+			     chunker->old_mac && (at = memchr(at, '\r', room + got - at));)
+				*at = '\n';
 			text->size += got;
 		}
 		skipped = text->size < CHUNK_SIZE ? text->size : CHUNK_SIZE;

@@ -19,6 +19,7 @@ struct chunker {
 	int fd; /* of a plain file, which threads can read side by side; else -1 */
 	uint64_t offset, size;
 	bool ended;
+	bool old_mac;     /* lines end in a lone CR */
 	struct buf ahead; /* what was read to find a cut */
 };
 
