@@ -296,15 +296,16 @@ struct slice header_own_frame(struct slice rest)
 }
 
 /* A line with no time and no event: at most a thread, a period and an address. */
-static enum header_evidence read_bare(struct slice line, bool ends_in_space,
-				      struct perf_record *record, struct slice *rest)
+static enum header_evidence read_bare(struct slice line, struct perf_record *record,
+				      struct slice *rest)
 {
+	bool ends_in_space = slice_ends(line, " ") || slice_ends(line, " \r");
 	const char *address = last_address(line), *end = line.end;
 	if (address) {
 		struct slice word = first_word((struct slice){ address, line.end });
 		end = word.end - ADDRESS_WIDTH - 1;
 	}
-	*rest = (struct slice){ end, line.end };
+	*rest = slice_trim_end((struct slice){ end, line.end });
 	read_backward((struct slice){ line.start, end }, record);
 	if (slice_size(record->comm) > PERF_NAME_LIMIT)
 		return HEADER_NONE;
@@ -332,7 +333,7 @@ enum header_evidence header_parse(struct slice line, struct perf_record *record,
 		.pid = PERF_NO_ID, .tid = PERF_NO_ID, .cpu = PERF_NO_ID, .comm = none, .event = none
 	};
 	*record = blank;
-	bool ends_in_space = slice_ends(line, " ") || slice_ends(line, " \r");
+	struct slice untrimmed = line;
 	line = slice_trim_end(line);
 	bool found = read_at_colon(line, record, rest);
 	if (record->has_time)
@@ -345,6 +346,5 @@ enum header_evidence header_parse(struct slice line, struct perf_record *record,
 		read_side_band((struct slice){ side_band, line.end }, record);
 		return HEADER_SURE;
 	}
-	return found ? judge_timeless(line, record, *rest)
-		     : read_bare(line, ends_in_space, record, rest);
+	return found ? judge_timeless(line, record, *rest) : read_bare(untrimmed, record, rest);
 }

@@ -135,15 +135,17 @@ test_the_first_frame_may_stand_for_several() {
 }
 
 test_frames_that_differ_only_where_the_caches_do_not_hash() {
-	local long=a-long-way-from-the-start-of-the-path/libx.so
-	for _ in 1 2 3; do
-		sample kiln "f+0x1 (/a/$long)" && sample kiln "f+0x1 (/a/$long.ko)"
+	local end=-a-name-that-fills-the-hashed-bytes.so
+	for _ in 1 2 3 4; do
+		sample kiln "[unknown] (/a$end)" && sample kiln "[unknown] (/b$end)"
 		sample kiln 'g+0x1 (x)+0x4 (/opt/kiln)' && sample kiln 'g+0x2 (x)+0x4 (/opt/kiln)'
-		sample kiln "[unknown] (/a/a$long)" && sample kiln "[unknown] (/a/b$long)"
-		sample kiln "[unknown] (/a${long/\//-})" && sample kiln "[unknown] (/b${long/\//-})"
-	done >in.txt
-	expect_equal "$(fold --kernel in.txt | cut -c 6-12,60- | xargs)" \
-		'[aa-lon [ba-lon [libx.s f 3 f_[k] 3 g+0x1 3 g+0x2 3'
+	done | fold >out
+	diff - out <<END
+kiln;[a$end] 4
+kiln;[b$end] 4
+kiln;g+0x1  4
+kiln;g+0x2  4
+END
 }
 
 test_source_lines() {
