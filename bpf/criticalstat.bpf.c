@@ -10,9 +10,9 @@
 const volatile __u64 shortest_ns = 0;
 
 /*
- * The tracepoints tell only the caller, which is mostly a lock function. Unwinding at every start
- * would cost many times the rest, but at one site the parent's return address always lies in the
- * same word of the stack: so it is found once, and read from there afterwards.
+ * Without frame pointers the tracepoints tell only the caller, which is mostly a lock function.
+ * Unwinding at every start would cost many times the rest, but at one site the parent's return
+ * address always lies in the same word of the stack: so it is found once, and read afterwards.
  */
 struct site {
 	__u64 caller;
@@ -110,7 +110,9 @@ static __always_inline int begin_section(__u64 *arguments)
 	if (!live_tracing || (!task->pid && !cpu->idle_task_awake))
 		return 0;
 	cpu->caller = arguments[0];
-	cpu->parent = find_parent(cpu, arguments, cpu->caller);
+	cpu->parent = arguments[1];
+	if (!cpu->parent || cpu->parent == cpu->caller)
+		cpu->parent = find_parent(cpu, arguments, cpu->caller);
 	cpu->start_ns = bpf_ktime_get_ns();
 	return 0;
 }

@@ -217,6 +217,7 @@ static int attach_probes(void *context, struct live *live, struct error *err)
 	const id_list *pids = &tool->options.target.pids;
 	struct probe_request request = {
 		.loader = &live->loader,
+		.stop = live->stop,
 		.functions = &tool->functions,
 		.by_registers = { tool->bpf->progs.probe_entry, tool->bpf->progs.probe_return },
 		.by_frame = { tool->bpf->progs.frame_entry, tool->bpf->progs.frame_return },

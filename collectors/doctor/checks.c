@@ -109,13 +109,22 @@ static int check_cgroup(UNUSED struct loader *loader, struct error *err)
 				 "--cgroup needs cgroup v2; run `mount -t cgroup2 none FOLDER`");
 }
 
+static int check_single_probes(struct loader *loader, enum probe_kind kind, struct error *err)
+{
+	if (!probe_kind_exists(loader, kind))
+		return error_set(err, "%s",
+				 kind == PROBE_UPROBE ? NO_USER_PROBES : NO_KERNEL_PROBES);
+	if (!probe_kind_is_allowed(kind))
+		return error_set(err, PROBES_NOT_ALLOWED, probe_kind_name(kind));
+	return 0;
+}
+
 static int check_kernel_probes(struct loader *loader, struct error *err)
 {
-	if (probe_kind_exists(loader, PROBE_KPROBE) ||
-	    probe_kind_exists(loader, PROBE_KPROBE_MULTI) ||
+	if (probe_kind_exists(loader, PROBE_KPROBE_MULTI) ||
 	    probe_kind_exists(loader, PROBE_FENTRY))
 		return 0;
-	return error_set(err, NO_KERNEL_PROBES);
+	return check_single_probes(loader, PROBE_KPROBE, err);
 }
 
 static int check_kprobe_multi(struct loader *loader, struct error *err)
@@ -130,10 +139,9 @@ static int check_kprobe_multi(struct loader *loader, struct error *err)
 
 static int check_user_probes(struct loader *loader, struct error *err)
 {
-	if (probe_kind_exists(loader, PROBE_UPROBE_MULTI) ||
-	    probe_kind_exists(loader, PROBE_UPROBE))
+	if (probe_kind_exists(loader, PROBE_UPROBE_MULTI))
 		return 0;
-	return error_set(err, NO_USER_PROBES);
+	return check_single_probes(loader, PROBE_UPROBE, err);
 }
 
 static const struct {
@@ -152,7 +160,8 @@ static const struct {
 	[CHECK_KERNEL_PROBES] = { "kernel_probes", "kernel probes", check_kernel_probes,
 				  BIT(PRIVILEGES) | BIT(BTF) },
 	[CHECK_KPROBE_MULTI] = { "kprobe_multi", "kprobe.multi", check_kprobe_multi, BIT(BTF) },
-	[CHECK_USER_PROBES] = { "user_probes", "uprobes", check_user_probes, BIT(BTF) },
+	[CHECK_USER_PROBES] = { "user_probes", "uprobes", check_user_probes,
+				BIT(PRIVILEGES) | BIT(BTF) },
 	[CHECK_IRQ_TRACEPOINTS] = { "irq_tracepoints", "irq tracepoints",
 				    feature_check_irq_tracepoints, BIT(BTF) },
 	[CHECK_PREEMPT_TRACEPOINTS] = { "preempt_tracepoints", "preempt tracepoints",

@@ -78,6 +78,20 @@ bool probe_kind_exists(struct loader *loader, enum probe_kind kind)
 	}
 }
 
+bool probe_kind_is_allowed(enum probe_kind kind)
+{
+	/* The kernel checks privileges before it finds that there is no such place. */
+	static const char *const nowhere = "/";
+	static const __u64 zero;
+	struct link_sites sites = { .addresses = &zero, .cookies = &zero, .count = 1 };
+	if (kind == PROBE_UPROBE)
+		sites.path = nowhere;
+	else
+		sites.names = &nowhere;
+	AUTO_CLOSE int link = link_single(-1, &sites, false);
+	return errno != EACCES && errno != EPERM;
+}
+
 static int copy_program(const struct bpf_program *program, enum bpf_attach_type type, __u32 btf_id)
 {
 	return link_copy_program(bpf_program__insns(program), bpf_program__insn_cnt(program), type,
@@ -153,6 +167,8 @@ static bool link_both(struct attempt *attempt, const uint32_t *indexes, size_t c
 /* One function that the kernel refuses fails a whole multi link, so halve until it is alone. */
 static void attach_range(struct attempt *attempt, const uint32_t *indexes, size_t count)
 {
+	if (stop_requested(attempt->request->stop))
+		return;
 	if ((count == 1 || is_multi(attempt->kind)) && link_both(attempt, indexes, count))
 		return;
 	if (count == 1) {
@@ -224,8 +240,7 @@ static int explain_failure(const struct attempt *attempt, bool tried, struct err
 		return error_set(err, "%s", functions->path ? NO_USER_PROBES : NO_KERNEL_PROBES);
 	if ((attempt->error == EACCES || attempt->error == EPERM) &&
 	    !loader_has_capability(CAP_SYS_ADMIN))
-		return error_set(err, "this kernel wants CAP_SYS_ADMIN for %s: run it with sudo",
-				 probe_kind_name(attempt->kind));
+		return error_set(err, PROBES_NOT_ALLOWED, probe_kind_name(attempt->kind));
 	errno = attempt->error;
 	AUTO_FREE char *action = xasprintf("probe %s%s", functions->list.items[0].name,
 					   functions->list.count > 1 ? " or any other match" : "");
@@ -257,6 +272,8 @@ static int attach_pending(struct attempt *attempt, index_list *pending, struct e
 		if (*kind == PROBE_UPROBE_MULTI && attempt->probes->total)
 			break;
 	}
+	if (stop_requested(attempt->request->stop))
+		return error_set(err, "stopped before all probes were in place");
 	return attempt->probes->total ? 0 : explain_failure(attempt, tried, err);
 }
 

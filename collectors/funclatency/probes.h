@@ -11,6 +11,7 @@
 #define NO_USER_PROBES "this kernel has no uprobes; boot one with CONFIG_UPROBE_EVENTS=y"
 #define NO_KERNEL_PROBES                                                                           \
 	"this kernel has no kprobes to time its own functions with; boot one with CONFIG_KPROBES=y and CONFIG_KPROBE_EVENTS=y"
+#define PROBES_NOT_ALLOWED "this kernel wants CAP_SYS_ADMIN for %s: run it with sudo"
 
 enum probe_kind {
 	PROBE_KPROBE_MULTI,
@@ -24,9 +25,12 @@ enum probe_kind {
 const char *probe_kind_name(enum probe_kind kind);
 /* For fentry, it tries: with a program that does nothing, on a function that nothing calls. */
 bool probe_kind_exists(struct loader *loader, enum probe_kind kind);
+/* Whether this process may use kprobes or uprobes, which go through perf events. */
+bool probe_kind_is_allowed(enum probe_kind kind);
 
 struct probe_request {
 	struct loader *loader;
+	struct stop *stop;
 	const struct functions *functions;
 	/* Loaded programs to copy; [0] is for the entry and [1] for the return. */
 	const struct bpf_program *by_registers[2], *by_frame[2];

@@ -59,7 +59,8 @@ static char *name_if_matching(const struct pattern *pattern, const char *symbol)
 	demangle_short(&brief, symbol);
 	/* f.part.0 and f.cold demangle to f, but are pieces of it. */
 	bool piece = strstr(symbol, ".part") || strstr(symbol, ".cold");
-	bool matching = pattern_matches(pattern, symbol) || pattern_matches(pattern, buf_string(&full)) ||
+	bool matching = pattern_matches(pattern, symbol) ||
+			pattern_matches(pattern, buf_string(&full)) ||
 			(!piece && pattern_matches(pattern, buf_string(&brief)));
 	return matching ? xstrdup(buf_string(&full)) : NULL;
 }

@@ -19,7 +19,6 @@ struct run {
 	const struct live_steps *steps;
 	void *tool;
 	struct command *command;
-	struct stop *stop;
 	struct target target;
 	struct ring_buffer *ring;
 	int output;
@@ -89,7 +88,7 @@ static int start(struct run *run, struct error *err)
 	signal(SIGPIPE, SIG_IGN);
 	if (options->verbose)
 		setenv("WAKECHAIN_DEBUG", "1", 1);
-	if (!(run->stop = stop_create(run->command, err)) || load(run, err) ||
+	if (!(run->live.stop = stop_create(run->command, err)) || load(run, err) ||
 	    loader_attach(live->bpf.skeleton, err) ||
 	    target_mark(&run->target, live->bpf.target_ids, err))
 		return -1;
@@ -110,7 +109,7 @@ static int start(struct run *run, struct error *err)
 static void sleep_until(const struct run *run, uint64_t deadline_ns)
 {
 	struct pollfd fds[] = {
-		{ .fd = stop_fd(run->stop), .events = POLLIN },
+		{ .fd = stop_fd(run->live.stop), .events = POLLIN },
 		{ .fd = run->ring ? ring_buffer__epoll_fd(run->ring) : -1, .events = POLLIN },
 	};
 	uint64_t now_ns = monotonic_ns();
@@ -122,7 +121,7 @@ static void sleep_until(const struct run *run, uint64_t deadline_ns)
 
 static bool should_stop(struct run *run)
 {
-	if (run->reader_gone || stop_requested(run->stop))
+	if (run->reader_gone || stop_requested(run->live.stop))
 		return true;
 	if (run->command || !target_has_ended(&run->target, run->live.bpf.target_ids))
 		return false;
@@ -213,10 +212,10 @@ int live_run(const struct live_steps *steps, void *tool, struct live_options *op
 	if (run.output != STDOUT_FILENO)
 		close_fd(&run.output);
 	if (run.released) {
-		int command_status = stop_wait_for_command(run.stop);
+		int command_status = stop_wait_for_command(run.live.stop);
 		status = status == STATUS_DONE ? command_status : status;
 	}
-	stop_destroy(run.stop);
+	stop_destroy(run.live.stop);
 	command_destroy(run.command);
 	target_options_deinit(&options->target);
 	return status;

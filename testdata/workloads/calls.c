@@ -8,37 +8,23 @@
  *	calls empty COUNT       prints the CPU nanoseconds that a call takes
  *	calls getppid COUNT     the same for that system call
  */
-#include <pthread.h>
 #include <setjmp.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
-#if __has_attribute(noipa)
-#define TIMED __attribute__((noipa))
-#else
-#define TIMED __attribute__((noinline))
-#endif
+#include "testdata/workloads/workload.h"
+
 #define MAX_THREADS 200
 
-static long clock_ns(clockid_t clock)
+FRAME long spin_for(long us)
 {
-	struct timespec now;
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-TIMED long spin_for(long us)
-{
-	long start = clock_ns(CLOCK_MONOTONIC), spent;
+	long long start = clock_ns(CLOCK_MONOTONIC);
+	long spent;
 	while ((spent = (clock_ns(CLOCK_MONOTONIC) - start) / 1000) < us)
 		continue;
 	return spent;
 }
 
-TIMED long recurse(long depth)
+FRAME long recurse(long depth)
 {
 	long spent = spin_for(1000);
 	if (depth > 1)
@@ -47,27 +33,27 @@ TIMED long recurse(long depth)
 	return spent;
 }
 
-TIMED void may_jump(jmp_buf *out)
+FRAME void may_jump(jmp_buf *out)
 {
 	__asm__ volatile("");
 	if (out)
 		longjmp(*out, 1);
 }
 
-TIMED void catch_jump(long jump)
+FRAME void catch_jump(long jump)
 {
 	jmp_buf out;
 	if (!setjmp(out))
 		may_jump(jump ? &out : NULL);
 }
 
-TIMED void *nap(void *unused)
+FRAME void *nap(void *unused)
 {
 	nanosleep(&(struct timespec){ .tv_nsec = 300000000 }, NULL);
 	return unused;
 }
 
-TIMED void empty(void)
+FRAME void empty(void)
 {
 	__asm__ volatile("");
 }
@@ -84,14 +70,14 @@ static void run_threads(long count)
 
 static void measure_calls(long count, int in_kernel)
 {
-	long start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	long long start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	for (long i = 0; i < count; i++) {
 		if (in_kernel)
 			getppid();
 		else
 			empty();
 	}
-	printf("%ld\n", (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) / (count ?: 1));
+	printf("%lld\n", (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) / (count ?: 1));
 }
 
 int main(int argc, char **argv)
@@ -104,9 +90,10 @@ int main(int argc, char **argv)
 		continue;
 	if (!strcmp(mode, "spin") && argc == 4) {
 		while (count--) {
-			long start = clock_ns(CLOCK_MONOTONIC);
+			long long start = clock_ns(CLOCK_MONOTONIC);
 			long inside = spin_for(strtol(argv[3], NULL, 10));
-			printf("%ld %ld\n", inside, (clock_ns(CLOCK_MONOTONIC) - start) / 1000 + 1);
+			printf("%ld %lld\n", inside,
+			       (clock_ns(CLOCK_MONOTONIC) - start) / 1000 + 1);
 		}
 	} else if (!strcmp(mode, "recurse")) {
 		recurse(count);

@@ -8,36 +8,24 @@
  *"ready", then how many SIGINTs came in half a second from the first
  */
 #include <linux/sched.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
+
+#include "testdata/workloads/workload.h"
 
 static long amount;
 static int pipes[2][2];
 static pthread_barrier_t both;
 static volatile sig_atomic_t interrupts;
 
-static long cpu_ns(clockid_t clock)
-{
-	struct timespec now;
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void *hog(void *second)
 {
-	prctl(PR_SET_NAME, second ? "hog-2" : "hog-1");
+	name_thread(second ? "hog-2" : "hog-1");
 	pthread_barrier_wait(&both);
-	while (cpu_ns(CLOCK_THREAD_CPUTIME_ID) < amount * 1000000)
+	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < amount * 1000000)
 		continue;
 	char line[128] = "0 0 0", *field;
 	FILE *file = fopen("/proc/thread-self/schedstat", "r");
@@ -77,7 +65,7 @@ static int reuse(pid_t pid)
 	struct clone_args arguments = { .exit_signal = SIGCHLD,
 					.set_tid = (uintptr_t)&pid,
 					.set_tid_size = 1 };
-	prctl(PR_SET_NAME, "heir");
+	name_thread("heir");
 	long child = syscall(SYS_clone3, &arguments, sizeof(arguments));
 	if (child)
 		return child != pid || wait(NULL) != pid;
@@ -114,9 +102,9 @@ int main(int argc, char **argv)
 		return run_pair(hog);
 	if (!strcmp(argv[1], "reuse"))
 		return reuse((pid_t)amount);
-	long start = cpu_ns(CLOCK_PROCESS_CPUTIME_ID);
+	long long start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	if (strcmp(argv[1], "bounce") != 0 || amount <= 0 || run_pair(bounce))
 		return 1;
-	printf("%ld\n", (cpu_ns(CLOCK_PROCESS_CPUTIME_ID) - start) / amount);
+	printf("%lld\n", (clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start) / amount);
 	return 0;
 }

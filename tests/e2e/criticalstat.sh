@@ -56,7 +56,7 @@ test_idle_time_is_no_section() {
 
 test_without_tracepoints_it_names_the_options() {
 	need_bpf
-	! has irq_tracepoints && ! has preempt_tracepoints || skip "this kernel has them"
+	if has irq_tracepoints || has preempt_tracepoints; then skip "this kernel has them"; fi
 	expect_status 1 wakechain criticalstat
 	expect_match stderr "Linux $(uname -r | cut -d . -f 1,2).*CONFIG_IRQSOFF_TRACER=y"
 	expect_status 1 wakechain criticalstat -p

@@ -61,7 +61,8 @@ test_a_cgroup_covers_descendants_and_follows_moves() {
 	local home group
 	home=$(awk '$3 == "cgroup2" { print $2; exit }' /proc/mounts)$(sed -n 's/^0:://p' /proc/self/cgroup)
 	group=$home/wakechain-test-$$
-	[ -w "$home/cgroup.procs" ] && mkdir -p "$group/below" || skip "needs a cgroup v2 to write in"
+	[ -w "$home/cgroup.procs" ] || skip "needs a cgroup v2 to write in"
+	mkdir -p "$group/below"
 	defer rmdir "$group/below" "$group"
 	start_tracer wakechain runqslower --json --cgroup "$group" 0
 	(
@@ -115,7 +116,8 @@ test_a_command_inherits_what_we_were_given_and_no_more() {
 }
 
 test_under_sudo_a_command_is_the_callers() {
-	[ "$(id -u)" = 0 ] && id nobody >/dev/null || skip "needs root and the user nobody"
+	[ "$(id -u)" = 0 ] || skip "needs root"
+	id nobody || skip "needs the user nobody"
 	need_bpf
 	# shellcheck disable=SC2016 # the inner shell expands it
 	local show=(sh -c 'id; echo "$HOME"')
