@@ -20,11 +20,14 @@ static const char *const plumbing[] = {
 	"context_switch",
 	"finish_task_switch",
 	"__switch_to",
-	"io_schedule_timeout",
+	"io_schedule*",
+	"poll_schedule_timeout",
 	"bit_wait*",
 	"__wait_on_bit*",
 	"out_of_line_wait_on_bit*",
 	"__wait_for_common",
+	"wait_for_common*",
+	"do_wait_for_common",
 	"wait_woken",
 	/* Into and out of the kernel. */
 	"entry_SYSCALL_*",
@@ -35,6 +38,10 @@ static const char *const plumbing[] = {
 	"syscall_exit_*",
 	"exit_to_user_mode*",
 	"irqentry_exit*",
+	"asm_sysvec_*",
+	"asm_common_interrupt",
+	"exc_page_fault",
+	"do_user_addr_fault",
 	"el0_svc*",
 	"el0t_64_sync*",
 	"do_el0_svc",
@@ -81,6 +88,11 @@ static const char *const plumbing[] = {
 	"syscall_cancel",
 	"__futex_abstimed_wait*",
 	"__GI___futex_abstimed_wait*",
+	"__pthread_cond_wait_common",
+	"pselect64_syscall",
+	"_IO_file_*",
+	"_IO_do_write",
+	"new_do_write",
 };
 
 bool brief_is_plumbing(const char *function)
@@ -106,17 +118,16 @@ static size_t file_length(const char *text)
 }
 
 struct unnamed_run {
-	struct frame first;
+	struct frame first, last;
 	size_t count;
 	bool mixed;
 };
 
 static void extend_run(struct unnamed_run *run, struct frame frame)
 {
-	if (!run->count++) {
+	if (!run->count++)
 		run->first = frame;
-		return;
-	}
+	run->last = frame;
 	size_t length = file_length(frame.text);
 	run->mixed |= length != file_length(run->first.text) ||
 		      memcmp(frame.text, run->first.text, length) != 0;
@@ -126,9 +137,16 @@ static void end_run(struct unnamed_run *run, void (*keep)(void *, struct frame),
 {
 	if (!run->count)
 		return;
-	AUTO_FREE char *file =
-		xasprintf("%.*s]", (int)file_length(run->first.text), run->first.text);
-	keep(context, (struct frame){ run->mixed ? "[unknown]" : file, "", run->first.flags });
+	const char *first = run->first.text, *last = run->last.text;
+	CLEANUP(buf_deinit) struct buf text = { 0 };
+	buf_add(&text, first, file_length(first));
+	if (run->mixed) {
+		last += *last == '[';
+		buf_add_string(&text, "..");
+		buf_add(&text, last, file_length(last));
+	}
+	buf_add_char(&text, ']');
+	keep(context, (struct frame){ buf_string(&text), "", run->first.flags });
 	*run = (struct unnamed_run){ 0 };
 }
 

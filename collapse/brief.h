@@ -10,7 +10,7 @@ bool brief_is_unnamed(const char *text);
 
 /*
  * Calls `keep` for each frame that stays, root first. A run of unnamed frames becomes one:
- * "[libfoo.so]", or "[unknown]" if its files differ. The frame is only lent for the call.
+ * "[libfoo.so]", or "[first..last]" if its files differ. The frame is only lent for the call.
  */
 void brief_frames(const struct frame *frames, size_t count,
 		  void (*keep)(void *context, struct frame frame), void *context);

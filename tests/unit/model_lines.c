@@ -93,11 +93,10 @@ static void add_frames(struct telling *telling, struct buf *out, struct frames f
 		if (!marker && telling->filter.frames == (frames.kernel[i] ? FILTER_USER_FRAMES
 									   : FILTER_KERNEL_FRAMES))
 			continue;
-		if (telling->options.brief && is(text, "@(schedule|irqentry_exit)"))
+		if (telling->options.brief && is(text, "@(schedule|irqentry_exit|asm_sysvec_*)"))
 			continue;
 		if (telling->options.brief && *text == '[' && !marker) {
-			text = text_starts_with(text, "[libz.so") ? "[libz.so]" : "[unknown]";
-			unnamed = unnamed && strcmp(unnamed, text) != 0 ? "[unknown]" : text;
+			unnamed = is(text, "?unknown?") ? "[libz.so..unknown]" : "[libz.so]";
 			continue;
 		}
 		if (unnamed)
