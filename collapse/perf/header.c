@@ -5,6 +5,7 @@
 
 enum {
 	PERIOD_WIDTH = 10,
+	TIME_WIDTH = 12,
 	MISC_WIDTH = 6,
 	ADDRESS_WIDTH = 16,
 	FIELDS_LIMIT = 1024, /* no event's name ends later in a line than this */
@@ -236,6 +237,17 @@ static inline bool ends_field(const char *colon, struct slice line)
 	return colon + 1 == line.end || (colon < line.end && colon[1] == ' ');
 }
 
+/* Whether an early colon ends a field: one inside a name would have the thread's id after it. */
+static bool is_past_name(struct slice line, const char *colon, const struct perf_record *found)
+{
+	struct slice next = first_word(slice_trim_start((struct slice){ colon + 1, line.end }));
+	if (slice_empty(next) || (is_hex(*next.start) && next.end - colon > ADDRESS_WIDTH))
+		return true;
+	bool time_comes_first = slice_empty(found->comm) && found->tid == PERF_NO_ID &&
+				colon - line.start == TIME_WIDTH;
+	return found->has_time && (!slice_empty(found->event) || time_comes_first);
+}
+
 /* Tries the colons that no name can hold from the left, then the others from the right. */
 static bool read_at_colon(struct slice line, struct perf_record *record, struct slice *rest)
 {
@@ -249,11 +261,8 @@ static bool read_at_colon(struct slice line, struct perf_record *record, struct 
 	for (const char *colon = line.start + PERF_NAME_LIMIT; colon > line.start; colon--) {
 		if (*colon != ':' || !ends_field(colon, line))
 			continue;
-		/* Only an id after it shows that such a colon is part of the name. */
-		struct slice after = { colon + 1, line.end };
 		struct perf_record found = *record;
-		if (read_around(line, colon, &found, rest) &&
-		    (slice_empty(after) || !slice_empty(found.event) || slice_empty(found.comm))) {
+		if (read_around(line, colon, &found, rest) && is_past_name(line, colon, &found)) {
 			*record = found;
 			return true;
 		}
@@ -304,6 +313,13 @@ static enum header_evidence read_bare(struct slice line, struct perf_record *rec
 	if (address) {
 		struct slice word = first_word((struct slice){ address, line.end });
 		end = word.end - ADDRESS_WIDTH - 1;
+		/* An id after an empty, padded name has as many spaces before it. */
+		struct slice before = { line.start, end };
+		if (!slice_empty(before) && slice_size(before) <= PERF_NAME_LIMIT &&
+		    slice_empty(slice_trim_end(before))) {
+			address = NULL;
+			end = line.end;
+		}
 	}
 	*rest = slice_trim_end((struct slice){ end, line.end });
 	read_backward((struct slice){ line.start, end }, record);

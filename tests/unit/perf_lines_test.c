@@ -54,15 +54,14 @@ static void check_layout(const char *name, unsigned fields, int id_width)
 TEST(any_name_goes_with_any_field_set)
 {
 	static const char *const names[] = {
-		"kiln",  "q 12 3.500: x", "[io] 3/4 [007]", "x",     "",    "mixer 1", "12", "K",
-		"a: b:", "1 2.000000: x", "kworker/u8:2",   "1.5: ", "a U", ":-1",
+		"kiln",  "q 12 3.500: x", "[io] 3/4 [007]", "x",      "",    "mixer 1", "12", "K",
+		"a: b:", "1 2.000000: x", "kworker/u8:2",   "1.5: x", "a U", ":-1",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		AUTO_FREE char *name =
-			xstrndup(names[i], slice_size(slice_trim_end(slice_of(names[i]))));
+
 		for (unsigned fields = 0; fields < 256; fields++) {
-			check_layout(name, fields, 5);
-			check_layout(name, fields, 7);
+			check_layout(names[i], fields, 5);
+			check_layout(names[i], fields, 7);
 		}
 	}
 }
