@@ -20,7 +20,7 @@ void vec_qsort(void *items, size_t count, size_t item_size,
 
 /* Makes room for `wanted` items in all. */
 #define vec_reserve(vec, wanted)                                                                   \
-	((size_t)(wanted) > (vec)->capacity                                                        \
+	((size_t)(wanted) > (vec)->capacity || !(vec)->items                                       \
 		 ? (void)((vec)->items = vec_grow((vec)->items, &(vec)->capacity, (wanted),        \
 						  VEC_ITEM_SIZE(vec)))                             \
 		 : (void)0)
