@@ -2,13 +2,18 @@
 
 #include "collapse/brief.h"
 
+/* In `shown_frames`, in place of a frame. */
+#define LEFT_OUT UINT32_MAX
+#define IN_A_RUN (UINT32_MAX - 1)
+
 void display_deinit(struct display *display)
 {
 	vec_deinit(&display->shown_stacks);
 	vec_deinit(&display->merged_names);
 	map_deinit(&display->names_with_tid);
 	vec_deinit(&display->frame_of_text);
-	vec_deinit(&display->full);
+	vec_deinit(&display->shown_frames);
+	vec_deinit(&display->unnamed);
 	vec_deinit(&display->kept);
 	buf_deinit(&display->text);
 }
@@ -21,9 +26,8 @@ static bool is_wanted(const struct filter *filter, struct frame frame)
 	return (filter->frames == FILTER_KERNEL_FRAMES) == !!(frame.flags & FRAME_KERNEL);
 }
 
-static void keep_frame(void *context, struct frame frame)
+static uint32_t add_frame(struct display *display, struct frame frame)
 {
-	struct display *display = context;
 	if (*frame.source) {
 		display->text.size = 0;
 		buf_printf(&display->text, "%s:%s", frame.text, frame.source);
@@ -33,22 +37,46 @@ static void keep_frame(void *context, struct frame frame)
 				intern_string(&display->stacks->texts, frame.text));
 	if (!*id)
 		*id = stacks_add_frame(display->stacks, frame);
-	vec_push(&display->kept, *id);
+	return *id;
+}
+
+static uint32_t show_frame(struct display *display, struct frame frame)
+{
+	bool brief = display->options->brief;
+	if (!is_wanted(display->options->filter, frame) || (brief && brief_is_plumbing(frame.text)))
+		return LEFT_OUT;
+	return brief && frame.flags & FRAME_UNNAMED ? IN_A_RUN : add_frame(display, frame);
+}
+
+static void keep_frame(void *context, struct frame frame)
+{
+	struct display *display = context;
+	vec_push(&display->kept, add_frame(display, frame));
+}
+
+static void end_unnamed_run(struct display *display)
+{
+	if (display->unnamed.count)
+		brief_frames(display->unnamed.items, display->unnamed.count, keep_frame, display);
+	display->unnamed.count = 0;
 }
 
 static uint32_t show_stack(struct display *display, struct stack stack)
 {
-	display->full.count = display->kept.count = 0;
+	const struct stacks *stacks = &display->trace->stacks;
+	display->kept.count = 0;
 	for (size_t i = 0; i < stack.count; i++) {
-		struct frame frame = stacks_frame(&display->trace->stacks, stack.frames[i]);
-		if (is_wanted(display->options->filter, frame))
-			vec_push(&display->full, frame);
+		uint32_t *shown = vec_slot(&display->shown_frames, stack.frames[i]);
+		if (!*shown)
+			*shown = show_frame(display, stacks_frame(stacks, stack.frames[i]));
+		if (*shown == IN_A_RUN) {
+			vec_push(&display->unnamed, stacks_frame(stacks, stack.frames[i]));
+		} else if (*shown != LEFT_OUT) {
+			end_unnamed_run(display);
+			vec_push(&display->kept, *shown);
+		}
 	}
-	if (display->options->brief)
-		brief_frames(display->full.items, display->full.count, keep_frame, display);
-	else
-		vec_foreach (frame, &display->full)
-			keep_frame(display, *frame);
+	end_unnamed_run(display);
 	return stacks_add(display->stacks,
 			  (struct stack){ display->kept.items, display->kept.count });
 }

@@ -15,8 +15,8 @@ struct display {
 	/* By the trace's id: the result plus 1, or 0 if it has not been needed yet. */
 	VEC(uint32_t) shown_stacks, merged_names;
 	struct map names_with_tid;
-	VEC(uint32_t) frame_of_text;
-	VEC(struct frame) full;
+	VEC(uint32_t) shown_frames, frame_of_text;
+	VEC(struct frame) unnamed;
 	VEC(uint32_t) kept;
 	struct buf text;
 };

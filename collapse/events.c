@@ -207,10 +207,23 @@ static struct verdict judge(struct stacks *stacks, uint32_t id, bool by_idle_tas
 	return (struct verdict){ stacks_add(stacks, own), source, true };
 }
 
+/* Most wake stacks have no frame that could tell of an interrupt, and need no judging. */
+static bool is_plain(const struct events *events, struct stack stack)
+{
+	for (size_t i = 0; i < stack.count; i++)
+		if (events->frame_roles.items[stack.frames[i]] != KERNEL_FRAME_PLAIN)
+			return false;
+	return true;
+}
+
 struct verdict builder_judge_wake(struct events *events, uint32_t stack, bool by_idle_task)
 {
 	struct verdict *verdict = vec_slot(&events->verdicts, 2 * (size_t)stack + by_idle_task);
-	if (!verdict->known)
+	if (verdict->known)
+		return *verdict;
+	if (!by_idle_task && is_plain(events, stacks_get(&events->trace->stacks, stack)))
+		*verdict = (struct verdict){ stack, WAKE_BY_THREAD, true };
+	else
 		*verdict = judge(&events->trace->stacks, stack, by_idle_task);
 	return *verdict;
 }

@@ -13,10 +13,11 @@ static void add_frame(struct buf *out, const char *text)
 static void add_stack(struct buf *out, const struct stacks *stacks, uint32_t id, bool leaf_first)
 {
 	struct stack stack = stacks_get(stacks, id);
-	for (size_t i = 0; i < stack.count; i++)
-		add_frame(out,
-			  stacks_frame(stacks, stack.frames[leaf_first ? stack.count - 1 - i : i])
-				  .text);
+	for (size_t i = 0; i < stack.count; i++) {
+		uint32_t frame = stack.frames[leaf_first ? stack.count - 1 - i : i];
+		buf_add_char(out, ';');
+		buf_add(out, stacks_frame(stacks, frame).text, stacks_text_size(stacks, frame));
+	}
 }
 
 static void add_link(struct buf *out, const struct chains *chains, const struct link *link)
@@ -41,14 +42,18 @@ void folded_add_line(struct buf *out, const struct chains *chains, const struct 
 		add_link(out, chains, &chains->links.items[id]);
 }
 
+struct part {
+	size_t offset, size;
+};
+
 /*
  * Output can be far larger than the chains, so no line is ever spelled out in memory. Each is a
  * list of parts, its thread's name and then its links, and each distinct part is spelled once.
  */
 struct speller {
 	const struct chains *chains;
-	struct interner parts;
-	uint32_t *part_of_link;
+	struct buf text;
+	struct part *parts; /* by link */
 };
 
 struct spelling {
@@ -60,22 +65,21 @@ struct spelling {
 static void spell_links(struct speller *speller)
 {
 	const struct chains *chains = speller->chains;
-	CLEANUP(buf_deinit) struct buf text = { 0 };
 	CLEANUP(interner_deinit) struct interner shapes = { 0 };
-	VEC(uint32_t) part_of_shape = { 0 };
-	speller->part_of_link = xcalloc(chains->links.count, sizeof(uint32_t));
+	AUTO_FREE struct part *by_shape = xcalloc(chains->links.count, sizeof(*by_shape));
+	speller->parts = xcalloc(chains->links.count, sizeof(*speller->parts));
+	buf_reserve(&speller->text, 0);
 	for (size_t id = 1; id < chains->links.count; id++) {
 		struct link link = chains->links.items[id];
 		link.next = link.next != 0;
-		uint32_t *part = vec_slot(&part_of_shape, intern(&shapes, &link, sizeof(link)));
-		if (!*part) {
-			text.size = 0;
-			add_link(&text, chains, &link);
-			*part = intern(&speller->parts, text.data, text.size);
+		struct part *part = &by_shape[intern(&shapes, &link, sizeof(link))];
+		if (!part->size) {
+			part->offset = speller->text.size;
+			add_link(&speller->text, chains, &link);
+			part->size = speller->text.size - part->offset;
 		}
-		speller->part_of_link[id] = *part;
+		speller->parts[id] = *part;
 	}
-	vec_deinit(&part_of_shape);
 }
 
 static struct spelling spell(const struct speller *speller, const struct line *line)
@@ -89,9 +93,8 @@ static struct spelling spell(const struct speller *speller, const struct line *l
 static bool refill(const struct speller *speller, struct spelling *spelling)
 {
 	while (!spelling->size && spelling->next) {
-		uint32_t part = speller->part_of_link[spelling->next];
-		*spelling = (struct spelling){ interned_string(&speller->parts, part),
-					       interned_size(&speller->parts, part),
+		struct part part = speller->parts[spelling->next];
+		*spelling = (struct spelling){ speller->text.data + part.offset, part.size,
 					       speller->chains->links.items[spelling->next].next };
 	}
 	return spelling->size;
@@ -139,7 +142,7 @@ size_t folded_write(FILE *out, const struct chains *chains, uint64_t unit_ns)
 			written++;
 		}
 	}
-	interner_deinit(&speller.parts);
-	free(speller.part_of_link);
+	buf_deinit(&speller.text);
+	free(speller.parts);
 	return written;
 }

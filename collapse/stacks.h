@@ -26,13 +26,23 @@ struct stack {
 /* All zeroes is an empty one. Pointers into it stay valid until it is freed. */
 struct stacks {
 	struct interner texts, frames, stacks;
+	VEC(struct frame) by_id;  /* the frames, ready to use */
+	VEC(uint32_t) text_sizes; /* and the lengths of their texts */
 };
 
 uint32_t stacks_add_frame(struct stacks *stacks, struct frame frame);
 uint32_t stacks_add(struct stacks *stacks, struct stack stack);
 void stacks_deinit(struct stacks *stacks);
 
-struct frame stacks_frame(const struct stacks *stacks, uint32_t frame);
+static inline struct frame stacks_frame(const struct stacks *stacks, uint32_t frame)
+{
+	return frame ? stacks->by_id.items[frame - 1] : (struct frame){ "", "", 0 };
+}
+
+static inline size_t stacks_text_size(const struct stacks *stacks, uint32_t frame)
+{
+	return frame ? stacks->text_sizes.items[frame - 1] : 0;
+}
 
 static inline struct stack stacks_get(const struct stacks *stacks, uint32_t stack)
 {
