@@ -175,10 +175,18 @@ static void open_file(struct symbolizer *symbolizer, struct file *file)
 	symbolizer->open_count += file->elf || file->late_map;
 }
 
+/* Node and Python put paths and patterns in their names, and no argument lists. */
+static bool may_have_arguments(const char *name)
+{
+	return !strstr(name, " /") && !strstr(name, ":/") && !text_starts_with(name, "RegExp");
+}
+
 static void name_by_text(struct symbolizer *symbolizer, struct frame *frame, const char *name)
 {
 	if (demangle_applies(name))
 		demangle_short(&symbolizer->scratch, name);
+	else if (!may_have_arguments(name))
+		buf_add_string(&symbolizer->scratch, name);
 	else
 		buf_add(&symbolizer->scratch, name,
 			name_without_arguments(name, strlen(name)) ?: strlen(name));

@@ -192,3 +192,18 @@ test_a_file_without_section_headers_keeps_its_exported_names() {
 	truncate -s "$(readelf -h sleeper | awk '/Start of section headers/ { print $5 }')" sleeper
 	expect_equal "$(ask "0x$main" '' sleeper)" $'main\t??:0'
 }
+
+test_kernel_modules() {
+	need_guest
+	need mkfs.ext4
+	[ -b /dev/vda ] || skip "needs a blank disk"
+	mkfs.ext4 -qF /dev/vda
+	mkdir disk
+	mount /dev/vda disk
+	defer umount disk
+	grep -qm 1 '\[jbd2\]' /proc/kallsyms || skip "needs ext4 as a module"
+	record -- dd if=/dev/zero of=disk/file count=1 conv=fsync
+	name
+	expect_match lines ';fsync;.*;ext4_sync_file;.*jbd2_log_wait_commit;schedule'
+	expect_no_match lines '\[kernel\]|bpf_'
+}

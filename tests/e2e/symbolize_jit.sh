@@ -17,6 +17,14 @@ test_a_perf_map_with_damage() {
 	expect_match lines ';main;.*void Pool.take;usleep;'
 }
 
+test_a_runtime_that_is_gone_before_the_recorder_looks() {
+	# shellcheck disable=SC2016 # the inner shell expands these
+	record -- sh -c 'echo $$ >pid; exec "$0" name=brief sleep=2' "$TINY_JIT"
+	defer rm -f "/tmp/perf-$(cat pid).map"
+	name
+	expect_match lines ';brief;usleep;'
+}
+
 test_a_fifo_in_place_of_the_map() {
 	record_runtime "$TINY_JIT" fifo sleep=100
 	expect_match lines ';\[jit\];usleep;'

@@ -96,6 +96,8 @@ TEST(saved_names_are_tidied_and_missing_ones_say_where_they_are)
 	expect_name(kernel, 0x20, "schedule", "schedule");
 	expect_name(kernel, 0x20, "_RNvNtCs1234_6kernel4sync4wait", "kernel::sync::wait");
 	expect_name(jit, 0x20, "void Pool.take(long)", "void Pool.take");
+	expect_name(jit, 0x20, "JS:*f /app/(a)/f.js:1:2", "JS:*f /app/(a)/f.js:1:2");
+	expect_name(jit, 0x20, "py::f:/app(2)/f.py", "py::f:/app(2)/f.py");
 	expect_name(jit, 0x20, "", "[jit]");
 	expect_name(kernel, 0x20, NULL, "[kernel]");
 	expect_name(vdso, 0x20, NULL, "[vdso+0x10]");
