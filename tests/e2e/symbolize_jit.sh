@@ -40,9 +40,19 @@ test_reused_code_never_gets_the_wrong_name() {
 
 test_a_map_in_the_containers_own_tmp() {
 	need_namespaces
-	# shellcheck disable=SC2016 # the inner shell expands these
-	record -- unshare -mpf sh -c 'exec 3<"$0"; mount -t tmpfs none /tmp && cat <&3 >/tmp/jit &&
-		chmod +x /tmp/jit && /tmp/jit name=contained sleep=300' "$TINY_JIT"
+	cp "$TINY_JIT" .
+	spawn unshare --mount --pid --fork --kill-child \
+		sh -c 'mount -t tmpfs none /tmp && exec ./tiny_jit tell sleep=1000000'
+	local container=$!
+	wait_until test -s code
+	record -p $container -d 0.1
+	echo "$(cat code)contained" >"/proc/$container/root/tmp/perf-1.map"
+	name
+	expect_match lines ';contained;usleep;'
+
+	record -p $container -d 0.1
+	kill -KILL $container
+	wait $container || true
 	name
 	expect_match lines ';contained;usleep;'
 }
