@@ -1,14 +1,10 @@
 /* wakechain record: a recording session with a capture file as its sink. */
-#include <signal.h>
-
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/output.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "capture/writer.h"
-#include "collectors/live.h"
-#include "collectors/record/session.h"
+#include "collectors/record/recording.h"
 
 static const char doc[] =
 	"Record why a program's threads wait, and who wakes them.\v"
@@ -59,10 +55,12 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
-struct options {
+struct recorder {
 	struct live_options common;
 	struct session_options session;
 	bool all;
+	int fd;
+	struct capture_writer *writer;
 };
 
 static size_t parse_ring_size(struct argp_state *state, const char *text)
@@ -83,11 +81,11 @@ static uint32_t parse_frequency(struct argp_state *state, const char *text)
 	return hz;
 }
 
-static void check_options(struct argp_state *state, const struct options *options)
+static void check_options(struct argp_state *state, const struct recorder *recorder)
 {
-	const struct live_options *common = &options->common;
+	const struct live_options *common = &recorder->common;
 	int targets = !!common->command + !!common->target.pids.count + !!common->target.cgroup +
-		      options->all;
+		      recorder->all;
 	if (targets != 1 || (common->command && !*common->command))
 		argp_error(state, "give one target: -- COMMAND, -p PID, --cgroup PATH or -a");
 	if (strcmp(common->output, "-") != 0)
@@ -100,43 +98,43 @@ static void check_options(struct argp_state *state, const struct options *option
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-	struct options *options = state->input;
+	struct recorder *recorder = state->input;
 	switch (key) {
 	case 'p':
-		live_parse_ids(state, argument, &options->common.target.pids);
+		live_parse_ids(state, argument, &recorder->common.target.pids);
 		return 0;
 	case KEY_CGROUP:
-		options->common.target.cgroup = argument;
+		recorder->common.target.cgroup = argument;
 		return 0;
 	case 'a':
-		options->all = true;
+		recorder->all = true;
 		return 0;
 	case 'o':
-		options->common.output = argument;
+		recorder->common.output = argument;
 		return 0;
 	case 'd':
-		options->common.duration_ns = live_parse_seconds(state, argument);
+		recorder->common.duration_ns = live_parse_seconds(state, argument);
 		return 0;
 	case 'F':
-		options->session.sample_hz = parse_frequency(state, argument);
+		recorder->session.sample_hz = parse_frequency(state, argument);
 		return 0;
 	case KEY_NO_FOLLOW:
-		options->session.follow = false;
+		recorder->session.follow = false;
 		return 0;
 	case KEY_AS_ROOT:
-		options->common.as_root = true;
+		recorder->common.as_root = true;
 		return 0;
 	case KEY_RING_SIZE:
-		options->session.ring_size = parse_ring_size(state, argument);
+		recorder->session.ring_size = parse_ring_size(state, argument);
 		return 0;
 	case KEY_PREEMPT_STACKS:
-		options->session.preempt_stacks = true;
+		recorder->session.preempt_stacks = true;
 		return 0;
 	case ARGP_KEY_ARG:
 		argp_error(state, "unexpected '%s': put -- before a command", argument);
 		return 0;
 	case ARGP_KEY_END:
-		check_options(state, options);
+		check_options(state, recorder);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -157,20 +155,52 @@ static const char *describe_target(const struct live_options *common, struct buf
 	return buf_string(text);
 }
 
-static int write_record(void *writer, const struct capture_record *record, struct error *err)
+static const char *output_name(const struct recorder *recorder)
 {
-	if (capture_write(writer, record, err) < 0)
-		return -1;
-	bool due = record->type == CAPTURE_INFO || record->type == CAPTURE_PROGRESS ||
-		   record->type == CAPTURE_END;
-	return due ? capture_flush(writer, err) : 0;
+	return strcmp(recorder->common.output, "-") == 0 ? "standard output"
+							 : recorder->common.output;
 }
 
-static void print_summary(const char *name, uint64_t size, const struct capture_end *totals)
+static int write_record(void *writer, const struct capture_record *record, struct error *err)
 {
+	bool due = record->type == CAPTURE_INFO || record->type == CAPTURE_PROGRESS ||
+		   record->type == CAPTURE_END;
+	if (capture_write(writer, record, err) == 0 && (!due || capture_flush(writer, err) == 0))
+		return 0;
+	return error_set(err, "%s; recording has stopped, and what was written can be read",
+			 err->message);
+}
+
+static int begin(void *tool, struct record_sink *sink, struct error *err)
+{
+	struct recorder *recorder = tool;
+	recorder->fd = output_create_live(recorder->common.output, 0600, err);
+	if (recorder->fd >= 0)
+		recorder->writer =
+			capture_writer_create(recorder->fd, output_name(recorder), false, err);
+	*sink = (struct record_sink){ .write = write_record, .context = recorder->writer };
+	return recorder->writer ? 0 : -1;
+}
+
+static void announce(void *tool)
+{
+	const struct recorder *recorder = tool;
+	program_note("recording %s; Ctrl-C ends it", recorder->session.description);
+}
+
+static int end(void *tool, const struct capture_end *totals, __attribute__((unused)) bool last,
+	       struct error *err)
+{
+	struct recorder *recorder = tool;
+	int fd = recorder->fd;
+	recorder->fd = -1;
+	if (close(fd) < 0)
+		return error_errno(err, "cannot write %s", output_name(recorder));
+
 	CLEANUP(buf_deinit) struct buf line = { 0 };
 	buf_printf(&line, "%s events, %s in %s, %s lost", text_count(totals->events).text,
-		   text_bytes(size).text, name, text_count(totals->lost_events).text);
+		   text_bytes(capture_written_size(recorder->writer)).text, output_name(recorder),
+		   text_count(totals->lost_events).text);
 	if (totals->lost_stacks)
 		buf_printf(&line, ", %s stacks given up", text_count(totals->lost_stacks).text);
 	if (totals->lost_mappings)
@@ -183,97 +213,29 @@ static void print_summary(const char *name, uint64_t size, const struct capture_
 	if (totals->lost_events || totals->lost_stacks)
 		buf_add_string(&line, "; try a larger --ring-size");
 	program_note("%s", buf_string(&line));
-}
-
-struct recording {
-	struct command *command;
-	bool released;
-	struct stop *stop;
-	struct session *session;
-	int fd;
-	struct capture_writer *writer;
-};
-
-static int start(struct recording *recording, struct options *options, const char *name,
-		 struct error *err)
-{
-	const struct live_options *common = &options->common;
-	if (common->command &&
-	    !(recording->command = command_start(common->command, common->as_root, err)))
-		return -1;
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	options->session.command = command_pid(recording->command);
-	/* The file comes last, so that a failure leaves an earlier capture where it is. */
-	if (!(recording->stop = stop_create(recording->command, err)) ||
-	    !(recording->session = session_create(&options->session, err)) ||
-	    (recording->fd = output_create_live(common->output, 0600, err)) < 0 ||
-	    !(recording->writer = capture_writer_create(recording->fd, name, false, err)))
-		return -1;
-	struct record_sink sink = { write_record, recording->writer };
-	return session_start(recording->session, sink, err);
-}
-
-/* Everything but the wait for the command. */
-static int record(struct recording *recording, struct options *options)
-{
-	const struct live_options *common = &options->common;
-	const char *name = strcmp(common->output, "-") == 0 ? "standard output" : common->output;
-	int failed = common->command ? STATUS_TOOL_FAILED : STATUS_FAILED;
-	struct error err;
-	if (start(recording, options, name, &err) < 0) {
-		program_fail(&err);
-		return failed;
-	}
-	stop_after(recording->stop, common->duration_ns);
-	if (recording->command && command_release(recording->command, &err) < 0) {
-		program_fail(&err);
-		return command_wait(recording->command);
-	}
-	recording->released = recording->command;
-	if (!recording->command && !common->duration_ns)
-		program_note("recording %s; Ctrl-C ends it", options->session.description);
-
-	struct capture_end totals;
-	if (session_run(recording->session, recording->stop, &err) < 0 ||
-	    session_finish(recording->session, &totals, &err) < 0) {
-		program_fail(&err);
-		program_note("recording has stopped; what was written can be read");
-		return failed;
-	}
-	print_summary(name, capture_written_size(recording->writer), &totals);
-	return STATUS_DONE;
+	return 0;
 }
 
 int main(int argc, char **argv)
 {
 	static const struct argp argp = { option_table, parse_option, "[-- COMMAND...]",
 					  .doc = doc };
-	struct options options = {
+	static const struct recording_steps steps = { begin, end, announce };
+	struct recorder recorder = {
 		.common = { .output = DEFAULT_CAPTURE, .target.children = true },
-		.session = { .target = &options.common.target,
-			     .wakes = true,
+		.session = { .wakes = true,
 			     .follow = true,
 			     .objects = true,
 			     .kernel_stacks = true,
 			     .user_stacks = true,
 			     .sample_hz = DEFAULT_SAMPLE_HZ },
+		.fd = -1,
 	};
-	live_parse("record", &argp, argc, argv, &options.common, &options);
+	live_parse("record", &argp, argc, argv, &recorder.common, &recorder);
 	CLEANUP(buf_deinit) struct buf description = { 0 };
-	options.session.description = describe_target(&options.common, &description);
-
-	struct recording recording = { .fd = -1 };
-	int status = record(&recording, &options);
-	session_destroy(recording.session);
-	capture_writer_destroy(recording.writer);
-	close_fd(&recording.fd);
-	if (recording.released) {
-		int command_status = stop_wait_for_command(recording.stop);
-		status = status == STATUS_DONE ? command_status : status;
-	}
-	stop_destroy(recording.stop);
-	command_destroy(recording.command);
-	target_options_deinit(&options.common.target);
+	recorder.session.description = describe_target(&recorder.common, &description);
+	int status = recording_run(&steps, &recorder, &recorder.common, &recorder.session);
+	capture_writer_destroy(recorder.writer);
+	close_fd(&recorder.fd);
 	return status;
 }

@@ -1,7 +1,5 @@
 #include "collectors/record/catalog.h"
 
-#include <stdatomic.h>
-
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "base/intern.h"

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/error.h"
 #include "capture/records.h"
 
@@ -13,6 +15,7 @@
 struct record_sink {
 	int (*write)(void *context, const struct capture_record *record, struct error *err);
 	void *context;
+	const atomic_bool *full; /* optional: set to end the session, for want of memory */
 };
 
 struct catalog;

@@ -89,19 +89,18 @@ static void keep_if_unreachable(struct files *files, struct entry *entry)
 	entry->kept = true;
 }
 
-void files_destroy(struct files *files)
+int files_destroy(struct files *files, struct error *err)
 {
-	if (!files)
-		return;
 	vec_foreach (entry, &files->entries) {
 		keep_if_unreachable(files, *entry);
 		entry_destroy(*entry);
 	}
-	keeper_destroy(files->keeper);
+	int status = keeper_destroy(files->keeper, err);
 	vec_deinit(&files->entries);
 	map_deinit(&files->latest);
 	reach_deinit(&files->reach);
 	free(files);
+	return status;
 }
 
 static bool is_vdso(const struct mapping_report *mapping)
@@ -225,7 +224,7 @@ static bool sweep_entry(struct files *files, struct entry *entry, uint64_t now_n
 	if (entry->file.held)
 		files_find_perf_map(&entry->file);
 	bool idle = now_ns - entry->busy_ns > IDLE_NS;
-	if (idle || now_ns - entry->checked_ns > KEEP_CHECK_NS) {
+	if (entry->file.described && (idle || now_ns - entry->checked_ns > KEEP_CHECK_NS)) {
 		keep_if_unreachable(files, entry);
 		entry->checked_ns = now_ns;
 	}

@@ -12,6 +12,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/error.h"
 #include "capture/records.h"
 
 /* A new executable mapping, as the kernel tells of it. */
@@ -41,8 +42,8 @@ struct code_file {
 struct files;
 
 struct files *files_create(void);
-/* Finishes keeping copies. Nothing may map or hold a file any more. */
-void files_destroy(struct files *files);
+/* Finishes keeping copies, and fails if one could not be made. Nothing may map a file any more. */
+int files_destroy(struct files *files, struct error *err);
 
 /* Whether a mapping is of code that no ELF file describes. */
 bool files_is_anonymous(const struct mapping_report *mapping);

@@ -10,7 +10,8 @@
 struct keeper {
 	struct channel *jobs;
 	pthread_t thread;
-	bool started;
+	bool started, failed;
+	struct error failure;
 };
 
 struct job {
@@ -18,12 +19,12 @@ struct job {
 	int fd;
 };
 
-static void *keep_files(void *jobs)
+static void *keep_files(void *context)
 {
-	for (const struct channel_message *message; (message = channel_receive(jobs));) {
+	struct keeper *keeper = context;
+	for (const struct channel_message *message; (message = channel_receive(keeper->jobs));) {
 		const struct job *job = channel_body(message);
-		struct error ignored;
-		cache_store(&job->file, job->fd, &ignored);
+		keeper->failed |= cache_store(&job->file, job->fd, &keeper->failure) < 0;
 		close(job->fd);
 		free((char *)job->file.path);
 	}
@@ -37,15 +38,18 @@ struct keeper *keeper_create(void)
 	return keeper;
 }
 
-void keeper_destroy(struct keeper *keeper)
+int keeper_destroy(struct keeper *keeper, struct error *err)
 {
 	channel_close(keeper->jobs);
 	if (keeper->started)
 		pthread_join(keeper->thread, NULL);
 	else
-		keep_files(keeper->jobs);
+		keep_files(keeper);
 	channel_destroy(keeper->jobs);
+	int status = keeper->failed ? -1 : 0;
+	*err = keeper->failure;
 	free(keeper);
+	return status;
 }
 
 void keeper_add(struct keeper *keeper, const struct capture_file *file, int fd)
@@ -57,6 +61,5 @@ void keeper_add(struct keeper *keeper, const struct capture_file *file, int fd)
 	channel_send(keeper->jobs, 0, 0, &job, sizeof(job));
 	channel_flush(keeper->jobs);
 	if (!keeper->started)
-		keeper->started =
-			pthread_create(&keeper->thread, NULL, keep_files, keeper->jobs) == 0;
+		keeper->started = pthread_create(&keeper->thread, NULL, keep_files, keeper) == 0;
 }

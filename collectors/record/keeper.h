@@ -2,13 +2,14 @@
  */
 #pragma once
 
+#include "base/error.h"
 #include "capture/records.h"
 
 struct keeper;
 
 struct keeper *keeper_create(void);
-/* Waits for the copies. */
-void keeper_destroy(struct keeper *keeper);
+/* Waits for the copies, and gives the last failure. */
+int keeper_destroy(struct keeper *keeper, struct error *err);
 
 /* Both arguments stay the caller's. A copy that fails costs only that file's names. */
 void keeper_add(struct keeper *keeper, const struct capture_file *file, int fd);

@@ -15,7 +15,8 @@ struct session_options {
 	bool follow;             /* trace the outsiders that wake traced threads */
 	bool objects;            /* say what each sleep is on */
 	bool kernel_stacks, user_stacks;
-	bool preempt_stacks; /* user stacks also for threads preempted in their own code */
-	uint32_t sample_hz;  /* 0 for none */
-	size_t ring_size;    /* of each CPU, a power of two; 0 for the default */
+	bool preempt_stacks;   /* user stacks also for threads preempted in their own code */
+	bool sink_reads_files; /* its thread keeps the capability to read any file */
+	uint32_t sample_hz;    /* 0 for none */
+	size_t ring_size;      /* of each CPU, a power of two; 0 for the default */
 };

@@ -28,6 +28,7 @@ struct session {
 	struct drain drain;
 	struct catalog *catalog;
 	struct translator *translator;
+	const atomic_bool *sink_full;
 	uint64_t tick_ns;
 };
 
@@ -92,7 +93,8 @@ struct session *session_create(const struct session_options *options, struct err
 	session->drain.processes = processes_create(session->files, session->drain.channel);
 	if (open_session(session, err) == 0)
 		return session;
-	session_destroy(session);
+	struct error ignored;
+	session_destroy(session, &ignored);
 	return NULL;
 }
 
@@ -104,10 +106,10 @@ static void stop_translator(struct session *session, struct capture_end *totals)
 	session->translator = NULL;
 }
 
-void session_destroy(struct session *session)
+int session_destroy(struct session *session, struct error *err)
 {
 	if (!session)
-		return;
+		return 0;
 	struct capture_end ignored;
 	stop_translator(session, &ignored);
 	sideband_destroy(session->drain.sideband);
@@ -115,10 +117,11 @@ void session_destroy(struct session *session)
 	processes_destroy(session->drain.processes);
 	channel_destroy(session->drain.channel);
 	drain_deinit(&session->drain);
-	files_destroy(session->files);
+	int status = files_destroy(session->files, err);
 	catalog_destroy(session->catalog);
 	close_fd(&session->epoll_fd);
 	free(session);
+	return status;
 }
 
 static void write_info(const struct session *session, uint64_t start_ns)
@@ -168,10 +171,17 @@ int session_start(struct session *session, struct record_sink sink, struct error
 		return -1;
 	uint64_t start_ns = session->tick_ns = monotonic_ns();
 	session->catalog = catalog_create(sink);
+	session->sink_full = sink.full;
 	write_info(session, start_ns);
 	struct translator_setup setup = {
-		session->drain.channel,  session->catalog, probes->kallsyms, probes->memos,
-		&probes->control->epoch, start_ns,         command,
+		.channel = session->drain.channel,
+		.catalog = session->catalog,
+		.kallsyms = probes->kallsyms,
+		.memos = probes->memos,
+		.epoch = &probes->control->epoch,
+		.start_ns = start_ns,
+		.command_pid = command,
+		.sink_reads_files = session->options->sink_reads_files,
 	};
 	session->translator = translator_start(&setup, err);
 	return session->translator ? 0 : -1;
@@ -192,6 +202,12 @@ static void tick(struct session *session, uint64_t now_ns)
 		processes_reread(session->drain.processes);
 	files_sweep(session->files, now_ns);
 	send_progress(session, MESSAGE_PROGRESS, probes_lost_events(&session->probes));
+}
+
+static bool has_ended(const struct session *session)
+{
+	return (session->sink_full && *session->sink_full) ||
+	       (!session->options->command && probes_target_has_ended(&session->probes));
 }
 
 /* Returns whether the recording should go on. */
@@ -219,7 +235,7 @@ int session_run(struct session *session, struct stop *stop, struct error *err)
 		bool behind = !drain_until(&session->drain, now_ns);
 		if (now_ns - session->tick_ns >= TICK_NS) {
 			tick(session, now_ns);
-			if (!session->options->command && probes_target_has_ended(&session->probes))
+			if (has_ended(session))
 				break;
 		}
 		going = wait_for_work(session, stop, now_ns, behind);

@@ -6,7 +6,7 @@
  *	... release the command, if there is one ...
  *	session_run(session, stop, err);
  *	session_finish(session, &totals, err);
- *	session_destroy(session);
+ *	session_destroy(session, err);
  *
  * The caller's thread drains the rings and opens files. The sink is called on another, which has no
  * capabilities; a sink that is slow costs events, and one that fails ends the recording.
@@ -21,12 +21,15 @@ struct session;
 
 /* Loads and attaches the programs. `options` must outlive the session. */
 struct session *session_create(const struct session_options *options, struct error *err);
-/* Leaves nothing in the kernel. NULL does nothing. */
-void session_destroy(struct session *session);
+/*
+ * Leaves nothing in the kernel. NULL does nothing. Fails, though all is freed, if a file that will
+ * be needed for names could not be kept.
+ */
+int session_destroy(struct session *session, struct error *err);
 
 /* Writes CAPTURE_INFO and begins to record. */
 int session_start(struct session *session, struct record_sink sink, struct error *err);
-/* Records until `stop` asks for it, the target has exited, or the sink fails. */
+/* Records until `stop` asks for it, the target has exited, or the sink fails or is full. */
 int session_run(struct session *session, struct stop *stop, struct error *err);
 /* Stops, and gives the sink what is left and CAPTURE_END. */
 int session_finish(struct session *session, struct capture_end *totals, struct error *err);

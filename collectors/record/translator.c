@@ -137,19 +137,23 @@ static void (*const handlers[MESSAGE_KINDS])(struct translator *,
 };
 
 /* Capabilities belong to a thread, and the raw call leaves the others theirs. */
-static void drop_capabilities(void)
+static void drop_capabilities(bool keep_reading)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct __user_cap_data_struct had[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct __user_cap_data_struct kept[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	if (keep_reading && syscall(SYS_capget, &header, had) == 0)
+		kept[0].effective = kept[0].permitted =
+			had[0].effective & CAP_TO_MASK(CAP_DAC_READ_SEARCH);
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-	syscall(SYS_capset, &header, none);
+	syscall(SYS_capset, &header, kept);
 }
 
 static void *translate(void *context)
 {
 	struct translator *translator = context;
 	prctl(PR_SET_NAME, "wakechain-stack");
-	drop_capabilities();
+	drop_capabilities(translator->setup.sink_reads_files);
 	const struct channel_message *message;
 	while ((message = channel_receive(translator->setup.channel))) {
 		if (message->kind < RECORD_KINDS)

@@ -20,6 +20,7 @@ struct translator_setup {
 	__u64 *epoch;
 	uint64_t start_ns;
 	uint32_t command_pid;
+	bool sink_reads_files;
 };
 
 struct translator *translator_start(const struct translator_setup *setup, struct error *err);

@@ -1,0 +1,208 @@
+/* A recording session with a tally as its sink, printed at intervals and at the end. */
+#include "collectors/blocked/tool.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/output.h"
+#include "base/program.h"
+#include "collectors/record/recording.h"
+
+/* With this much held, the rows are printed and tracing starts afresh. */
+enum {
+	MEMORY_LIMIT = 64 << 20
+};
+
+struct blocked {
+	const struct blocked_options *options;
+	int fd;
+	struct live printer; /* only its buffer */
+	bool began;
+	uint64_t lost;
+
+	struct tally *tally;
+	struct stack_names *names;
+	uint64_t due_ns;          /* the end of the interval */
+	uint64_t stop_ns, end_ns; /* as planned, and as it came */
+	atomic_bool full;
+};
+
+static int flush(struct blocked *tool, struct error *err)
+{
+	struct buf *out = &tool->printer.out;
+	const char *name = tool->options->common.output ?: "standard output";
+	int status = write_all(tool->fd, out->data, out->size, name, err);
+	buf_deinit(out);
+	return status;
+}
+
+static void add_ids(struct buf *out, const char *kind, const id_list *ids)
+{
+	buf_add_string(out, kind);
+	vec_foreach (id, ids)
+		buf_printf(out, id == ids->items ? " %d" : ",%d", *id);
+}
+
+static void add_threads(struct buf *out, const struct live_options *options)
+{
+	const struct target_options *target = &options->target;
+	if (options->command)
+		text_add_terminal(out, basename(options->command[0]));
+	else if (target->pids.count)
+		add_ids(out, "PIDs", &target->pids);
+	else if (target->tids.count)
+		add_ids(out, "TIDs", &target->tids);
+	else
+		buf_add_string(out, target->user_threads_only     ? "user threads"
+				    : target->kernel_threads_only ? "kernel threads"
+								  : "all threads");
+	if (target->cgroup) {
+		buf_add_string(out, " in ");
+		text_add_terminal(out, target->cgroup);
+	}
+}
+
+static void add_header(struct buf *out, const struct blocked_options *options)
+{
+	const struct row_style *style = &options->style;
+	const char *stacks = !style->user_stacks     ? "kernel"
+			     : !style->kernel_stacks ? "user"
+						     : "user + kernel";
+	if (style->verb == OFFCPUTIME) {
+		buf_add_string(out, "Tracing off-CPU time (us) of ");
+		add_threads(out, &options->common);
+		buf_printf(out, " by %s stack", stacks);
+	} else {
+		buf_printf(out, "Tracing blocked time (us) by %s%s stack", stacks,
+			   style->verb == OFFWAKETIME ? " off-CPU and waker" : "");
+	}
+	if (options->common.duration_ns)
+		buf_printf(out, " for %.10g secs.\n",
+			   (double)options->common.duration_ns / NS_PER_S);
+	else
+		buf_add_string(out, "... Hit Ctrl-C to end.\n");
+}
+
+static int print_header(struct blocked *tool, struct error *err)
+{
+	const struct blocked_options *options = tool->options;
+	if (options->style.json) {
+		live_json_begin(&tool->printer, "start");
+		live_json_text(&tool->printer, "tool", options->name);
+		live_json_end(&tool->printer);
+	} else if (!options->style.folded) {
+		add_header(&tool->printer.out, options);
+	}
+	return flush(tool, err);
+}
+
+static void add_rows(struct blocked *tool, uint64_t time_ns, bool last)
+{
+	const struct row_style *style = &tool->options->style;
+	struct live start = { 0 };
+	live_json_begin(&start, "stack");
+	live_json_time(&start, time_ns);
+	if (!style->json && !style->folded && tool->options->common.interval_ns)
+		buf_printf(&tool->printer.out, "\n%s\n", live_time_of_day(time_ns).text);
+	else if (!style->json && !style->folded)
+		buf_add_char(&tool->printer.out, '\n');
+	tally_cut(tool->tally, time_ns, last);
+	rows_print(style, tool->tally, tool->names, buf_string(&start.out), &tool->printer.out);
+	tally_clear_rows(tool->tally);
+	stack_names_trim(tool->names);
+	buf_deinit(&start.out);
+}
+
+static int take_record(void *context, const struct capture_record *record, struct error *err)
+{
+	struct blocked *tool = context;
+	const struct live_options *common = &tool->options->common;
+	if (record->type == CAPTURE_INFO) {
+		tool->due_ns = common->interval_ns ? record->info.start_ns + common->interval_ns
+						   : UINT64_MAX;
+		if (!tool->began && print_header(tool, err) < 0)
+			return -1;
+		if (!tool->began && common->duration_ns)
+			tool->stop_ns = record->info.start_ns + common->duration_ns;
+		tool->began = true;
+	}
+	/* The last interval is left for the end, so that no sliver follows it. */
+	for (; record->time_ns >= tool->due_ns && tool->due_ns < tool->stop_ns;
+	     tool->due_ns += common->interval_ns) {
+		add_rows(tool, tool->due_ns, false);
+		if (flush(tool, err) < 0)
+			return -1;
+	}
+	stack_names_add(tool->names, record);
+	tally_add(tool->tally, record);
+	if (record->type == CAPTURE_PROGRESS &&
+	    tally_memory(tool->tally) + stack_names_memory(tool->names) > MEMORY_LIMIT)
+		tool->full = true;
+	if (record->type == CAPTURE_END)
+		tool->end_ns = record->time_ns;
+	return 0;
+}
+
+static void forget(struct blocked *tool)
+{
+	tally_destroy(tool->tally);
+	stack_names_destroy(tool->names);
+	tool->tally = NULL;
+	tool->names = NULL;
+}
+
+static int begin(void *context, struct record_sink *sink, struct error *err)
+{
+	struct blocked *tool = context;
+	if (tool->fd < 0)
+		tool->fd = output_create_live(tool->options->common.output ?: "-", 0666, err);
+	tool->tally = tally_create(&tool->options->rules);
+	tool->names = stack_names_create();
+	tool->full = false;
+	*sink = (struct record_sink){ take_record, tool, &tool->full };
+	return tool->fd < 0 ? -1 : 0;
+}
+
+static int end(void *context, const struct capture_end *totals, bool last, struct error *err)
+{
+	struct blocked *tool = context;
+	const struct row_style *style = &tool->options->style;
+	add_rows(tool, tool->end_ns, true);
+	forget(tool);
+	tool->lost += totals->lost_events;
+	if (totals->lost_events)
+		program_note("%s events were lost, and the waits around them are left out",
+			     text_count(totals->lost_events).text);
+	if (totals->lost_stacks)
+		program_note("%s stacks were given up to keep events, and show as [truncated]",
+			     text_count(totals->lost_stacks).text);
+	if (!last) {
+		program_note("printing early and starting afresh, to bound memory");
+	} else if (style->json) {
+		live_json_begin(&tool->printer, "end");
+		live_json_number(&tool->printer, "lost", tool->lost);
+		live_json_end(&tool->printer);
+	} else if (style->verb == WAKEUPTIME && !style->folded) {
+		buf_add_string(&tool->printer.out, "Detaching...\n");
+	}
+	return flush(tool, err);
+}
+
+int blocked_run(struct blocked_options *options)
+{
+	static const struct recording_steps steps = { .begin = begin, .end = end };
+	const struct row_style *style = &options->style;
+	struct session_options session = {
+		.description = "",
+		.wakes = style->verb != OFFCPUTIME,
+		.follow = style->verb == OFFWAKETIME && style->user_stacks,
+		.kernel_stacks = style->kernel_stacks && style->verb != WAKEUPTIME,
+		.user_stacks = style->user_stacks,
+		.preempt_stacks = true,
+		.sink_reads_files = true,
+	};
+	struct blocked tool = { .options = options, .fd = -1, .stop_ns = UINT64_MAX };
+	int status = recording_run(&steps, &tool, &options->common, &session);
+	forget(&tool);
+	close_fd(&tool.fd);
+	return status;
+}
