@@ -4,6 +4,7 @@
 
 enum {
 	CACHE_SIZE_LIMIT = 16 << 20,
+	SHARED_HASH_LIMIT = 16,
 	GROUP_SIZE = 32, /* lines whose cache misses overlap */
 };
 
@@ -75,7 +76,7 @@ static inline bool same_text(const char *stored, struct slice text)
 	size_t size = slice_size(text);
 	if (size >= 64)
 		return memcmp(stored, text.start, size) == 0;
-	return !(~same64(stored, text.start) & ((UINT64_C(1) << size) - 1));
+	return (size_t)__builtin_ctzll(~same64(stored, text.start) | UINT64_C(1) << 63) >= size;
 }
 
 static inline void key_init(struct key *key, struct slice text, struct slice gap,
@@ -85,9 +86,11 @@ static inline void key_init(struct key *key, struct slice text, struct slice gap
 	key->head = head.start;
 	key->tail = tail.start;
 	key->shape = (uint64_t)slice_size(head) << 32 | slice_size(tail) << 1 | kernel_address;
-	/* The end of a path tells enough about it. */
-	tail.start = slice_size(tail) > 32 ? tail.end - 32 : tail.start;
-	key->hash = (hash_text(0, head) ^ hash_text(key->shape, tail)) >> 1;
+	/* The end of a path tells nearly enough about it; keys that share a hash take the next. */
+	uint64_t module = slice_size(tail) >= 16
+				  ? mix64(load64(tail.end - 16), load64(tail.end - 8))
+				  : hash_text(0, tail);
+	key->hash = hash_text(key->shape + module, head) >> 1;
 }
 
 /* The entry that may be the key's, or NULL. */
@@ -185,8 +188,15 @@ uint32_t frame_cache_id(struct frame_cache *cache, struct slice line, struct sli
 	}
 	struct key key;
 	key_init(&key, text, gap, frame_has_kernel_address(line, address_end));
-	return confirm(cache, candidate(cache, key.hash), &key)
-		       ?: parse_and_add(cache, line, source, &key);
+	for (int tries = 0; tries < SHARED_HASH_LIMIT; tries++, key.hash++) {
+		const char *stored = candidate(cache, key.hash);
+		if (!stored)
+			break;
+		uint32_t id = confirm(cache, stored, &key);
+		if (id)
+			return id;
+	}
+	return parse_and_add(cache, line, source, &key);
 }
 
 static inline struct slice line_between(const char *text, const uint32_t *starts)
