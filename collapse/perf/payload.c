@@ -145,7 +145,9 @@ static bool after_plugin_next(struct slice *text, struct perf_payload *payload)
 
 static bool after_plugin_woken(struct slice *text, struct perf_payload *payload)
 {
-	return take_plugin_task(text, &payload->task) && slice_find(*text, " CPU:");
+	return take_plugin_task(text, &payload->task) &&
+	       (slice_take(text, " CPU:") || slice_take(text, " success=") ||
+		slice_take(text, "<CANT FIND FIELD success>"));
 }
 
 /* Takes the shortest name that `after` can follow, and what follows it. */

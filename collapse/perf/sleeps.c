@@ -182,7 +182,8 @@ static void add_wake(struct sleeps *sleeps, const struct perf_record *record, en
 	}
 
 	struct interner *chains = &sleeps->chains[timing];
-	struct sleeper *waker = sleeps->options.recurse ? find_sleeper(sleeps, record->tid) : NULL;
+	bool follows = sleeps->options.recurse && !sleeps->diagnosis.foreign_ids;
+	struct sleeper *waker = follows ? find_sleeper(sleeps, record->tid) : NULL;
 	size_t more = 0;
 	if (waker && waker->by[timing].woken_ns > sleeper->switched_ns) {
 		uint32_t last = waker->by[timing].last_chain;

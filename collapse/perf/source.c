@@ -21,8 +21,6 @@ struct source {
 	struct map task_indexes;
 	VEC(struct task) tasks;
 	VEC(uint32_t) frames; /* the engine's, by the reader's id */
-	struct interner stacks;
-	VEC(uint32_t) stack_ids; /* the engine's, by id in `stacks` */
 	VEC(uint32_t) stack;
 	struct buf text;
 };
@@ -34,8 +32,6 @@ static void source_deinit(struct source *source)
 	map_deinit(&source->task_indexes);
 	vec_deinit(&source->tasks);
 	vec_deinit(&source->frames);
-	interner_deinit(&source->stacks);
-	vec_deinit(&source->stack_ids);
 	vec_deinit(&source->stack);
 	buf_deinit(&source->text);
 }
@@ -62,6 +58,16 @@ static void add_unnamed(struct buf *out, struct slice module)
 	buf_add_string(out, bracketed ? "" : "]");
 }
 
+/* "file.c:12", or "" where perf knew no line and printed "??:0" or an address. */
+static char *source_line(struct slice text)
+{
+	text.end = slice_find(text, " (discriminator ") ?: text.end;
+	struct slice file = text;
+	uint64_t line;
+	bool known = slice_take_last_number(&file, &line) && line && slice_ends(file, ":");
+	return xstrndup(text.start, known ? slice_size(text) : 0);
+}
+
 static uint32_t define_frame(struct source *source, uint32_t id)
 {
 	struct perf_frame frame = perf_reader_frame(source->reader, id);
@@ -73,12 +79,8 @@ static uint32_t define_frame(struct source *source, uint32_t id)
 		name_add_frame(
 			text, frame.symbol.start,
 			name_without_arguments(frame.symbol.start, slice_size(frame.symbol)));
-	bool has_line =
-		slice_take_last_number(&(struct slice){ frame.source.start, frame.source.end },
-				       &(uint64_t){ 0 }) &&
-		slice_find(frame.source, ":") && !slice_ends(frame.source, ":0");
-	AUTO_FREE char *line =
-		xstrndup(frame.source.start, has_line ? slice_size(frame.source) : 0);
+
+	AUTO_FREE char *line = source_line(frame.source);
 	uint32_t flags = (frame_in_kernel(&frame) ? FRAME_KERNEL : 0) |
 			 (slice_empty(frame.symbol) ? FRAME_UNNAMED : 0);
 	return events_frame(source->events, (struct frame){ buf_string(text), line, flags });
@@ -89,21 +91,15 @@ static uint32_t stack_of(struct source *source, const struct perf_record *record
 	/* Without a call graph, a scheduler event's own address is just the tracepoint's. */
 	if (!record->has_stack && record->kind != PERF_CPU_SAMPLE)
 		return 0;
-	uint32_t id =
-		intern(&source->stacks, record->frames, record->frame_count * sizeof(uint32_t));
-	if (id < source->stack_ids.count)
-		return source->stack_ids.items[id];
-
-	source->stack.count = 0;
-	for (size_t i = 0; i < record->frame_count; i++) {
+	size_t count = record->frame_count;
+	vec_reserve(&source->stack, count);
+	for (size_t i = 0; i < count; i++) {
 		uint32_t *frame = vec_slot(&source->frames, record->frames[i]);
 		if (!*frame)
 			*frame = define_frame(source, record->frames[i]);
-		vec_push(&source->stack, *frame);
+		source->stack.items[i] = *frame;
 	}
-	return *vec_slot(&source->stack_ids, id) =
-		       id ? events_stack(source->events, source->stack.items, source->stack.count)
-			  : 0;
+	return count ? events_stack(source->events, source->stack.items, count) : 0;
 }
 
 static struct slice name_text(struct source *source, uint32_t name)

@@ -121,9 +121,15 @@ static inline size_t guess_stack_end(const struct walk *walk, uint64_t *hash)
 
 void walk_stack(struct walk *walk)
 {
+	/* A header came in the middle of that guess. Guessing anew each time would be quadratic. */
+	if (walk->line < walk->guessed_end) {
+		read_stack_lines(walk, true);
+		return;
+	}
 	struct batch *batch = walk->batch;
 	uint64_t hash;
 	size_t first = batch->frames.count, end = guess_stack_end(walk, &hash);
+	walk->guessed_end = end;
 	struct slice text = { line_at(walk, walk->line).start, line_at(walk, end).start };
 	const struct cached_stack *known = NULL;
 	bool wanted = false;

@@ -11,6 +11,7 @@ struct walk {
 	const uint32_t *starts; /* of each line, and of two empty ones after the last */
 	size_t line, line_count;
 	size_t record_line; /* where the last record began */
+	size_t guessed_end; /* of the last stack that was looked up whole */
 	size_t blanks;      /* how many blank lines lie just behind */
 };
 

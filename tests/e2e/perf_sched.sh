@@ -201,3 +201,19 @@ test_same_lines_as_the_awk_script() {
 		done
 	done
 }
+
+test_source_lines_and_unnamed_frames() {
+	relay waking | sed 's/read+0x1f.*/&\n  io.c:12 (discriminator 3)/; s/main+0x1f\(.*\)/[unknown]\1\n  kiln[2210]/' >in.txt
+	expect_equal "$(wakechain collapse --view offcpu --thread 1 in.txt)" 'my_client;[kiln];read 500'
+	expect_equal "$(wakechain collapse --view offcpu --thread 1 --lines in.txt)" 'my_client;[kiln];read:io.c:12 500'
+}
+
+test_an_exec_by_another_thread_goes_on_under_the_leaders_id() {
+	{
+		switch 0 shell:1 S worker:3 wait
+		event 40 tool:2 sched:sched_process_exec 'filename=/bin/a pid=2 tool pid=2 old_pid=3' execve
+		wake waking 100 tool:2 shell:1 post
+		switch 100 tool:2 S shell:1 rest
+	} | wakechain collapse --thread 1 >out
+	expect_equal "$(cat out)" 'shell;wait;--;post;tool;--;[running] 100'
+}
