@@ -58,7 +58,7 @@ static void add_summary(struct buf *out, const struct changes *changes)
 			   amount(changes, change->before).text,
 			   amount(changes, change->after).text,
 			   changes->scale == SCALE_TOTAL ? " of the total" : "",
-			   change->cause->subject, change->cause->doing);
+			   change->cause->subject, change->cause->gist);
 	}
 }
 

@@ -112,6 +112,10 @@ struct cause *causes_find(struct causes *causes, const struct activity *wanted)
 			       .subject = causes_keep(causes, activity.client ?: activity.thread),
 			       .doing = causes_text(causes, doing),
 			       .activity = causes_activity(causes, &activity) };
+	CLEANUP(buf_deinit) struct buf gist = { 0 };
+	activity.place.callers[1] = activity.client_place.callers[1] = NULL;
+	add_doing(&gist, &activity);
+	cause.gist = causes_keep(causes, buf_string(&gist));
 	return causes->by_id.items[id] = xmemdup(&cause, sizeof(cause));
 }
 

@@ -44,6 +44,7 @@ struct cause {
 	const char *thread;
 	const char *subject; /* `thread`, or the user thread that it worked for */
 	const char *doing;   /* follows "SUBJECT was": "waiting for the disk in fsync under save" */
+	const char *gist;    /* the same without the outer caller */
 	uint32_t activity;   /* the same for every client: see causes_activity() */
 
 	uint64_t ns;

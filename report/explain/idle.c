@@ -258,8 +258,13 @@ static void judge_naps(struct idle *idle)
 {
 	const struct trace *trace = idle->trace;
 	uint64_t targets = 0, nap_ns = 0, waited_ns = 0;
-	vec_foreach (thread, &trace->threads)
+	vec_foreach (thread, &trace->threads) {
 		targets += thread->role == CAPTURE_TARGET;
+		/* A server may start a thread for each request. */
+		idle->takes_requests[thread_id(trace, thread)] =
+			thread->flags & THREAD_EXITED && thread->parent &&
+			side_of_process(&idle->sides, &trace->threads.items[thread->parent]) & SIDE_SERVER;
+	}
 	trace_foreach_span (thread, span, trace) {
 		const struct span_kind *kind = span_kind(trace, span);
 		uint32_t id = thread_id(trace, thread);

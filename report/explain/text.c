@@ -11,10 +11,11 @@ enum {
 	MOST_ENDS = 3,
 	MOST_CAUSES = 4,
 	MOST_DEADLOCKED = 6,
+	MOST_IDLE = 8,
 	/* A row is not begun past these lines of the screen. */
 	LAST_STEP_LINE = 30,
-	LAST_WAIT_LINE = 21,
-	LAST_CAUSE_LINE = 33,
+	LAST_WAIT_LINE = 19,
+	LAST_CAUSE_LINE = 32,
 };
 
 #define UNDER_ROW "                "
@@ -192,7 +193,8 @@ static void add_wait_ends(struct page *page, const struct wait *wait, size_t mos
 		struct lead lead;
 		snprintf(lead.text, sizeof(lead.text), "%15s %4s ",
 			 i ? "" : "chain ends:", percent(end->ns, wait->ns).text);
-		words_add_cause(&page->screen.text, page->causes->by_id.items[end->id]);
+		const struct cause *cause = page->causes->by_id.items[end->id];
+		buf_printf(&page->screen.text, "%s: %s", cause->subject, cause->gist);
 		screen_flush(&page->screen, lead.text, 1);
 	}
 }
@@ -248,13 +250,13 @@ static void add_causes(struct page *page)
 		words_add_cause(&page->screen.text, cause);
 		screen_flush(&page->screen,
 			     row_lead(cause->ns, percent(cause->ns, causes->total_ns).text).text,
-			     i ? 1 : 2);
+			     2);
 		if (cause->own_ns && cause->others_ns >= cause->ns / 20 && cause->others_ns)
 			buf_printf(clause(page), "%s of this cost others %s",
 				   text_duration(cause->own_ns).text,
 				   text_duration(cause->others_ns).text);
 		add_detail_clause(page, cause);
-		flush_clauses(page, i ? 1 : 2);
+		flush_clauses(page, 2);
 	}
 }
 
@@ -280,8 +282,18 @@ static void add_idle(struct page *page)
 		return;
 	buf_printf(text, "%s of waiting for work is set aside (--keep-idle counts it): ",
 		   text_duration(explanation->idle_ns).text);
-	words_add_shares(text, page->causes, &explanation->idle_places, explanation->idle_ns);
-	screen_flush(&page->screen, "Idle:   ", page->causes->ranked.count ? 2 : 4);
+	if (!words_is_quiet(explanation)) {
+		words_add_shares(text, page->causes, &explanation->idle_places, explanation->idle_ns);
+		screen_flush(&page->screen, "Idle:   ", 2);
+		return;
+	}
+	text->size--;
+	screen_flush(&page->screen, "Idle:   ", 1);
+	for (size_t i = 0; i < explanation->idle_places.portions.count && i < MOST_IDLE; i++) {
+		const struct portion *place = &explanation->idle_places.portions.items[i];
+		buf_add_string(text, causes_text(page->causes, place->id));
+		screen_flush(&page->screen, row_lead(place->ns, percent(place->ns, explanation->idle_ns).text).text, 1);
+	}
 }
 
 static void add_trust(struct page *page)
@@ -320,7 +332,7 @@ void explanation_add_text(struct buf *out, const struct explanation *explanation
 		add_totals(&page);
 		if (explanation->deadlocks.count)
 			add_deadlocks(&page);
-		if (explanation->waits.count) {
+		if (explanation->waits.count && !words_is_quiet(explanation)) {
 			add_waits(&page);
 			add_causes(&page);
 		}

@@ -107,7 +107,7 @@ void words_add_detail(struct buf *out, const struct causes *causes, const struct
 /* The cause's doing, with the function or the other thread that explains most of it. */
 static void add_doing(struct buf *out, const struct causes *causes, const struct cause *cause)
 {
-	buf_add_string(out, cause->doing);
+	buf_add_string(out, cause->gist);
 	if (cause->ending == ENDING_RUNNABLE &&
 	    shares_top_known(&cause->holders).ns > cause->ns / 2)
 		buf_printf(out, " that %s had",
@@ -171,6 +171,29 @@ static void add_waiter(struct buf *out, const struct explanation *explanation,
 		buf_printf(out, "%s, which", subject);
 }
 
+static struct short_text share_of(const struct causes *causes, const struct cause *cause)
+{
+	return screen_percent((double)cause->ns, (double)causes->total_ns);
+}
+
+/* Ends the sentence on the largest cause with those that come near it, behind the same wait. */
+static void add_runners_up(struct buf *out, const struct causes *causes, const struct wait *wait)
+{
+	const struct cause *first = causes->ranked.items[0];
+	for (size_t i = 1; i < causes->ranked.count && i < MOST_SHARES; i++) {
+		const struct cause *cause = causes->ranked.items[i];
+		if (cause->ns < causes->total_ns / 10 || cause->ns < first->ns / 4)
+			break;
+		if (cause->subject != first->subject ||
+		    (wait && !portion_of(&wait->ends, cause->id)))
+			continue;
+		buf_add_string(out, ", or ");
+		add_doing(out, causes, cause);
+		buf_printf(out, " (%s)", share_of(causes, cause).text);
+	}
+	buf_add_char(out, '.');
+}
+
 static void add_waits_summary(struct buf *out, const struct explanation *explanation)
 {
 	const struct causes *causes = &explanation->causes;
@@ -183,8 +206,8 @@ static void add_waits_summary(struct buf *out, const struct explanation *explana
 		buf_add_string(out, cause->subject);
 	buf_add_string(out, " was ");
 	add_doing(out, causes, cause);
-	buf_printf(out, ". That cause is behind %s of all waiting.",
-		   screen_percent((double)cause->ns, (double)causes->total_ns).text);
+	buf_printf(out, " (%s of all waiting)", share_of(causes, cause).text);
+	add_runners_up(out, causes, wait);
 }
 
 static void add_deadlock_summary(struct buf *out, const struct explanation *explanation)
@@ -209,45 +232,39 @@ static bool is_busy(const struct explanation *explanation)
 	       explanation->running_ns > (explanation->to_ns - explanation->from_ns) / 4;
 }
 
-static void add_quiet_summary(struct buf *out, const struct explanation *explanation)
+bool words_is_quiet(const struct explanation *explanation)
 {
-	if (explanation->idle_ns)
-		buf_add_string(out, "Nothing was held up: the threads only waited for work.");
-	else if (filter_is_set(explanation->selection.filter))
-		buf_add_string(out, "No wait passes the filters.");
-	else
-		buf_add_string(out, "No thread waited in this trace.");
+	return explanation->idle_ns && !explanation->deadlocks.count && !is_busy(explanation) &&
+	       explanation->causes.total_ns < (explanation->to_ns - explanation->from_ns) / 1000 &&
+	       !filter_is_set(explanation->selection.filter);
 }
 
 void words_add_summary(struct buf *out, const struct explanation *explanation)
 {
 	const struct causes *causes = &explanation->causes;
-	uint64_t length_ns = explanation->to_ns - explanation->from_ns;
+	struct short_text length = text_duration(explanation->to_ns - explanation->from_ns);
+	struct portion busiest = shares_top(&explanation->running_threads);
 	if (explanation->deadlocks.count) {
 		add_deadlock_summary(out, explanation);
 	} else if (is_busy(explanation)) {
-		buf_printf(
-			out, "The time went on the CPU, not on waiting: %s ran for %s in %s.",
-			explanation_text(explanation, shares_top(&explanation->running_threads).id),
-			text_duration(shares_top(&explanation->running_threads).ns).text,
-			text_duration(length_ns).text);
+		buf_printf(out, "The time went on the CPU, not on waiting: %s ran for %s in %s.",
+			   explanation_text(explanation, busiest.id), text_duration(busiest.ns).text,
+			   length.text);
+	} else if (words_is_quiet(explanation) || (explanation->idle_ns && !causes->ranked.count)) {
+		buf_add_string(out, "The threads look idle: they wait for work. If the program hangs "
+				    "instead, the idle places are where it is stuck.");
 	} else if (!causes->ranked.count) {
-		add_quiet_summary(out, explanation);
+		buf_add_string(out, filter_is_set(explanation->selection.filter)
+					    ? "No wait passes the filters."
+					    : "No thread waited in this trace.");
 	} else if (explanation->of_command) {
 		const struct cause *cause = causes->ranked.items[0];
-		buf_printf(out, "For %s of the command's %s, %s was ",
-			   screen_percent((double)cause->ns, (double)length_ns).text,
-			   text_duration(length_ns).text, cause->subject);
+		buf_printf(out, "%s was ", cause->subject);
 		add_doing(out, causes, cause);
-		buf_add_char(out, '.');
+		buf_printf(out, " (%s of the command's %s)", share_of(causes, cause).text, length.text);
+		add_runners_up(out, causes, NULL);
 	} else {
-		if (explanation->idle_ns && causes->total_ns < length_ns / 100)
-			buf_printf(
-				out,
-				"Little was held up: the threads waited for work, and only %s for anything else.",
-				text_duration(causes->total_ns).text);
-		else
-			add_waits_summary(out, explanation);
+		add_waits_summary(out, explanation);
 	}
 }
 
@@ -294,13 +311,13 @@ void words_add_command(struct buf *out, const struct explanation *explanation)
 	text_add_shell(out, path);
 	if (is_busy(explanation))
 		buf_add_string(out, " --view cpu");
-	else if (explanation->causes.ranked.count && !explanation->deadlocks.count)
+	else if (explanation->causes.ranked.count && !explanation->deadlocks.count && !words_is_quiet(explanation))
 		add_focus(out, explanation);
 	if (filter->has_from)
 		buf_printf(out, " --from %.9g", (double)filter->from_ns / NS_PER_S);
 	if (filter->has_to)
 		buf_printf(out, " --to %.9g", (double)filter->to_ns / NS_PER_S);
-	if (explanation->options.keep_idle || !explanation->causes.ranked.count)
+	if (explanation->options.keep_idle || words_is_quiet(explanation))
 		buf_add_string(out, " --keep-idle");
 	buf_add_string(out, " -o closer.html");
 }

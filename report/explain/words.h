@@ -3,6 +3,8 @@
 
 #include "report/explain/explanation.h"
 
+/* Whether the threads did next to nothing but wait for work. */
+bool words_is_quiet(const struct explanation *explanation);
 /* The answer. */
 void words_add_summary(struct buf *out, const struct explanation *explanation);
 /* "a row lock", "a CPU". */

@@ -2,7 +2,8 @@
  * Programs that are slow for one known reason: planted CASE [ROUNDS [ARGUMENT]].
  *
  *   lock      four threads queue on a mutex whose holder sleeps, beside an idle pool
- *   fsync     threads queue behind one that syncs a file in this folder
+ *   fsync     threads queue behind one that syncs a file here; prints what percentage of
+ *             the syncs was spent off the CPU
  *   pipeline  three processes, of which the middle one computes most and the last nearly as much
  *   children  a slow child and a quicker one run side by side
  *   hog       spins on CPU ARGUMENT
@@ -25,6 +26,7 @@ enum {
 };
 
 static long rounds, argument;
+static long long sync_ns, sync_cpu_ns;
 static pthread_mutex_t locks[2] = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER };
 static pthread_barrier_t both_hold;
 static struct {
@@ -116,31 +118,35 @@ static void lock(void)
 	run_threads(queue_on_lock, THREADS);
 }
 
-/* Many small writes far apart cost the disk much and the CPU little. */
 FRAME void save_log(int fd)
 {
-	static const char page[4096] = "entry";
-	for (off_t i = 0; i < 64; i++)
-		CHECK(pwrite(fd, page, sizeof(page), i << 16) > 0);
+	long long start_ns = clock_ns(CLOCK_MONOTONIC), cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	CHECK(!fdatasync(fd));
+	sync_cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	sync_ns += clock_ns(CLOCK_MONOTONIC) - start_ns;
 }
 
+/* Only the sync is under the lock, and it has much to write. */
 FRAME void *commit(void *context)
 {
+	static char entries[4 << 20];
+	char path[] = { 'a' + *(int *)context, '\0' };
 	name_thread("committer");
-	int fd = open("log", O_WRONLY | O_CREAT, 0600);
+	int fd = open(path, O_WRONLY | O_CREAT, 0600);
 	CHECK(fd >= 0);
 	for (long i = 0; i < rounds; i++) {
+		CHECK(pwrite(fd, entries, sizeof(entries), 0) > 0);
 		pthread_mutex_lock(&locks[0]);
 		save_log(fd);
 		pthread_mutex_unlock(&locks[0]);
 	}
-	return context;
+	return NULL;
 }
 
 static void sync_log(void)
 {
 	run_threads(commit, THREADS);
+	printf("%lld\n", 100 - 100 * sync_cpu_ns / sync_ns);
 }
 
 /* Each block costs `work_ns`. A descriptor of -1 is the end of the pipeline. */
