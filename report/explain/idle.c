@@ -263,7 +263,8 @@ static void judge_naps(struct idle *idle)
 		/* A server may start a thread for each request. */
 		idle->takes_requests[thread_id(trace, thread)] =
 			thread->flags & THREAD_EXITED && thread->parent &&
-			side_of_process(&idle->sides, &trace->threads.items[thread->parent]) & SIDE_SERVER;
+			side_of_process(&idle->sides, &trace->threads.items[thread->parent]) &
+				SIDE_SERVER;
 	}
 	trace_foreach_span (thread, span, trace) {
 		const struct span_kind *kind = span_kind(trace, span);

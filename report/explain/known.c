@@ -102,7 +102,7 @@ static const char *const wrappers[] = {
 	"new_do_write", "syscall", "std::*", "read", "write", "pread*", "pwrite*", "readv", "writev",
 	"fread", "fwrite", "fgets", "fflush", "getline", "getdelim", "open", "open64", "close",
 	"fsync", "fdatasync", "flock", "fcntl*", "recv", "recvfrom", "recvmsg", "send", "sendto",
-	"sendmsg", "accept", "accept4", "connect", "poll", "ppoll", "select", "pselect",
+	"sendmsg", "accept", "accept4", "connect", "poll", "ppoll", "select", "pselect*",
 	"epoll_wait", "epoll_pwait*", "sleep", "usleep", "nanosleep", "clock_nanosleep*", "wait",
 	"wait3", "wait4", "waitpid", "waitid", "pause", "sigsuspend", "sigwait", "sigtimedwait",
 	"fork", "vfork", "clone", "execve",

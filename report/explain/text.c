@@ -176,7 +176,7 @@ static void add_wait_clauses(struct page *page, const struct wait *wait)
 			   wait->queue_mean, wait->queue_max);
 	part.size = 0;
 	if (words_add_shares(&part, page->causes, &wait->wakers, wait->ns))
-		buf_printf(clause(page), "%s by %s", wait->for_cpu ? "the CPU was taken" : "woken",
+		buf_printf(clause(page), "%s %s", wait->for_cpu ? "last on that CPU:" : "woken by",
 			   buf_string(&part));
 }
 
@@ -283,7 +283,8 @@ static void add_idle(struct page *page)
 	buf_printf(text, "%s of waiting for work is set aside (--keep-idle counts it): ",
 		   text_duration(explanation->idle_ns).text);
 	if (!words_is_quiet(explanation)) {
-		words_add_shares(text, page->causes, &explanation->idle_places, explanation->idle_ns);
+		words_add_shares(text, page->causes, &explanation->idle_places,
+				 explanation->idle_ns);
 		screen_flush(&page->screen, "Idle:   ", 2);
 		return;
 	}
@@ -292,7 +293,9 @@ static void add_idle(struct page *page)
 	for (size_t i = 0; i < explanation->idle_places.portions.count && i < MOST_IDLE; i++) {
 		const struct portion *place = &explanation->idle_places.portions.items[i];
 		buf_add_string(text, causes_text(page->causes, place->id));
-		screen_flush(&page->screen, row_lead(place->ns, percent(place->ns, explanation->idle_ns).text).text, 1);
+		screen_flush(
+			&page->screen,
+			row_lead(place->ns, percent(place->ns, explanation->idle_ns).text).text, 1);
 	}
 }
 

@@ -98,7 +98,7 @@ void words_add_detail(struct buf *out, const struct causes *causes, const struct
 			buf_printf(out, "in %s", buf_string(&text));
 	} else if (cause->ending == ENDING_RUNNABLE) {
 		if (words_add_shares(&text, causes, &cause->holders, cause->ns))
-			buf_printf(out, "the CPU was taken by %s", buf_string(&text));
+			buf_printf(out, "last on that CPU: %s", buf_string(&text));
 	} else if (words_add_objects(&text, causes, &cause->objects, cause->ns)) {
 		buf_printf(out, "on %s", buf_string(&text));
 	}
@@ -248,11 +248,12 @@ void words_add_summary(struct buf *out, const struct explanation *explanation)
 		add_deadlock_summary(out, explanation);
 	} else if (is_busy(explanation)) {
 		buf_printf(out, "The time went on the CPU, not on waiting: %s ran for %s in %s.",
-			   explanation_text(explanation, busiest.id), text_duration(busiest.ns).text,
-			   length.text);
+			   explanation_text(explanation, busiest.id),
+			   text_duration(busiest.ns).text, length.text);
 	} else if (words_is_quiet(explanation) || (explanation->idle_ns && !causes->ranked.count)) {
-		buf_add_string(out, "The threads look idle: they wait for work. If the program hangs "
-				    "instead, the idle places are where it is stuck.");
+		buf_add_string(out,
+			       "The threads look idle: they wait for work. If the program hangs "
+			       "instead, the idle places are where it is stuck.");
 	} else if (!causes->ranked.count) {
 		buf_add_string(out, filter_is_set(explanation->selection.filter)
 					    ? "No wait passes the filters."
@@ -261,7 +262,8 @@ void words_add_summary(struct buf *out, const struct explanation *explanation)
 		const struct cause *cause = causes->ranked.items[0];
 		buf_printf(out, "%s was ", cause->subject);
 		add_doing(out, causes, cause);
-		buf_printf(out, " (%s of the command's %s)", share_of(causes, cause).text, length.text);
+		buf_printf(out, " (%s of the command's %s)", share_of(causes, cause).text,
+			   length.text);
 		add_runners_up(out, causes, NULL);
 	} else {
 		add_waits_summary(out, explanation);
@@ -311,7 +313,8 @@ void words_add_command(struct buf *out, const struct explanation *explanation)
 	text_add_shell(out, path);
 	if (is_busy(explanation))
 		buf_add_string(out, " --view cpu");
-	else if (explanation->causes.ranked.count && !explanation->deadlocks.count && !words_is_quiet(explanation))
+	else if (explanation->causes.ranked.count && !explanation->deadlocks.count &&
+		 !words_is_quiet(explanation))
 		add_focus(out, explanation);
 	if (filter->has_from)
 		buf_printf(out, " --from %.9g", (double)filter->from_ns / NS_PER_S);

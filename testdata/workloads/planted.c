@@ -6,7 +6,7 @@
  *             the syncs was spent off the CPU
  *   pipeline  three processes, of which the middle one computes most and the last nearly as much
  *   children  a slow child and a quicker one run side by side
- *   hog       spins on CPU ARGUMENT
+ *   hog       spins four fifths of the time on CPU ARGUMENT
  *   victim    has a little work to do on CPU ARGUMENT
  *   server    answers slowly on loopback, and prints its port
  *   client    asks port ARGUMENT
@@ -16,6 +16,7 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
 
 #include "testdata/workloads/workload.h"
@@ -154,6 +155,7 @@ FRAME void run_stage(const char *name, int from, int to, long long work_ns)
 {
 	static char block[1 << 16];
 	name_thread(name);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	for (long i = 0; i < rounds; i++) {
 		CHECK(from < 0 || read(from, block, sizeof(block)) > 0);
 		burn(work_ns);
@@ -204,7 +206,10 @@ static void move_to_cpu(void)
 static void hog(void)
 {
 	move_to_cpu();
-	burn(rounds * 10 * MS);
+	for (long i = 0; i < rounds; i++) {
+		burn(8 * MS);
+		usleep(2000);
+	}
 }
 
 static void victim(void)
