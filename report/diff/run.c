@@ -15,8 +15,8 @@ enum {
 
 typedef VEC(const char *) text_vec;
 
-static int read_input(struct run *run, struct input *input, const struct load_options *options,
-		      struct error *err)
+int run_read(struct run *run, struct input *input, const struct load_options *options,
+	     struct error *err)
 {
 	run->name = xstrdup(input_name(input));
 	int is_folded = folded_detect(input, err);
@@ -32,7 +32,7 @@ int run_load(struct run *run, const char *path, const struct load_options *optio
 	struct input *input = input_open(path, err);
 	if (!input)
 		return -1;
-	int status = read_input(run, input, options, err);
+	int status = run_read(run, input, options, err);
 	input_close(input);
 	return status;
 }

@@ -23,6 +23,9 @@ struct run {
 
 int run_load(struct run *run, const char *path, const struct load_options *options,
 	     struct error *err);
+/* The same for an input that is open, which it borrows. */
+int run_read(struct run *run, struct input *input, const struct load_options *options,
+	     struct error *err);
 /* Finds the causes, anew if it is called again. */
 void run_explain(struct run *run, const struct explain_options *options);
 /* Fills an empty profile with the lines that count: a trace's in microseconds. */
