@@ -1,5 +1,5 @@
-// Who waits for whom: threads in a column, arcs between them on the left, and on the right the
-// devices and CPUs where chains end. No arrow has to cross a box, whatever cycles there are.
+// Who waits for whom: threads in a column, and on the right the devices and CPUs where chains end.
+// Arrows between threads that are not neighbours arc round the left, so none has to cross a box.
 "use strict";
 
 /**
@@ -73,13 +73,31 @@ function chooseEdges(edges, total) {
 }
 
 /**
- * Threads go in the order in which chains pass them, and each end near its threads.
+ * Threads go in the order in which chains pass them, but each draws its closest partner next to it.
+ * @param {Vertex[]} threads
+ * @param {Edge[]} edges the largest first
+ */
+function orderThreads(threads, edges) {
+  const left = new Set(threads.sort((a, b) => a.hops / a.value - b.hops / b.value));
+  /** @type {Vertex[]} */
+  const order = [];
+  while (left.size) {
+    const last = order[order.length - 1];
+    const partners = edges.flatMap(({ from, to }) => from === last ? to : to === last ? from : []);
+    const next = partners.find((partner) => left.has(partner)) ?? [...left][0];
+    order.push(next);
+    left.delete(next);
+  }
+  return order;
+}
+
+/**
+ * Each end goes near its threads.
  * @param {Edge[]} edges
  */
 function placeVertices(edges) {
   const vertices = [...new Set(edges.flatMap((edge) => [edge.from, edge.to]))];
-  const threads = vertices.filter((vertex) => namesThread(vertex.box))
-    .sort((a, b) => a.hops / a.value - b.hops / b.value);
+  const threads = orderThreads(vertices.filter((vertex) => namesThread(vertex.box)), edges);
   const ends = vertices.filter((vertex) => !namesThread(vertex.box));
   const height = GRAPH.step * Math.max(threads.length, ends.length);
   /** @param {Vertex[]} column */
@@ -96,6 +114,21 @@ function placeVertices(edges) {
 }
 
 /**
+ * Neighbours are joined straight across the gap between them, unless a loop is there.
+ * @param {Edge[]} edges
+ * @param {Edge} edge
+ * @returns {"end" | "loop" | "straight" | "arc"}
+ */
+function shapeOf(edges, { from, to }) {
+  if (!namesThread(to.box)) return "end";
+  if (from === to) return "loop";
+  const [upper, lower] = from.y < to.y ? [from, to] : [to, from];
+  const blocked = edges.some((other) => (other.from === lower && other.to === lower) ||
+    [other.from, other.to].some(({ box, y }) => namesThread(box) && y > upper.y && y < lower.y));
+  return blocked ? "arc" : "straight";
+}
+
+/**
  * Each arrow gets a place of its own on the side of a box, in the order that crosses least.
  * @param {Edge[]} edges
  * @param {Edge} edge
@@ -103,15 +136,15 @@ function placeVertices(edges) {
  */
 function portOf(edges, edge, leaving) {
   const vertex = leaving ? edge.from : edge.to;
-  const isArc = namesThread(edge.to.box);
+  const shape = shapeOf(edges, edge);
   /** @type {(other: Edge, out: boolean) => number} */
   const rank = (other, out) => {
     const away = (out ? other.to : other.from).y - vertex.y;
-    return isArc ? 1 / (away + Math.sign(away) * Number(other.to.y < other.from.y)) : away;
+    if (shape === "end") return away;
+    return 1 / (away + Math.sign(away) * Number(other.to.y < other.from.y));
   };
   const ranks = edges
-    .filter(({ from, to }) => from !== to && (from === vertex || to === vertex))
-    .filter(({ to }) => namesThread(to.box) === isArc)
+    .filter((other) => [other.from, other.to].includes(vertex) && shapeOf(edges, other) === shape)
     .map((other) => rank(other, other.from === vertex));
   const place = ranks.filter((other) => other < rank(edge, leaving)).length;
   return vertex.y + GRAPH.boxHeight * ((place + 0.5) / ranks.length - 0.5);
@@ -125,12 +158,20 @@ function portOf(edges, edge, leaving) {
  * @returns {Curve}
  */
 function curveOf(edges, edge, tip) {
-  if (edge.from === edge.to) {
+  const shape = shapeOf(edges, edge);
+  if (shape === "straight") {
+    const down = Math.sign(edge.to.y - edge.from.y);
+    const x = down > 0 ? 30 : 110;
+    const start = edge.from.y + down * GRAPH.boxHeight / 2;
+    const end = edge.to.y - down * (GRAPH.boxHeight / 2 + tip);
+    return [[x, start], [x, start], [x, start], [x, end]];
+  }
+  if (shape === "loop") {
     const top = edge.from.y - GRAPH.boxHeight / 2;
     return [[30, top], [30, top - 36], [80, top - 36], [80, top - tip]];
   }
   const [from, to] = [portOf(edges, edge, true), portOf(edges, edge, false)];
-  if (!namesThread(edge.to.box)) {
+  if (shape === "end") {
     const [left, middle] = [GRAPH.boxWidth, GRAPH.boxWidth + GRAPH.gap / 2];
     return [[left, from], [middle, from], [middle, to], [left + GRAPH.gap - tip, to]];
   }
@@ -159,10 +200,12 @@ function pointOn(curve, t) {
  * @returns {Point}
  */
 function placeLabel(edges, edge, curve, taken) {
-  if (edge.from === edge.to) return [curve[3][0] + 44, curve[0][1] - 16];
+  const shape = shapeOf(edges, edge);
+  if (shape === "loop") return [curve[3][0] + 44, curve[0][1] - 16];
+  if (shape === "straight") return [curve[0][0] + 38, (edge.from.y + edge.to.y) / 2];
   const leaving = edges.filter(({ from, to }) => from === edge.from && !namesThread(to.box));
   const nearEnd = leaving.length > edges.filter(({ to }) => to === edge.to).length;
-  const tries = namesThread(edge.to.box) ? [0.5, 0.38, 0.62, 0.28, 0.72] :
+  const tries = shape === "arc" ? [0.5, 0.38, 0.62, 0.28, 0.72] :
     [0.15, 0.34, 0.5, 0.66, 0.85].map((t) => nearEnd ? 1 - t : t);
   const points = tries.map((t) => pointOn(curve, t));
   const free = points.find(([x, y]) =>
@@ -212,13 +255,14 @@ function drawGraph(lines, onPick) {
     const width = 1.5 + 7.5 * edge.value / edges[0].value;
     const tip = 7 + width / 2;
     const curve = curveOf(edges, edge, tip);
+    const heading = Math.atan2(curve[3][1] - curve[2][1], curve[3][0] - curve[2][0]);
     const amount = formatValue(edge.value);
     arrows.append(svg("g", { class: `edge ${edge.to.box.role}`, role: "img" },
       svg("title", {}, `${edge.from.box.name} → ${boxLabel(edge.to.box)}: ${amount}`),
       svg("path", { d: `M${curve[0]}C${curve.slice(1).join(" ")}`, "stroke-width": width }),
       svg("polygon", {
         points: `0,${-0.75 * tip} ${tip},0 0,${0.75 * tip}`,
-        transform: `translate(${curve[3]}) rotate(${edge.from === edge.to ? 90 : 0})`,
+        transform: `translate(${curve[3]}) rotate(${heading * 180 / Math.PI})`,
       })));
     const [labelX, labelY] = placeLabel(edges, edge, curve, taken);
     labels.append(svg("g", { class: `amount ${edge.to.box.role}` },
