@@ -115,6 +115,25 @@ static int read_at(const struct chunker *chunker, struct buf *text, uint64_t off
 	return 0;
 }
 
+/* Appends from the stream until `text` has `size` bytes. A short input takes little memory. */
+static int read_up_to(struct chunker *chunker, struct buf *text, size_t size, struct error *err)
+{
+	while (text->size < size) {
+		size_t step = text->capacity + FIRST_WINDOW;
+		step = step < size - text->size ? step : size - text->size;
+		char *room = buf_reserve(text, step + SIMD_SLACK + 1);
+		ssize_t got = input_read(chunker->input, room, step, err);
+		if (got <= 0)
+			return (int)got;
+		for (char *at = room; chunker->old_mac && (at = memchr(at, '\r', room + got - at));)
+			*at = '\n';
+		text->size += got;
+		if ((size_t)got < step)
+			break;
+	}
+	return 0;
+}
+
 /* Shows up to `size` bytes from CHUNK_SIZE into the chunk on: fewer only at the end. */
 static int look_ahead(struct chunker *chunker, struct chunk *chunk, size_t size,
 		      struct slice *window, struct error *err)
@@ -128,17 +147,8 @@ static int look_ahead(struct chunker *chunker, struct chunk *chunk, size_t size,
 		if (read_at(chunker, text, start, size < left ? size : left, err))
 			return -1;
 	} else {
-		if (text->size < CHUNK_SIZE + size) {
-			size_t missing = CHUNK_SIZE + size - text->size;
-			char *room = buf_reserve(text, missing + SIMD_SLACK + 1);
-			ssize_t got = input_read(chunker->input, room, missing, err);
-			if (got < 0)
-				return -1;
-			for (char *at = room;
-			     chunker->old_mac && (at = memchr(at, '\r', room + got - at));)
-				*at = '\n';
-			text->size += got;
-		}
+		if (read_up_to(chunker, text, CHUNK_SIZE + size, err))
+			return -1;
 		skipped = text->size < CHUNK_SIZE ? text->size : CHUNK_SIZE;
 	}
 	clear_slack(text);
