@@ -78,7 +78,7 @@ static const char *find_cut(struct slice window)
 		if (!newline)
 			break;
 		size_t size = slice_size(slice_trim_end(line));
-		if (!size && previous_size)
+		if (!size && previous_size && newline + 1 < window.end && newline[1] != '\t')
 			return newline + 1;
 		/* A shorter line above could be the start of a name that holds a newline. */
 		if (previous_size > PERF_NAME_LIMIT && is_timed_header(line))

@@ -159,9 +159,13 @@ void walk_frames(struct walk *walk, struct perf_record *record, struct slice res
 {
 	struct slice header = line_at(walk, walk->line), below = line_at(walk, walk->line + 1);
 	size_t first = walk->batch->frames.count;
-	if (is_tabbed_frame(below)) {
+	/* A payload that ends in a newline, as a printk's may, leaves a blank line above the stack.
+	 */
+	bool has_gap = is_blank(below) && !slice_empty(rest) &&
+		       is_tabbed_frame(line_at(walk, walk->line + 2));
+	if (has_gap || is_tabbed_frame(below)) {
 		record->has_stack = true;
-		walk->line++;
+		walk->line += 1 + has_gap;
 		walk_stack(walk);
 		return;
 	}

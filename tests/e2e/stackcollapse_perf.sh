@@ -186,6 +186,12 @@ END
 	expect_equal "$(cat stdout stderr)" 'kiln;fire 3'
 }
 
+test_a_payload_may_end_in_a_newline() {
+	sample kiln 'fire (/opt/kiln)' | sed 's/cycles: /printk:console: hot\n/' >in.txt
+	expect_status 0 fold in.txt
+	expect_equal "$(cat stdout stderr)" 'kiln;fire 1'
+}
+
 test_inlined_functions_come_from_the_symbolizer() {
 	need cc nm
 	cat >oven.c <<END
