@@ -55,7 +55,9 @@ static void add_own_lines(struct ledger *ledger, uint32_t thread)
 		struct piece piece = rewind_peek(&reader, selection->from_ns);
 		uint64_t ns = reader.time_ns - piece.start_ns;
 		reader.time_ns = piece.start_ns;
-		enum span_state state = piece.span ? span_kind(trace, piece.span)->state : 0;
+		if (!piece.span)
+			continue;
+		enum span_state state = span_kind(trace, piece.span)->state;
 		if (!(states & 1 << state) || (swept && span_has_waker(trace, piece.span)))
 			continue;
 		if (state == SPAN_RUNNING && !selection_has_stack(selection, piece.sampled_stack))

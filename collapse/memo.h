@@ -10,7 +10,7 @@
 #include "base/map.h"
 
 enum {
-	MEMO_FRONT_SIZE = 1 << 15
+	MEMO_MAX_FRONT = 1 << 15
 };
 
 struct memo_entry {
@@ -19,6 +19,7 @@ struct memo_entry {
 
 struct memo {
 	struct memo_entry *front;
+	size_t front_size; /* a power of two */
 	struct map all;
 };
 
@@ -30,7 +31,7 @@ static inline void memo_deinit(struct memo *memo)
 
 static inline struct memo_entry *memo_front(const struct memo *memo, uint32_t row, uint32_t column)
 {
-	return &memo->front[((row * 0x9e3779b9 >> 17) + column) % MEMO_FRONT_SIZE];
+	return &memo->front[((row * 0x9e3779b9 >> 17) + column) & (memo->front_size - 1)];
 }
 
 /* The result, or 0. */
@@ -48,9 +49,13 @@ static inline uint32_t memo_get(struct memo *memo, uint32_t row, uint32_t column
 /* Returns `result`. */
 static inline uint32_t memo_set(struct memo *memo, uint32_t row, uint32_t column, uint32_t result)
 {
-	if (!memo->front)
-		memo->front = xcalloc(MEMO_FRONT_SIZE, sizeof(*memo->front));
-	*memo_front(memo, row, column) = (struct memo_entry){ row, column, result };
 	map_slot(&memo->all, map_pair(row, column))->value = result;
+	if (!memo->front ||
+	    (memo->front_size < 8 * memo->all.capacity && memo->front_size < MEMO_MAX_FRONT)) {
+		free(memo->front);
+		memo->front_size = 8 * memo->all.capacity;
+		memo->front = xcalloc(memo->front_size, sizeof(*memo->front));
+	}
+	*memo_front(memo, row, column) = (struct memo_entry){ row, column, result };
 	return result;
 }

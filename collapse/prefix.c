@@ -28,9 +28,11 @@ static uint32_t store(struct prefixes *prefixes, const struct prefix *prefix)
 		      offsetof(struct prefix, entries) + prefix->count * sizeof(*prefix->entries));
 }
 
-static void fetch(const struct prefixes *prefixes, uint32_t id, struct prefix *prefix)
+static struct prefix fetch(const struct prefixes *prefixes, uint32_t id)
 {
-	memcpy(prefix, interned_data(&prefixes->table, id), interned_size(&prefixes->table, id));
+	struct prefix prefix = { 0 };
+	memcpy(&prefix, interned_data(&prefixes->table, id), interned_size(&prefixes->table, id));
+	return prefix;
 }
 
 uint32_t prefix_of_hop(struct prefixes *prefixes, uint32_t hop)
@@ -66,11 +68,10 @@ static uint32_t apply(struct links *links, const struct prefix *prefix, uint32_t
 	return links_concatenate(links, hops, rest);
 }
 
-uint32_t prefix_apply_new(struct prefixes *prefixes, uint32_t id, uint32_t chain)
+uint32_t prefix_apply_new(struct prefixes *prefixes, uint32_t prefix, uint32_t chain)
 {
-	struct prefix prefix;
-	fetch(prefixes, id, &prefix);
-	return memo_set(&prefixes->applied, id, chain, apply(prefixes->links, &prefix, chain));
+	struct prefix whole = fetch(prefixes, prefix);
+	return memo_set(&prefixes->applied, prefix, chain, apply(prefixes->links, &whole, chain));
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -81,10 +82,7 @@ static int compare_entries(const void *a, const void *b)
 
 static uint32_t compose(struct prefixes *prefixes, uint32_t near_id, uint32_t far_id)
 {
-	struct prefix near, far, both;
-	fetch(prefixes, near_id, &near);
-	fetch(prefixes, far_id, &far);
-	fetch(prefixes, near_id, &both);
+	struct prefix near = fetch(prefixes, near_id), far = fetch(prefixes, far_id), both = near;
 	both.hops = apply(prefixes->links, &near, far.hops);
 	for (uint32_t i = 0; i < far.count; i++) {
 		struct prefix_entry entry = far.entries[i];

@@ -133,7 +133,7 @@ static void step(struct machine *machine)
 	/* A crowd mostly hands over, or its queues would never grow long. */
 	if (machine->history->threads > 16 && roll(machine, 4))
 		dice = 10 + roll(machine, 55);
-	if (!current && find(machine, READY, false)) {
+	if ((!current && find(machine, READY, false)) || (dice >= 72 && dice < 76 && current)) {
 		switch_threads(machine, 0, 'R');
 	} else if (!current || dice < 3) {
 		wake(machine, current, find(machine, SLEEPING, false),
@@ -146,8 +146,6 @@ static void step(struct machine *machine)
 			switch_threads(machine, current, dice % 4 ? 'S' : 'D');
 	} else if (dice < 72) {
 		switch_threads(machine, current, roll(machine, 12) ? 'R' : 'X');
-	} else if (dice < 76) {
-		switch_threads(machine, 0, 'R');
 	} else if (dice < 84) {
 		wake(machine, current, find(machine, dice % 2 ? UNBORN : ON_CPU, false), stack);
 	} else if (dice < 98) {
