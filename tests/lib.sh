@@ -29,9 +29,9 @@ spawn() {
 	defer kill -KILL $!
 }
 
-# Repeats a command until it succeeds, for at most a minute.
+# Repeats a command until it succeeds, for at most half the time that a test gets.
 wait_until() {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + ${TEST_TIMEOUT:-120} / 2))
 	until "$@"; do
 		((SECONDS < deadline)) || fail "timed out waiting for: $*"
 		sleep 0.02

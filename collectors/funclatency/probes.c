@@ -89,7 +89,7 @@ bool probe_kind_is_allowed(enum probe_kind kind)
 	else
 		sites.names = &nowhere;
 	AUTO_CLOSE int link = link_single(-1, &sites, false);
-	return errno != EACCES && errno != EPERM;
+	return link >= 0 || (errno != EACCES && errno != EPERM);
 }
 
 static int copy_program(const struct bpf_program *program, enum bpf_attach_type type, __u32 btf_id)

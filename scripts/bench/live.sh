@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# runqslower and funclatency beside Debian's libbpf-tools: their totals on one load, and what each
-# adds to its cost. Kernel functions need kprobes or fentry, and are timed only in a guest:
+# The live tools beside Debian's libbpf-tools: their totals on one load, and what each adds to its
+# cost. Kernel functions need kprobes or fentry, and are timed only in a guest:
 #
 #   scripts/guest "$(scripts/kernels/fetch 6.12)" -- scripts/bench/live.sh
 # shellcheck source=scripts/bench/lib.bash
@@ -66,18 +66,25 @@ compare_total() {
 waited_us() { awk '$2 ~ /^hog-/ { sum += $4 } END { print sum }' "$1"; }
 calls_counted() { awk '$2 == "->" { sum += $5 } END { print sum }' "$1"; }
 calls_of_3_ms() { awk '$1 == 2048 { print $5 }' "$1"; }
+napped_us() { awk -v RS= '/hrtimer_nanosleep/ { sum += $NF } END { print sum }' "$1"; }
 
-table "runqslower and funclatency${WAKECHAIN_GUEST:+, emulated, on Linux $(uname -r)}"
+table "Live tools${WAKECHAIN_GUEST:+, emulated, on Linux $(uname -r)}"
 compare_total 'run-queue time of two hogs' waited_us 'rivals hog 1000' \
 	'runqslower -p PID 100' 'runqslower -p PID 100'
 compare_cost 'runqslower, a round trip' "rivals bounce $((10000 * scale))" \
 	'runqslower -p PID' 'runqslower -p PID'
 
+compare_total 'off-CPU time of 50 sleeps' napped_us 'calls threads 50' \
+	'offcputime -p PID' 'offcputime -p PID'
+for tool in offcputime wakeuptime; do
+	compare_cost "$tool, a round trip" "rivals bounce $((5000 * scale))" "$tool -p PID" "$tool -p PID"
+done
+
 compare_total 'user calls in the bucket of 3 ms' calls_of_3_ms 'calls spin 300 3000' \
-	"funclatency -u -p PID :spin_for" "funclatency -u -p PID :spin_for"
+	'funclatency -u -p PID :spin_for' 'funclatency -u -p PID :spin_for'
 count=$((10000 * scale))
 compare_cost 'user function' "calls empty $count" \
-	"funclatency -p PID :empty" "funclatency -p PID :empty"
+	'funclatency -p PID :empty' 'funclatency -p PID :empty'
 expect_equal "$(calls_counted ours/out)" "$count"
 
 [ -n "${WAKECHAIN_GUEST:-}" ] || exit 0

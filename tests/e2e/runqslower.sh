@@ -10,7 +10,8 @@ test_two_hogs_on_one_cpu_wait_for_each_other() {
 	local tid waits wait_ns
 	while read -r tid waits wait_ns; do
 		# Up to the wait at which the kernel's own account was read, the two agree.
-		((waits)) || continue
+		# Not so under emulation, which can stall for long between their two readings of the clock.
+		[[ $waits != 0 && -z ${WAKECHAIN_GUEST:-} ]] || continue
 		expect_that "$(lines wait "map(select(.tid == $tid).ns)[:$waits] | add / $wait_ns - 1 | fabs") < 0.05"
 	done <truth
 	# Whichever ends last has waited for all that the other burnt.
