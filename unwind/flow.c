@@ -345,18 +345,21 @@ bool flow_is_in_entry_stub(struct unwind_module *module, uint64_t address, enum 
 	if (!at || wanted - at >= (uint64_t)MAX_ENTRY_INSTRUCTIONS * MAX_INSTRUCTION_SIZE ||
 	    !module_is_program(module))
 		return false;
-	struct instruction instruction;
-	for (int i = 0; i < MAX_ENTRY_INSTRUCTIONS && at != callee; i++, at += instruction.size) {
+	/* A library that needs no other may name a plain function as its entry.
+	 */
+	struct instruction instruction = { 0 };
+	for (int i = 0; i < MAX_ENTRY_INSTRUCTIONS && at != callee; i++) {
 		if (!decode_at(&reader, at, &instruction) || instruction.flow == FLOW_RETURN)
 			return false;
-		if (wanted - at < instruction.size)
+		at += instruction.size;
+		if (instruction.flow == FLOW_CALL && wanted < at)
 			return true;
 		if (instruction.flow == FLOW_CALL)
 			callee = instruction.target;
 		else if (instruction.flow != FLOW_NEXT)
-			return false;
+			break;
 	}
-	return false;
+	return wanted < at && (instruction.flow != FLOW_BRANCH || module->header.e_type == ET_EXEC);
 }
 
 bool flow_is_in_plt(struct unwind_module *module, uint64_t address)

@@ -31,6 +31,18 @@ static void rule_from_code(struct unwind_module *module, uint64_t address, enum 
 		rule->kind = RULE_FRAME_POINTER; /* V8's builtins are generated code too */
 }
 
+/* glibc's entries on arm64 declare themselves roots only after their first instructions. */
+static bool precedes_root(struct unwind_module *module, uint64_t address, uint64_t function)
+{
+	enum {
+		LEAD_IN = 12
+	};
+	struct rule later = { 0 };
+	return function == module->header.e_entry && address - function < LEAD_IN &&
+	       cfi_rule(module, function + LEAD_IN, &later) && later.kind == RULE_ROOT &&
+	       later.function == function;
+}
+
 static struct rule make_rule(struct unwind_module *module, uint64_t address, enum pc_kind kind)
 {
 	struct code_window code;
@@ -53,7 +65,8 @@ static struct rule make_rule(struct unwind_module *module, uint64_t address, enu
 	}
 	bool described = go_rule(module, address, kind, &rule) ||
 			 cfi_rule(module, address - !rule.at_pc, &rule);
-	if (stub == STUB_CLONE_CHILD)
+	if (stub == STUB_CLONE_CHILD ||
+	    (rule.from_cfi && precedes_root(module, address, rule.function)))
 		rule.kind = RULE_ROOT;
 	else if (!described)
 		rule_from_code(module, address, kind, &rule);

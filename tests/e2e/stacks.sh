@@ -8,11 +8,11 @@ ANY='(;[^;]+)*'     # any frames
 FEW='(;[^;]+){1,4}' # the C library's, whose names depend on its debug file
 MAIN="^[^;]+;_start$FEW;main"
 
-# Leaves the command's user stacks in `stacks`, and its output in `output`.
+# Leaves the user stacks of the command's sleeps in `stacks`, and its output in `output`.
 record() {
 	need_bpf
 	wakechain record -F 0 --no-follow -- "$@" >output
-	wakechain collapse wakechain.data --view offcpu -U --unit ns >stacks
+	wakechain collapse wakechain.data --view offcpu -U --state S --state D --unit ns >stacks
 }
 
 # For a runtime that leaves its map of JIT names in /tmp.

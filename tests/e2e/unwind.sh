@@ -19,6 +19,10 @@ test_every_instruction_of_a_dynamic_program_and_its_loader() {
 	expect_right_at_every_step cc
 }
 
+test_every_instruction_of_a_musl_program_and_its_loader() {
+	expect_right_at_every_step musl-gcc
+}
+
 test_every_instruction_of_a_stripped_musl_program_without_tables() {
 	expect_right_at_every_step musl-gcc -static -s -fno-asynchronous-unwind-tables
 }
