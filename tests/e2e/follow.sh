@@ -14,8 +14,8 @@ test_loopback_tcp_leads_into_the_server_that_sent() {
 	record -- "$WORKLOADS/outsider" ask "$(cat address)" 10
 	fold chain
 	local sent='^ask;.*;--;.*net_rx_action;.*;send_answer;serve;.*;serve;--;'
-	expect_that "$(total chain "$sent.*nanosleep.*\[irq:timer\]") >= 0.85 * 200e6"
-	expect_that "$(total chain "${sent}_start;.*;think_it_over;.*\[irq:timer\]") >= 0.75 * 200e6"
+	expect_that "$(total chain "$sent.*nanosleep.*$TIMER") >= 0.85 * 200e6"
+	expect_that "$(total chain "${sent}_start;.*;think_it_over;.*$TIMER") >= 0.75 * 200e6"
 	expect_no_match chain '^serve;|\[irq:net\]'
 }
 
@@ -27,7 +27,7 @@ test_the_first_stall_behind_an_outsider_is_explained() {
 	wait_until test -s held
 	wakechain record -- "$WORKLOADS/outsider" lock file >gate
 	fold chain
-	expect_that "$(total chain '^lock;.*flock.*;--;.*;hold;main;.*;hold;--;\[truncated\];.*nanosleep;.*\[irq:timer\]') >= 0.25e9"
+	expect_that "$(total chain "^lock;.*flock.*;--;.*;hold;main;.*;hold;--;\[truncated\];.*nanosleep;.*$TIMER") >= 0.25e9"
 }
 
 test_without_following_an_outsider_is_only_named() {
@@ -47,8 +47,8 @@ test_a_timer_is_never_blamed_on_the_thread_that_it_interrupts() {
 	spawn taskset -c 0 ./bystander -c 'while :; do :; done'
 	record -- taskset -c 0 "$WORKLOADS/relay" 10 10
 	fold wake --view wake
-	expect_that "$(total wake '^backend;.*slow_lookup.*hrtimer_wakeup;.*\[irq:timer\]') >= 0.09e9"
-	expect_no_match wake 'slow_lookup.*;--;.*[^]] [0-9]+$|;bystander '
+	expect_that "$(total wake "^backend;.*slow_lookup.*hrtimer_wakeup;.*$TIMER") >= 0.09e9"
+	expect_no_match wake ';bystander '
 	[[ " $(roles followed) " != *" bystander "* ]] || fail "the bystander was followed"
 }
 

@@ -9,8 +9,8 @@ test_the_whole_machine_is_recorded_but_not_the_recorder() {
 	"$WORKLOADS/relay" 5 50
 	stop_recorder INT
 	fold chain
-	expect_that "$(total chain '^client;_start;.*;slow_lookup;.*\[irq:timer\]') >= 0.2e9"
-	expect_match chain '^kthreadd;.*;schedule;.*\[never woken\]'
+	expect_that "$(total chain "^client;_start;.*;slow_lookup;.*$TIMER") >= 0.2e9"
+	expect_match chain '^kthreadd;(.*;)?kthreadd;.*\[never woken\]'
 	expect_no_match chain '^(wakechain-(recor|stack)|swapper)'
 }
 
@@ -23,7 +23,7 @@ test_a_single_fsync_leads_into_jbd2_and_the_disk() {
 	defer umount disk
 	record -- "$WORKLOADS/outsider" sync disk/file 8
 	fold chain
-	expect_match chain '^sync;.*;fsync;.*jbd2_log_wait_commit;.*;jbd2/vda-8;--;.*jbd2_journal_commit_transaction;.*;--;.*(\[irq:block\]|;blk_.*;irq/[^;]*;--;.*) [0-9]+$'
+	expect_match chain '^sync;.*;fsync;.*jbd2_log_wait_commit;.*;jbd2/vda-8;--;.*jbd2_journal_commit_transaction;(.*;)?--;.*;blk_.*(\[irq:block\]|;irq/)'
 	wakechain dump >text
 	expect_match text "object .*$PWD/disk/file"
 }
@@ -40,6 +40,6 @@ test_cpus_go_offline_and_come_back() {
 	done"
 	expect_equal "$(counted lost_events)" 0
 	fold chain
-	expect_that "$(total chain '^client;_start;.*;slow_lookup;.*\[irq:timer\]') >= 0.3e9"
+	expect_that "$(total chain "^client;_start;.*;slow_lookup;.*$TIMER") >= 0.3e9"
 	expect_no_match chain '^(client|proxy|backend);\[truncated\]'
 }

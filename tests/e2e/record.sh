@@ -14,11 +14,11 @@ test_a_chain_leads_through_a_pipe_a_futex_and_a_socket_to_a_timer() {
 		'^client;_start;.*;main;ask_proxy;.*pipe_read;.*;--;.*;answer_client;run_proxy;main;.*;proxy'
 		'_start;.*;run_proxy;ask_courier;.*futex.*;--;.*;answer_proxy;run_courier;.*;courier'
 		'.*;run_courier;ask_backend;.*unix_stream.*;--;.*;answer_courier;run_backend;.*;backend'
-		'_start;.*;run_backend;slow_lookup;.*;--;.*hrtimer_wakeup;.*;\[irq:timer\] '
+		"_start;.*;run_backend;slow_lookup;.*;--;.*hrtimer_wakeup;.*;$TIMER"
 	)
 	# On a busy machine the backend starts to sleep before the client has begun to wait.
 	local slept explained
-	slept=$(total chain '^backend;.*slow_lookup.*\[irq:timer\]')
+	slept=$(total chain "^backend;.*slow_lookup.*$TIMER")
 	explained=$(total chain "${hops[0]};--;${hops[1]};--;${hops[2]};--;${hops[3]}")
 	expect_that "$slept >= 0.95 * 500e6 && $explained >= 0.9 * 500e6 && $explained <= $slept"
 	expect_no_match chain 'bpf_|\[truncated\]|\[unknown\];'
@@ -82,7 +82,7 @@ test_a_pid_brings_its_children_old_and_new_and_no_one_else() {
 	stop_recorder INT
 	expect_equal "$(roles target)" "bash elder junior"
 	fold chain
-	expect_that "$(total chain '^junior;.*nanosleep.*\[irq:timer\]') >= 0.049e9"
+	expect_that "$(total chain "^junior;.*nanosleep.*$TIMER") >= 0.049e9"
 }
 
 test_a_cgroup_is_recorded_while_threads_are_in_it() {
@@ -104,7 +104,7 @@ test_a_cgroup_is_recorded_while_threads_are_in_it() {
 	stop_recorder TERM
 	expect_equal "$(roles target)" "bash inside"
 	fold chain
-	expect_that "$(total chain '^inside;.*__libc_start_main;.*nanosleep.*\[irq:timer\]') >= 0.049e9"
+	expect_that "$(total chain "^inside;.*__libc_start_main;.*nanosleep.*$TIMER") >= 0.049e9"
 }
 
 test_exec_by_a_second_thread_goes_on_under_the_leaders_id() {

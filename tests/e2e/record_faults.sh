@@ -45,7 +45,7 @@ test_a_killed_recorder_leaves_a_capture_a_command_and_nothing_else() {
 	kill -KILL "$recorder"
 	expect_patient_to_finish
 	fold chain
-	expect_match chain '^sleep;.*nanosleep.*\[irq:timer\]'
+	expect_match chain "^sleep;.*nanosleep.*$TIMER"
 	expect_match notes 'cut|killed|end'
 	while read -r kind id; do wait_until is_unloaded "$kind" "$id"; done <<<"$loaded"
 }
@@ -150,7 +150,7 @@ test_two_recorders_see_the_same() {
 		wakechain collapse "$capture.data" --thread backend >"$capture" 2>notes
 		expect_no_match "$capture" 'bpf_|__traceiter|\[truncated\]'
 	done
-	local slept='slow_lookup.*\[irq:timer\]'
+	local slept="slow_lookup.*$TIMER"
 	expect_that "$(total inner "$slept") > 75000 && ($(total inner "$slept") - $(total outer "$slept"))^2 < 5000^2"
 }
 
