@@ -159,22 +159,22 @@ static void write_change(struct buf *out, const struct changes *changes,
 	json_close(out, '}');
 }
 
-void changes_add_json(struct buf *destination, const struct changes *changes)
+void changes_add_json(struct buf *out, const struct changes *changes)
 {
-	CLEANUP(buf_deinit) struct buf out = { 0 }, summary = { 0 };
+	CLEANUP(buf_deinit) struct buf json = { 0 }, summary = { 0 };
 	add_summary(&summary, changes);
-	json_open(&out, NULL, '{');
-	json_count(&out, "version", JSON_VERSION);
-	json_text(&out, "summary", buf_string(&summary));
-	json_text(&out, "scale", scale_names[changes->scale]);
-	json_real(&out, "factor", changes->factor);
-	json_text(&out, "unit", changes->after->trace ? "ns" : NULL);
-	write_run(&out, "before", changes->before);
-	write_run(&out, "after", changes->after);
-	json_open(&out, "causes", '[');
+	json_open(&json, NULL, '{');
+	json_count(&json, "version", JSON_VERSION);
+	json_text(&json, "summary", buf_string(&summary));
+	json_text(&json, "scale", scale_names[changes->scale]);
+	json_real(&json, "factor", changes->factor);
+	json_text(&json, "unit", changes->after->trace ? "ns" : NULL);
+	write_run(&json, "before", changes->before);
+	write_run(&json, "after", changes->after);
+	json_open(&json, "causes", '[');
 	vec_foreach (change, &changes->ranked)
-		write_change(&out, changes, change);
-	json_close(&out, ']');
-	json_close(&out, '}');
-	buf_printf(destination, "%s\n", buf_string(&out));
+		write_change(&json, changes, change);
+	json_close(&json, ']');
+	json_close(&json, '}');
+	buf_printf(out, "%s\n", buf_string(&json));
 }

@@ -99,22 +99,22 @@ uint32_t causes_activity(struct causes *causes, const struct activity *activity)
 	return key_of(causes, &own, &doing);
 }
 
-struct cause *causes_find(struct causes *causes, const struct activity *wanted)
+struct cause *causes_find(struct causes *causes, const struct activity *activity)
 {
-	struct activity activity = settled(wanted);
-	uint32_t doing, id = key_of(causes, &activity, &doing);
+	struct activity told = settled(activity);
+	uint32_t doing, id = key_of(causes, &told, &doing);
 	if (*vec_slot(&causes->by_id, id))
 		return causes->by_id.items[id];
 
 	struct cause cause = { .id = id,
-			       .ending = activity.ending,
-			       .thread = causes_keep(causes, activity.thread),
-			       .subject = causes_keep(causes, activity.client ?: activity.thread),
+			       .ending = told.ending,
+			       .thread = causes_keep(causes, told.thread),
+			       .subject = causes_keep(causes, told.client ?: told.thread),
 			       .doing = causes_text(causes, doing),
-			       .activity = causes_activity(causes, &activity) };
+			       .activity = causes_activity(causes, &told) };
 	CLEANUP(buf_deinit) struct buf gist = { 0 };
-	activity.place.callers[1] = activity.client_place.callers[1] = NULL;
-	add_doing(&gist, &activity);
+	told.place.callers[1] = told.client_place.callers[1] = NULL;
+	add_doing(&gist, &told);
 	cause.gist = causes_keep(causes, buf_string(&gist));
 	return causes->by_id.items[id] = xmemdup(&cause, sizeof(cause));
 }

@@ -1,6 +1,7 @@
 #include "base/alloc.h"
 #include "report/explain/critical.h"
 #include "report/explain/explanation.h"
+#include "report/explain/idle.h"
 
 enum {
 	OPTION_KEEP_IDLE = 0x1600
@@ -91,18 +92,29 @@ static bool chooses_waits(const struct filter *filter)
 	       filter->has_min || filter->has_max;
 }
 
-/* A command that was stuck, or that only waited for threads that ran on, has no path to follow. */
+/* A command that is stuck, or is a server, has no end that a path could lead to. */
+static bool goes_nowhere(const struct trace *trace, uint64_t length_ns)
+{
+	const struct thread *thread = &trace->threads.items[trace->command_thread];
+	if (thread->flags & THREAD_EXITED)
+		return false;
+	struct idle *idle = idle_create(trace);
+	uint64_t ns = 0;
+	vec_foreach (span, &thread->spans)
+		if (span_kind(trace, span)->flags & SPAN_NEVER_WOKEN ||
+		    idle_has_span(idle, trace->command_thread, span))
+			ns += span_ns(thread, span);
+	idle_destroy(idle);
+	return ns > length_ns / 2;
+}
+
 static bool choose_command(struct explanation *explanation)
 {
 	const struct trace *trace = explanation->trace;
 	uint64_t from_ns, to_ns;
 	if (explanation->options.waits || explanation->deadlocks.count ||
 	    chooses_waits(explanation->selection.filter) ||
-	    !critical_bounds(trace, &from_ns, &to_ns))
-		return false;
-	const struct span *last = vec_last(&trace->threads.items[trace->command_thread].spans);
-	if (span_kind(trace, last)->flags & SPAN_NEVER_WOKEN &&
-	    to_ns - last->start_ns > (to_ns - from_ns) / 2)
+	    !critical_bounds(trace, &from_ns, &to_ns) || goes_nowhere(trace, to_ns - from_ns))
 		return false;
 	if (from_ns < explanation->from_ns)
 		from_ns = explanation->from_ns;

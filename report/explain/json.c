@@ -165,30 +165,29 @@ static void write_lists(struct writer *writer)
 	json_close(out, ']');
 }
 
-void explanation_add_json(struct buf *destination, const struct explanation *explanation)
+void explanation_add_json(struct buf *out, const struct explanation *explanation)
 {
 	CLEANUP(buf_deinit) struct buf json = { 0 };
-	struct buf *out = &json;
-	struct writer writer = { .out = out, .explanation = explanation };
-	json_open(out, NULL, '{');
-	json_count(out, "version", JSON_VERSION);
-	json_text(out, "mode", explanation->of_command ? "command" : "waits");
+	struct writer writer = { .out = &json, .explanation = explanation };
+	json_open(&json, NULL, '{');
+	json_count(&json, "version", JSON_VERSION);
+	json_text(&json, "mode", explanation->of_command ? "command" : "waits");
 	words_add_summary(&writer.text, explanation);
 	write_text(&writer, "summary");
-	json_count(out, "duration_ns", explanation->to_ns - explanation->from_ns);
-	json_count(out, "total_ns", explanation->causes.total_ns);
-	json_count(out, "idle_ns", explanation->idle_ns);
+	json_count(&json, "duration_ns", explanation->to_ns - explanation->from_ns);
+	json_count(&json, "total_ns", explanation->causes.total_ns);
+	json_count(&json, "idle_ns", explanation->idle_ns);
 	if (!explanation->of_command) {
-		json_count(out, "running_ns", explanation->running_ns);
-		json_count(out, "threads", explanation->threads);
+		json_count(&json, "running_ns", explanation->running_ns);
+		json_count(&json, "threads", explanation->threads);
 	}
 	write_lists(&writer);
 	write_parts(&writer, "idle", &explanation->idle_places, write_name);
-	write_trust(out, explanation->trace);
+	write_trust(&json, explanation->trace);
 	words_add_command(&writer.text, explanation);
 	write_text(&writer, "look_closer");
-	json_close(out, '}');
-	buf_printf(destination, "%s\n", buf_string(out));
+	json_close(&json, '}');
+	buf_printf(out, "%s\n", buf_string(&json));
 	map_deinit(&writer.ranks);
 	buf_deinit(&writer.text);
 }

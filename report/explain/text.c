@@ -175,7 +175,7 @@ static void add_wait_clauses(struct page *page, const struct wait *wait)
 		buf_printf(clause(page), "queue of %.1f threads on average, %u at most",
 			   wait->queue_mean, wait->queue_max);
 	part.size = 0;
-	if (words_add_shares(&part, page->causes, &wait->wakers, wait->ns))
+	if (words_add_shares(&part, &page->causes->texts, &wait->wakers, wait->ns))
 		buf_printf(clause(page), "%s %s", wait->for_cpu ? "last on that CPU:" : "woken by",
 			   buf_string(&part));
 }
@@ -283,7 +283,7 @@ static void add_idle(struct page *page)
 	buf_printf(text, "%s of waiting for work is set aside (--keep-idle counts it): ",
 		   text_duration(explanation->idle_ns).text);
 	if (!words_is_quiet(explanation)) {
-		words_add_shares(text, page->causes, &explanation->idle_places,
+		words_add_shares(text, &page->causes->texts, &explanation->idle_places,
 				 explanation->idle_ns);
 		screen_flush(&page->screen, "Idle:   ", 2);
 		return;

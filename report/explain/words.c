@@ -38,7 +38,7 @@ static const char *plain(const char *name)
 	return words[ending_of_label(name)] ?: name;
 }
 
-bool words_add_shares(struct buf *out, const struct causes *causes, const struct shares *shares,
+bool words_add_shares(struct buf *out, const struct interner *texts, const struct shares *shares,
 		      uint64_t whole_ns)
 {
 	size_t told = 0;
@@ -47,7 +47,7 @@ bool words_add_shares(struct buf *out, const struct causes *causes, const struct
 			break;
 		if (portion->id)
 			buf_printf(out, "%s%s %s", told++ ? ", " : "",
-				   plain(causes_text(causes, portion->id)),
+				   plain(interned_string(texts, portion->id)),
 				   screen_percent((double)portion->ns, (double)whole_ns).text);
 	}
 	return told;
@@ -71,7 +71,7 @@ bool words_add_objects(struct buf *out, const struct causes *causes, const struc
 }
 
 /* The functions that a cause's samples were in, by texts of `names`. Returns the time sampled. */
-static uint64_t rank_functions(struct shares *functions, struct causes *names,
+static uint64_t rank_functions(struct shares *functions, struct interner *names,
 			       const struct stacks *stacks, const struct cause *cause)
 {
 	CLEANUP(buf_deinit) struct buf text = { 0 };
@@ -80,7 +80,7 @@ static uint64_t rank_functions(struct shares *functions, struct causes *names,
 		sampled_ns += portion->id ? portion->ns : 0;
 		text.size = 0;
 		place_add_sampled(&text, stacks, portion->id);
-		shares_add(functions, intern_string(&names->texts, buf_string(&text)), portion->ns);
+		shares_add(functions, intern_string(names, buf_string(&text)), portion->ns);
 	}
 	shares_rank(functions);
 	/* A stray sample says nothing of the rest. */
@@ -91,13 +91,13 @@ void words_add_detail(struct buf *out, const struct causes *causes, const struct
 {
 	CLEANUP(buf_deinit) struct buf text = { 0 };
 	if (cause->ending == ENDING_RUNNING) {
-		CLEANUP(causes_deinit) struct causes names = { 0 };
+		CLEANUP(interner_deinit) struct interner names = { 0 };
 		CLEANUP(shares_deinit) struct shares functions = { 0 };
 		uint64_t ns = rank_functions(&functions, &names, causes->stacks, cause);
-		if (words_add_shares(&text, &names, &functions, ns))
+		if (names.items.items && words_add_shares(&text, &names, &functions, ns))
 			buf_printf(out, "in %s", buf_string(&text));
 	} else if (cause->ending == ENDING_RUNNABLE) {
-		if (words_add_shares(&text, causes, &cause->holders, cause->ns))
+		if (words_add_shares(&text, &causes->texts, &cause->holders, cause->ns))
 			buf_printf(out, "last on that CPU: %s", buf_string(&text));
 	} else if (words_add_objects(&text, causes, &cause->objects, cause->ns)) {
 		buf_printf(out, "on %s", buf_string(&text));
@@ -114,10 +114,12 @@ static void add_doing(struct buf *out, const struct causes *causes, const struct
 			   causes_text(causes, shares_top_known(&cause->holders).id));
 	if (cause->ending != ENDING_RUNNING)
 		return;
-	CLEANUP(causes_deinit) struct causes names = { 0 };
+	CLEANUP(interner_deinit) struct interner names = { 0 };
 	CLEANUP(shares_deinit) struct shares functions = { 0 };
 	uint64_t ns = rank_functions(&functions, &names, causes->stacks, cause);
-	const char *function = causes_text(&names, shares_top_known(&functions).id);
+	if (!names.items.items)
+		return;
+	const char *function = interned_string(&names, shares_top_known(&functions).id);
 	if (shares_top_known(&functions).ns > ns / 2 && !text_starts_with(function, "unnamed "))
 		buf_printf(out, ", mostly in %s", function);
 }

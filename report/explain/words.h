@@ -17,7 +17,7 @@ void words_add_cause(struct buf *out, const struct cause *cause);
 /* "in deflate 80%, crc32 12%", "that hog had 97%", "on /var/db/wal", or nothing. */
 void words_add_detail(struct buf *out, const struct causes *causes, const struct cause *cause);
 /* The largest of some shares by text, as "a 60%, b 30%". False if none is worth telling. */
-bool words_add_shares(struct buf *out, const struct causes *causes, const struct shares *shares,
+bool words_add_shares(struct buf *out, const struct interner *texts, const struct shares *shares,
 		      uint64_t whole_ns);
 /* "/var/db/wal", "0x4040 and 3 more"; false if they explain little of the whole. */
 bool words_add_objects(struct buf *out, const struct causes *causes, const struct shares *objects,

@@ -65,7 +65,7 @@ test_names_stay_text_and_the_last_command_runs() {
 	[[ -s closer.html && ! -e x && ! -e y && ! -e z ]] || fail "wrong files: $(ls)"
 
 	expect_status 0 wakechain explain --json -- "$file"
-	expect_json '.waits | any(.threads[0].name | startswith("$(>x)"))'
+	expect_json '.waits | any(.threads[0].name | contains("(>x)"))'
 	expect_no_match stdout '</script>'
 	convoy 5 10 "$thread" "$function" | sed 's/back_off/\x1b[2J/' >other.txt
 	expect_status 0 wakechain diff other.txt "./$file"

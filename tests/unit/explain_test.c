@@ -147,6 +147,17 @@ TEST(work_between_two_requests_to_a_busy_server_is_on_the_path)
 	EXPECT_TEXT(CAUSES(&story), "cpu reader 63, cpu writer 37");
 }
 
+TEST(a_command_that_serves_has_its_waits_ranked)
+{
+	CLEANUP(story_deinit) struct story story = story_begin();
+	uint32_t server = story_command(&story, "server");
+	story_nap(&story, server, "loop" EPOLL, 90);
+	story_stop(&story, server, 'D', COMMIT ";io_schedule");
+	story_pass(&story, 10);
+	story_wake(&story, THREAD_IDLE, server, BY_DISK);
+	EXPECT_TEXT(CAUSES(&story), "disk server 10");
+}
+
 static void lock_mutex(struct story *story, uint32_t thread, const char *mutex, uint32_t owner)
 {
 	story_on(story, CAPTURE_OBJECT_MUTEX, mutex, owner);
