@@ -1,5 +1,7 @@
 #include "collapse/perf/frame_table.h"
 
+#include "collapse/perf/threads.h"
+
 enum {
 	FRAME_PARTS = 5,
 };
@@ -18,8 +20,7 @@ struct stored_frame {
 
 void frame_table_init(struct frame_table *table, struct frame_detail detail)
 {
-	*table = (struct frame_table){ .detail = detail };
-	pthread_mutex_init(&table->lock, NULL);
+	*table = (struct frame_table){ .detail = detail, .lock = BRIEF_LOCK };
 }
 
 void frame_table_deinit(struct frame_table *table)

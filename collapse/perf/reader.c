@@ -121,9 +121,9 @@ struct perf_reader *perf_reader_open(struct input *input, const struct perf_read
 		.input = input,
 		.workers = xcalloc(threads, sizeof(struct worker)),
 		.worker_count = threads,
-		.input_lock = PTHREAD_MUTEX_INITIALIZER,
+		.input_lock = BRIEF_LOCK,
 		.chunker = chunker,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.lock = BRIEF_LOCK,
 		.slot_ready = PTHREAD_COND_INITIALIZER,
 		.slot_free = PTHREAD_COND_INITIALIZER,
 		.slot_count = threads > 1 ? threads * SLOTS_PER_THREAD : 1,
@@ -198,6 +198,19 @@ static void count_lines(struct perf_reader *reader, const struct batch *batch)
 	reader->records += batch->records.count;
 }
 
+/* Another core may have parsed it. Asking for it all at once beats missing record by record. */
+static void prefetch_batch(const struct batch *batch)
+{
+	for (size_t i = 0; i < batch->frames.count; i += 64 / sizeof(uint32_t))
+		__builtin_prefetch(&batch->frames.items[i]);
+	vec_foreach (record, &batch->records) {
+		__builtin_prefetch(record->comm.start);
+		__builtin_prefetch(record->event.end);
+		__builtin_prefetch(record->payload.task.name.end);
+		__builtin_prefetch(record->payload.next.name.start);
+	}
+}
+
 ssize_t perf_reader_next(struct perf_reader *reader, const struct perf_record **records,
 			 struct error *err)
 {
@@ -212,6 +225,7 @@ ssize_t perf_reader_next(struct perf_reader *reader, const struct perf_record **
 				"%s: line %" PRIu64 ": %s is past the limit; remove it, or "
 				"check that this is what `perf script` printed",
 				name, reader->lines + batch->refused_line + 1, batch->refusal);
+		prefetch_batch(batch);
 		count_lines(reader, batch);
 		if (!reader->host && !slice_empty(batch->host))
 			reader->host = xstrndup(batch->host.start, slice_size(batch->host));

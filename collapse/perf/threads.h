@@ -8,6 +8,13 @@ enum {
 	PERF_THREAD_LIMIT = 64
 };
 
+/* A mutex that is held so briefly that spinning for it costs less than sleeping. */
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#define BRIEF_LOCK PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#else
+#define BRIEF_LOCK PTHREAD_MUTEX_INITIALIZER
+#endif
+
 /* How many to use, the caller's included: `asked`, or for 0 one for each CPU, up to 8. */
 size_t threads_wanted(unsigned asked);
 

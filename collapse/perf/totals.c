@@ -121,7 +121,7 @@ size_t totals_write(struct totals *totals, FILE *out, uint64_t unit, unsigned th
 				 out,
 				 unit,
 				 .lines = lines,
-				 .lock = PTHREAD_MUTEX_INITIALIZER,
+				 .lock = BRIEF_LOCK,
 				 .turn_passed = PTHREAD_COND_INITIALIZER };
 	spelling_init(&writer.spelling, &totals->labels);
 	radix_cut(lines, count, spelling_fetch, &writer.spelling, BLOCK_LINES, &writer.cuts);
