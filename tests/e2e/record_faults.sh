@@ -7,7 +7,7 @@ has_events() { [ "$(wakechain dump 2>/dev/null | grep -c ' switch ')" -gt 5 ]; }
 
 # A command that sleeps in short turns until the file ./go exists.
 start_patient() {
-	wakechain record "$@" -- bash -c ': >ready; until [ -e go ]; do sleep 0.02; done; : >finished' 2>summary &
+	wakechain record -- bash -c ': >ready; until [ -e go ]; do sleep 0.02; done; : >finished' 2>summary &
 	recorder=$!
 	defer kill -KILL "$recorder"
 	defer touch go
