@@ -27,7 +27,7 @@ enum direction {
 	ROOT_FIRST
 };
 
-static void show_party(struct printer *printer, const struct tally_party *from, struct party *party)
+static void show_party(struct printer *printer, const struct sums_party *from, struct party *party)
 {
 	party->name = stack_names_string(printer->names, from->name);
 	party->pid = from->pid;
@@ -38,12 +38,12 @@ static void show_party(struct printer *printer, const struct tally_party *from, 
 }
 
 /* What stands in the waker's place when no thread does. */
-static const char *ending_label(const struct tally_row *row, const shown_stack *kernel)
+static const char *ending_label(const struct sums_row *row, const shown_stack *kernel)
 {
-	static const char *const labels[] = { [TALLY_PREEMPTED] = "[preempted]",
-					      [TALLY_WAKER_UNKNOWN] = "[waker unknown]",
-					      [TALLY_NOT_WOKEN] = "[never woken]" };
-	if (row->ending != TALLY_WOKEN_BY_INTERRUPT)
+	static const char *const labels[] = { [SUMS_PREEMPTED] = "[preempted]",
+					      [SUMS_WAKER_UNKNOWN] = "[waker unknown]",
+					      [SUMS_NOT_WOKEN] = "[never woken]" };
+	if (row->ending != SUMS_WOKEN_BY_INTERRUPT)
 		return labels[row->ending];
 	AUTO_FREE const char **frames = xcalloc(kernel->count, sizeof(*frames));
 	for (size_t i = 0; i < kernel->count; i++)
@@ -52,11 +52,11 @@ static const char *ending_label(const struct tally_row *row, const shown_stack *
 	return wake_source_label(wake_source_of(frames, kernel->count, true, &kept));
 }
 
-static void show_row(struct printer *printer, const struct tally_row *row)
+static void show_row(struct printer *printer, const struct sums_row *row)
 {
 	show_party(printer, &row->sleeper, &printer->sleeper);
 	show_party(printer, &row->waker, &printer->waker);
-	if (row->ending != TALLY_WOKEN)
+	if (row->ending != SUMS_WOKEN)
 		printer->waker.name = ending_label(row, &printer->waker.kernel);
 	if (!printer->style->kernel_stacks)
 		printer->sleeper.kernel.count = printer->waker.kernel.count = 0;
@@ -220,15 +220,15 @@ static void printer_deinit(struct printer *printer)
 	buf_deinit(&printer->scratch);
 }
 
-void rows_print(const struct row_style *style, const struct tally *tally, struct stack_names *names,
+void rows_print(const struct row_style *style, const struct sums *sums, struct stack_names *names,
 		const char *json_start, struct buf *out)
 {
 	CLEANUP(printer_deinit) struct printer printer = { .style = style, .names = names };
 	CLEANUP(interner_deinit) struct interner texts = { 0 };
 	VEC(struct line) lines = { 0 };
-	for (size_t i = 0; i < tally_row_count(tally); i++) {
+	for (size_t i = 0; i < sums_row_count(sums); i++) {
 		uint64_t ns;
-		show_row(&printer, tally_row(tally, i, &ns));
+		show_row(&printer, sums_row(sums, i, &ns));
 		printer.text.size = 0;
 		(style->json ? print_json : style->folded ? print_folded : print_listed)(&printer);
 		uint32_t id = intern(&texts, printer.text.data, printer.text.size);

@@ -1,9 +1,9 @@
-/* Prints a tally in the layouts of bcc's offcputime, offwaketime and wakeuptime, or as JSON. */
+/* Prints sums in the layouts of bcc's offcputime, offwaketime and wakeuptime, or as JSON. */
 #pragma once
 
 #include "base/buf.h"
 #include "collectors/blocked/stack_names.h"
-#include "collectors/blocked/tally.h"
+#include "collectors/blocked/sums.h"
 
 enum blocked_verb {
 	OFFCPUTIME,
@@ -22,5 +22,5 @@ struct row_style {
  * Appends the rows by rising time. Those that would read the same are merged. In JSON each is a
  * line that begins with `json_start`.
  */
-void rows_print(const struct row_style *style, const struct tally *tally, struct stack_names *names,
+void rows_print(const struct row_style *style, const struct sums *sums, struct stack_names *names,
 		const char *json_start, struct buf *out);

@@ -1,4 +1,4 @@
-/* A recording session with a tally as its sink, printed at intervals and at the end. */
+/* A recording session with sums as its sink, printed at intervals and at the end. */
 #include "collectors/blocked/tool.h"
 
 #include "base/alloc.h"
@@ -19,7 +19,7 @@ struct blocked {
 	bool began;
 	uint64_t lost;
 
-	struct tally *tally;
+	struct sums *sums;
 	struct stack_names *names;
 	uint64_t due_ns;          /* the end of the interval */
 	uint64_t stop_ns, end_ns; /* as planned, and as it came */
@@ -105,9 +105,9 @@ static void add_rows(struct blocked *tool, uint64_t time_ns, bool last)
 		buf_printf(&tool->printer.out, "\n%s\n", live_time_of_day(time_ns).text);
 	else if (!style->json && !style->folded)
 		buf_add_char(&tool->printer.out, '\n');
-	tally_cut(tool->tally, time_ns, last);
-	rows_print(style, tool->tally, tool->names, buf_string(&start.out), &tool->printer.out);
-	tally_clear_rows(tool->tally);
+	sums_cut(tool->sums, time_ns, last);
+	rows_print(style, tool->sums, tool->names, buf_string(&start.out), &tool->printer.out);
+	sums_clear_rows(tool->sums);
 	stack_names_trim(tool->names);
 	buf_deinit(&start.out);
 }
@@ -133,9 +133,9 @@ static int take_record(void *context, const struct capture_record *record, struc
 			return -1;
 	}
 	stack_names_add(tool->names, record);
-	tally_add(tool->tally, record);
+	sums_add(tool->sums, record);
 	if (record->type == CAPTURE_PROGRESS &&
-	    tally_memory(tool->tally) + stack_names_memory(tool->names) > MEMORY_LIMIT)
+	    sums_memory(tool->sums) + stack_names_memory(tool->names) > MEMORY_LIMIT)
 		tool->full = true;
 	if (record->type == CAPTURE_END)
 		tool->end_ns = record->time_ns;
@@ -144,9 +144,9 @@ static int take_record(void *context, const struct capture_record *record, struc
 
 static void forget(struct blocked *tool)
 {
-	tally_destroy(tool->tally);
+	sums_destroy(tool->sums);
 	stack_names_destroy(tool->names);
-	tool->tally = NULL;
+	tool->sums = NULL;
 	tool->names = NULL;
 }
 
@@ -155,7 +155,7 @@ static int begin(void *context, struct record_sink *sink, struct error *err)
 	struct blocked *tool = context;
 	if (tool->fd < 0)
 		tool->fd = output_create_live(tool->options->common.output ?: "-", 0666, err);
-	tool->tally = tally_create(&tool->options->rules);
+	tool->sums = sums_create(&tool->options->rules);
 	tool->names = stack_names_create();
 	tool->full = false;
 	*sink = (struct record_sink){ take_record, tool, &tool->full };

@@ -8,7 +8,7 @@ struct blocked_options {
 	const char *name;
 	struct live_options common;
 	struct row_style style;
-	struct tally_rules rules;
+	struct sums_rules rules;
 	char states[8]; /* what rules.states points to */
 };
 

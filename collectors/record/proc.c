@@ -42,6 +42,15 @@ bool proc_read_facts(uint32_t pid, struct proc_facts *facts)
 	return true;
 }
 
+bool proc_clock_is_shifted(void)
+{
+	char text[128] = "";
+	AUTO_CLOSE int fd = open("/proc/self/timens_offsets", O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
+		return false;
+	return strcspn(text, "123456789") < strcspn(text, "\n");
+}
+
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
 static bool parse_mapping(char *line, struct mapping_report *mapping)
 {

@@ -16,6 +16,9 @@ struct proc_facts {
 
 bool proc_read_facts(uint32_t pid, struct proc_facts *facts);
 
+/* Whether this process is in a time namespace whose CLOCK_MONOTONIC is not the kernel's. */
+bool proc_clock_is_shifted(void);
+
 /* Reports each executable mapping, as thread `tid` sees them. */
 bool proc_read_mappings(uint32_t pid, uint32_t tid,
 			void (*report)(void *context, const struct mapping_report *mapping),

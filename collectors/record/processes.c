@@ -10,6 +10,8 @@ struct process {
 	uint32_t pid, inner_pid;
 	uint32_t tid; /* of a thread that was alive lately */
 	uint32_t threads;
+	bool unread; /* /proc was no help, as for a thread that was exiting: the next may do better
+		      */
 	struct space *space;
 	struct code_file *jit; /* counted among its mappings, as it may have none yet */
 	struct processes *all;
@@ -37,6 +39,7 @@ static void restart(struct process *process, struct space *space)
 		process->jit->mappings--;
 	}
 	process->jit = NULL;
+	process->unread = false;
 	space_release(process->space);
 	process->space = space;
 }
@@ -119,8 +122,24 @@ static void meet(struct process *process, const struct record_thread *thread)
 	struct proc_facts facts;
 	restart(process, space_create());
 	read_mappings(process);
-	if (!proc_read_facts(process->tid, &facts) || facts.start_stack != thread->start_stack)
-		restart(process, space_create());
+	bool alive = proc_read_facts(process->tid, &facts) || proc_read_facts(process->pid, &facts);
+	if (alive && facts.start_stack && facts.start_stack == thread->start_stack)
+		return;
+	restart(process, space_create());
+	process->unread = true;
+}
+
+/* From here on the two write different code into their anonymous mappings. */
+static void inherit(struct process *process, const struct process *parent)
+{
+	restart(process, space_share(parent->space));
+	vec_foreach (mapping, &parent->space->mappings) {
+		if (mapping->file->description.kind != CAPTURE_FILE_JIT)
+			continue;
+		struct mapping own = *mapping;
+		own.file = jit_of(process);
+		space_map(&process->space, &own);
+	}
 }
 
 void processes_on_thread(struct processes *processes, const struct record_thread *thread)
@@ -131,7 +150,7 @@ void processes_on_thread(struct processes *processes, const struct record_thread
 		return;
 	struct process *process = map_get_pointer(&processes->by_pid, pid);
 	bool forked = (thread->head.flags & RECORD_FORKED) && thread->parent_pid != pid;
-	bool fresh = !process || forked;
+	bool fresh = !process || forked || process->unread;
 	if (!process)
 		process = add_process(processes, pid);
 	process->inner_pid = thread->inner_pid;
@@ -144,8 +163,8 @@ void processes_on_thread(struct processes *processes, const struct record_thread
 		return;
 
 	const struct process *parent = map_get_pointer(&processes->by_pid, thread->parent_pid);
-	if (forked && parent)
-		restart(process, space_share(parent->space));
+	if (forked && parent && !parent->unread)
+		inherit(process, parent);
 	else
 		meet(process, thread);
 	publish(process);

@@ -10,6 +10,7 @@
 #include "collectors/record/census.h"
 #include "collectors/record/drain.h"
 #include "collectors/record/probes.h"
+#include "collectors/record/proc.h"
 #include "collectors/record/translator.h"
 
 #define TICK_NS (250 * NS_PER_MS)
@@ -69,6 +70,10 @@ static int open_session(struct session *session, struct error *err)
 {
 	struct probes *probes = &session->probes;
 	struct drain *drain = &session->drain;
+	if (proc_clock_is_shifted())
+		return error_set(
+			err,
+			"this time namespace shifts the clock that events are stamped with; record from outside it");
 	ask_for_resources();
 	if (probes_init(probes, session->options, err) < 0)
 		return -1;

@@ -39,6 +39,17 @@ expect_that "$(cat out) >= 0.95 * 500 * $seconds / 2"
 fold offcpu --view offcpu --match nap
 expect_that "$(total offcpu '^exe;_start;') >= 0.99 * $(total offcpu)"
 
+strain 'Stacks that never repeat' "$WORKLOADS/churn" stacks 60 $((seconds * 1000 / 2))
+
+# It prints and starts afresh whenever it holds too much, so a longer run needs no more.
+for turns in 1 2; do
+	timed "offcputime-$turns" wakechain offcputime -f -o rows -- "$WORKLOADS/churn" stacks 200 $((turns * seconds * 1000 / 4))
+	expect_that "$(total rows ';wander;usleep;') > $turns * $seconds * 1e6 / 4 / 10"
+done
+table 'offcputime on stacks that never repeat'
+row 'MB resident at most' "$(peak_mb offcputime-2)"
+row 'the same, as a share of a run half as long' "$(ratio "$(peak_mb offcputime-2)" "$(peak_mb offcputime-1)")" '<' 1.2
+
 for ((round = 0; round < 2 * RUNS; round++)); do
 	before=$EPOCHREALTIME
 	calc "($(wakechain record -- date +%s.%N 2>summary) - $before) * 1000"

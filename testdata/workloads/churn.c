@@ -4,6 +4,7 @@
  *   churn threads N MS   N threads in a ring pass bytes on for that long; prints the passes
  *   churn execs RATE MS  starts that many programs a second for that long; prints how many
  *   churn forks 0 MS     each process starts the next and exits, for that long; prints how many
+ *   churn stacks N MS    sleeps N calls deep, never in the same stack; prints the sleeps
  *   churn life 0 MS      a thread computes and sleeps by turns; prints its life in nanoseconds
  *   churn usurp 0 MS     a second thread sleeps, then execs a program that sleeps; prints the pid
  */
@@ -84,6 +85,24 @@ FRAME long nap(void)
 	_exit(0);
 }
 
+/* Each call goes on from one of two places, so the path down is a random number. */
+FRAME long wander(long depth)
+{
+	if (!depth)
+		return usleep(1);
+	if (random() % 2)
+		return wander(depth - 1) + 1;
+	return wander(depth - 1) ^ random();
+}
+
+static long stacks(void)
+{
+	long sleeps = 0;
+	for (; !time_is_up(); sleeps++)
+		wander(number);
+	return sleeps;
+}
+
 static long forks(void)
 {
 	long forked = 0;
@@ -145,8 +164,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		long (*run)(void);
-	} loads[] = { { "threads", threads }, { "execs", execs }, { "nap", nap },
-		      { "forks", forks },     { "life", life },   { "usurp", usurp } };
+	} loads[] = { { "threads", threads }, { "execs", execs },   { "nap", nap },
+		      { "forks", forks },     { "stacks", stacks }, { "life", life },
+		      { "usurp", usurp } };
 	number = number_argument(argc, argv, 2, 1);
 	milliseconds = number_argument(argc, argv, 3, 100);
 	start_ns = clock_ns(CLOCK_MONOTONIC);

@@ -51,12 +51,16 @@ test_every_switch_that_the_kernel_counts_is_recorded() {
 	expect_no_match wake '^pong;[^-]*;bounce;|^ping;[^-]*;echo;|;get_byte;[^-]*pipe_write|;put_byte;[^-]*pipe_read'
 }
 
+# Two threads wait on a contended mutex, and the others sleep too.
+is_deadlocked() {
+	[ "$(cat "/proc/$1"/task/*/syscall | grep -Ec '^[0-9]+ [^ ]+ 0x80 0x2 ')" = 2 ] && is_asleep "$1"
+}
+
 test_threads_that_were_asleep_at_the_start_show_where() {
 	need_bpf
 	spawn "$WORKLOADS/planted" deadlock
 	local pid=$!
-	sleep 0.1
-	wait_until is_asleep "$pid"
+	wait_until is_deadlocked "$pid"
 	record -p "$pid" -d 0.3
 	fold chain
 	expect_that "$(total chain ';start_thread;.*pthread_mutex_lock;.*\[never woken\]') >= 2 * 0.3e9"

@@ -142,6 +142,13 @@ test_a_reused_id_is_another_thread() {
 	expect_equal "$(wakechain dump | grep " thread .* tid=$(cat id) " | cut -d ' ' -f 3 | sort -u | wc -l)" 2
 }
 
+test_a_shifted_clock_is_refused() {
+	need_bpf
+	unshare --time --monotonic 100 --fork true 2>/dev/null || skip "needs time namespaces"
+	expect_status 125 unshare --time --monotonic 100 --fork wakechain record -- true
+	expect_match stderr 'time namespace.*record from outside'
+}
+
 test_two_recorders_see_the_same() {
 	need_bpf
 	wakechain record -o outer.data -- wakechain record -o inner.data -- "$WORKLOADS/relay" 5 20

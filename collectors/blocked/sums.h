@@ -5,9 +5,9 @@
 
 #include "capture/records.h"
 
-struct tally;
+struct sums;
 
-struct tally_rules {
+struct sums_rules {
 	bool until_wake; /* count sleeps up to their wake, and not preemptions */
 	bool by_waker;
 	bool by_id; /* keep threads of one name apart */
@@ -16,39 +16,39 @@ struct tally_rules {
 };
 
 /* One side of a wait. The name is a string of the recording. */
-struct tally_party {
+struct sums_party {
 	uint32_t pid, tid, name;
 	struct capture_stacks stacks;
 };
 
-enum tally_ending {
-	TALLY_WOKEN,
-	TALLY_WOKEN_BY_INTERRUPT,
-	TALLY_PREEMPTED,
-	TALLY_WAKER_UNKNOWN,
-	TALLY_NOT_WOKEN,
+enum sums_ending {
+	SUMS_WOKEN,
+	SUMS_WOKEN_BY_INTERRUPT,
+	SUMS_PREEMPTED,
+	SUMS_WAKER_UNKNOWN,
+	SUMS_NOT_WOKEN,
 };
 
 /* Without by_waker, all but the sleeper is zero. */
-struct tally_row {
-	struct tally_party sleeper, waker;
-	enum tally_ending ending;
+struct sums_row {
+	struct sums_party sleeper, waker;
+	enum sums_ending ending;
 };
 
-struct tally *tally_create(const struct tally_rules *rules);
-void tally_destroy(struct tally *tally);
+struct sums *sums_create(const struct sums_rules *rules);
+void sums_destroy(struct sums *sums);
 
-void tally_add(struct tally *tally, const struct capture_record *record);
+void sums_add(struct sums *sums, const struct capture_record *record);
 
 /*
  * Counts the waits that are open at `time_ns` up to then, if they are sure to count. With `last`
  * they are judged as they stand.
  */
-void tally_cut(struct tally *tally, uint64_t time_ns, bool last);
+void sums_cut(struct sums *sums, uint64_t time_ns, bool last);
 
-size_t tally_row_count(const struct tally *tally);
-const struct tally_row *tally_row(const struct tally *tally, size_t index, uint64_t *ns);
-void tally_clear_rows(struct tally *tally);
+size_t sums_row_count(const struct sums *sums);
+const struct sums_row *sums_row(const struct sums *sums, size_t index, uint64_t *ns);
+void sums_clear_rows(struct sums *sums);
 
 /* Roughly, in bytes. */
-size_t tally_memory(const struct tally *tally);
+size_t sums_memory(const struct sums *sums);

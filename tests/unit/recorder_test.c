@@ -1,0 +1,174 @@
+/* The parts of the recorder that need no kernel. */
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "collectors/record/keys.h"
+#include "collectors/record/memo.h"
+#include "collectors/record/messages.h"
+#include "collectors/record/space.h"
+#include "tests/unit/test.h"
+
+TEST(a_space_has_the_last_mapping_of_every_address)
+{
+	enum {
+		ADDRESSES = 64
+	};
+	struct code_file files[3] = { { .serial = 1 }, { .serial = 2 }, { .serial = 3 } };
+	struct mapping model[ADDRESSES] = { 0 };
+	struct space *space = space_create();
+	uint64_t seed = 7;
+	for (int step = 0; step < 2000; step++) {
+		struct mapping mapping = { .start = test_random(&seed, ADDRESSES - 8),
+					   .file = &files[test_random(&seed, ARRAY_SIZE(files))] };
+		mapping.end = mapping.start + 1 + test_random(&seed, 8);
+		mapping.offset = mapping.start + test_random(&seed, 2);
+		uint64_t layout = space->layout;
+		bool changed = space_map(&space, &mapping);
+		EXPECT_NUMBER(changed, space->layout != layout);
+		for (uint64_t address = mapping.start; address < mapping.end; address++)
+			model[address] = mapping;
+		for (uint64_t address = 0; address < ADDRESSES; address++) {
+			const struct mapping *found = space_find(space, address);
+			REQUIRE((found ? found->file : NULL) == model[address].file);
+			if (found)
+				EXPECT_NUMBER(found->offset - found->start,
+					      model[address].offset - model[address].start);
+		}
+	}
+	space_release(space);
+	EXPECT_NUMBER(files[0].mappings + files[1].mappings + files[2].mappings, 0);
+}
+
+enum {
+	STACK_WORDS = 8192,
+	SP = 0x7000
+};
+
+/* What the BPF program does with a memo. */
+static uint64_t key_of_stack(const struct record_memo *memo, const struct record_user_state *user,
+			     const uint64_t *stack)
+{
+	uint64_t words[RECORD_MEMO_WORDS], hash = user->site;
+	memcpy(words, user->registers, sizeof(user->registers));
+	size_t used = sizeof(user->registers);
+	for (size_t i = 0; i < memo->run_count; i++) {
+		REQUIRE(used + memo->runs[i].size <= sizeof(words));
+		memcpy((char *)words + used, (const char *)stack + memo->runs[i].offset,
+		       memo->runs[i].size);
+		used += memo->runs[i].size;
+	}
+	for (size_t i = 0; i < memo->slot_count; i++)
+		hash = record_mix(hash + memo->slots[i], words[memo->slots[i]]);
+	return record_key(hash);
+}
+
+TEST(a_memo_matches_exactly_while_its_slots_and_registers_do)
+{
+	static uint64_t stack[STACK_WORDS];
+	static struct unwind_result result;
+	uint64_t seed = 11;
+	for (int round = 0; round < 50; round++) {
+		struct record_user_state user = { .sp = SP, .site = round };
+		result = (struct unwind_result){ .slots_complete = true,
+						 .used_registers = 1 << UNWIND_FP };
+		bool is_slot[STACK_WORDS] = { false };
+		for (size_t word = 0; result.slot_count < 40; word++) {
+			word += test_random(&seed, test_random(&seed, 8) ? 12 : 300);
+			stack[word] = test_random(&seed, UINT64_MAX);
+			is_slot[word] = true;
+			result.slots[result.slot_count++] =
+				(struct unwind_slot){ SP + 8 * word, stack[word] };
+		}
+		struct record_memo memo;
+		REQUIRE(memo_plan(&user, &result, &memo));
+		for (size_t word = 0; word < 1000; word++) {
+			stack[word]++;
+			EXPECT_NUMBER(key_of_stack(&memo, &user, stack) != memo.key, is_slot[word]);
+			stack[word]--;
+		}
+		user.registers[0]++;
+		EXPECT_NUMBER(key_of_stack(&memo, &user, stack), memo.key);
+		user.registers[UNWIND_FP]++;
+		CU_ASSERT_NOT_EQUAL(key_of_stack(&memo, &user, stack), memo.key);
+	}
+}
+
+TEST(a_signal_stack_inside_the_other_is_not_given_twice)
+{
+	CLEANUP(snapshot_deinit) struct snapshot snapshot = { 0 };
+	snapshot_add(&snapshot, 104, "efg", 3);
+	snapshot_add(&snapshot, 200, "z", 1);
+	snapshot_add(&snapshot, 100, "abc", 3);
+	snapshot_add(&snapshot, 103, "de", 2);
+	snapshot_seal(&snapshot);
+	CLEANUP(buf_deinit) struct buf text = { 0 };
+	vec_foreach (region, &snapshot.regions)
+		buf_printf(&text, "%d:%.*s ", (int)region->address, (int)region->size,
+			   (const char *)region->data);
+	EXPECT_TEXT(buf_string(&text), "100:abcde 105:fg 200:z ");
+}
+
+struct definitions {
+	uint32_t count;
+	bool in_order;
+	char last[64];
+};
+
+static int note_object(void *context, const struct capture_record *record,
+		       __attribute__((unused)) struct error *err)
+{
+	struct definitions *seen = context;
+	seen->in_order &= record->object.id == ++seen->count;
+	snprintf(seen->last, sizeof(seen->last), "%s", record->object.name);
+	return 0;
+}
+
+TEST(a_catalog_that_forgets_goes_on_with_new_ids)
+{
+	struct definitions seen = { .in_order = true };
+	struct catalog *catalog =
+		catalog_create((struct record_sink){ .write = note_object, .context = &seen });
+	EXPECT_NUMBER(catalog_object(catalog, CAPTURE_OBJECT_FILE, "first"), 1);
+	EXPECT_NUMBER(catalog_object(catalog, CAPTURE_OBJECT_FILE, "first"), 1);
+	for (uint32_t i = 2; i < 20000; i++) {
+		char name[1024];
+		snprintf(name, sizeof(name), "%01000u", i);
+		EXPECT_NUMBER(catalog_object(catalog, CAPTURE_OBJECT_FILE, name), i);
+	}
+	EXPECT_NUMBER(catalog_object(catalog, CAPTURE_OBJECT_FILE, "first"), 20000);
+	CU_ASSERT_TRUE(seen.in_order);
+	catalog_destroy(catalog);
+}
+
+static void add_pipes(struct keys *keys, uint64_t first, uint64_t count)
+{
+	static struct record_object pipe = { .head.flags = RECORD_PIPE };
+	for (pipe.key = first; pipe.key < first + count; pipe.key++) {
+		pipe.inode = pipe.key;
+		keys_add_object(keys, &pipe);
+	}
+}
+
+TEST(keys_reach_the_capture_when_used_and_outlive_one_epoch)
+{
+	struct definitions seen = { .in_order = true };
+	struct catalog *catalog =
+		catalog_create((struct record_sink){ .write = note_object, .context = &seen });
+	__u64 epoch = 0;
+	struct keys *keys = keys_create(catalog, NULL, &epoch);
+	add_pipes(keys, 100, 60000);
+	keys_tick(keys, monotonic_ns() + NS_PER_S);
+	EXPECT_NUMBER(epoch, 1);
+	EXPECT_NUMBER(seen.count, 0);
+	EXPECT_NUMBER(keys_object(keys, 4711), 1);
+	EXPECT_TEXT(seen.last, "pipe:[4711]");
+
+	add_pipes(keys, 100000, 60000);
+	keys_tick(keys, monotonic_ns() + 2 * NS_PER_S);
+	EXPECT_NUMBER(epoch, 2);
+	EXPECT_NUMBER(keys_object(keys, 4711), 0);
+	EXPECT_NUMBER(keys_object(keys, 100001), 2);
+	keys_destroy(keys);
+	catalog_destroy(catalog);
+}
