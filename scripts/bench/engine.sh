@@ -23,6 +23,12 @@ check() {
 	expect_equal "$(exact_total "$1.out" '') $(exact_total "$1.out" '\[irq:timer\]')" "$(cat "$1.truth")"
 }
 
+# Unlike time, this does not depend on the caches or on who else uses them.
+instructions() {
+	valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file=/dev/null \
+		wakechain-collapse "$1.data" 2>&1 >/dev/null | awk '/I +refs/ { gsub(",", ""); print $NF }'
+}
+
 # scale SHAPE THREADS LABEL
 scale() {
 	enter small "$1" $(($2 / 10)) "$EVENTS"
@@ -31,10 +37,13 @@ scale() {
 	check small
 	check large
 	row "$3: CPU time" "$(ratio "$(cpu large)" "$(cpu small)")" '<=' 12
+	[ -z "$counting" ] || row "$3: instructions" "$(ratio "$(instructions large)" "$(instructions small)")"
 	row "$3: memory" "$(ratio "$(peak_mb large)" "$(peak_mb small)")" '<=' 12
 	row "$3: ns an event" "$(calc "$(cpu large) * 1e8 / $EVENTS")"
 }
 
+counting=
+if peer valgrind; then counting=yes; fi
 table "Collapse: ten times $EVENTS events and ten times the threads"
 scale pairs 2000 '2,000 threads in pairs'
 scale sleepers 5000 '5,000 sleepers behind one waker'
