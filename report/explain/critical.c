@@ -15,7 +15,7 @@ enum {
 struct detours {
 	/*
 	 * By span, or 0. For a sleep with a waker, the thread to follow instead. For any other
-	 * span, the index of the coming wait for a stage of a pipeline.
+	 * span, the index of the coming wait for a child or for a stage of a pipeline.
 	 */
 	uint32_t *to;
 	uint32_t on_path; /* how often the thread is among the waiters */
@@ -47,6 +47,23 @@ static bool was_started(const struct walk *walk, uint32_t thread, uint64_t time_
 	return span && !(span_kind(walk->trace, span)->flags & SPAN_NOT_STARTED);
 }
 
+/* What a parent does beside a child delays nothing, if it then waits longer still for that child.
+ */
+static void plan_work_beside(struct walk *walk, const struct thread *thread, size_t wait,
+			     uint32_t *to)
+{
+	const struct span *spans = thread->spans.items;
+	uint32_t child = to[wait] ?: spans[wait].other;
+	size_t first = wait;
+	while (first && !span_has_waker(walk->trace, &spans[first - 1]) &&
+	       was_started(walk, child, spans[first - 1].start_ns))
+		first--;
+	if (spans[wait].start_ns - spans[first].start_ns > span_ns(thread, &spans[wait]))
+		return;
+	for (; first < wait; first++)
+		to[first] = wait;
+}
+
 /* Of waits for children in a row, the child that ends a later one explains the earlier too. */
 static void plan_joins(struct walk *walk, const struct thread *thread, uint32_t *to)
 {
@@ -65,6 +82,7 @@ static void plan_joins(struct walk *walk, const struct thread *thread, uint32_t 
 			last = span->other;
 			exit_ns = end_ns;
 		}
+		plan_work_beside(walk, thread, i, to);
 	}
 }
 
@@ -136,15 +154,15 @@ static uint32_t next_thread(struct walk *walk, struct critical_waiter *waiter, u
 			    uint64_t *end_ns)
 {
 	const struct span *spans = walk->trace->threads.items[waiter->thread].spans.items;
-	uint32_t detour = walk->detours[waiter->thread].on_path
-				  ? 0
-				  : plan(walk, waiter->thread)[waiter->span - spans];
+	const uint32_t *to = plan(walk, waiter->thread);
+	uint32_t detour = walk->detours[waiter->thread].on_path ? 0 : to[waiter->span - spans];
 	if (span_has_waker(walk->trace, waiter->span))
 		return detour ?: waiter->span->other;
-	if (!detour || !stage_leads(walk, waiter->thread, &spans[detour], now_ns, end_ns))
+	if (!detour || !(ended_by_exit(walk, &spans[detour]) ||
+			 stage_leads(walk, waiter->thread, &spans[detour], now_ns, end_ns)))
 		return 0;
 	waiter->span = &spans[detour];
-	return waiter->span->other;
+	return to[detour] ?: waiter->span->other;
 }
 
 bool critical_bounds(const struct trace *trace, uint64_t *from_ns, uint64_t *to_ns)

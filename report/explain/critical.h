@@ -11,7 +11,7 @@
 
 struct critical_waiter {
 	uint32_t thread;
-	const struct span *span; /* its sleep; for a stage that works ahead, the one to come */
+	const struct span *span; /* its sleep; if it still works, the one to come */
 };
 
 struct critical_step {

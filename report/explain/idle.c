@@ -146,9 +146,15 @@ static bool vote(const struct idle *idle, const struct thread *thread, const str
 
 static void take_votes(struct idle *idle)
 {
+	/* A signal ends any sleep, as when a program is killed, so it tells nothing. */
+	static const char *const signalling[] = { "signal_wake_up*", "complete_signal",
+						  "zap_other_threads", NULL };
 	const struct trace *trace = idle->trace;
+	CLEANUP(stack_test_deinit)
+	struct stack_test signals = { .stacks = &trace->stacks, .patterns = signalling };
 	trace_foreach_span (thread, span, trace) {
-		if (!span_has_waker(trace, span) || !span_is_sleep(trace, span))
+		if (!span_has_waker(trace, span) || !span_is_sleep(trace, span) ||
+		    stack_test_passes(&signals, span_kind(trace, span)->wake_stack))
 			continue;
 		enum wait_class class = class_of(idle, span);
 		if (class != WAIT_CONDITION && class != WAIT_PIPE_READ)

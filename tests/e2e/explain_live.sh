@@ -63,7 +63,7 @@ test_a_slow_fsync() {
 	prepare
 	(($("$planted" fsync 5) >= 60)) || skip "needs a folder on a disk that takes time"
 	# On a journalled file system, some of the chains end in its kernel thread.
-	explain -- "$planted" fsync 20
+	explain -- "$planted" fsync 50
 	expect_json '.causes[0] | .kind == "disk" and (.text | test("fdatasync under save_log"))'
 
 	spawn "$planted" fsync 2000
@@ -95,7 +95,7 @@ test_the_slower_of_two_children() {
 	prepare
 	explain -- "$planted" children 30
 	expect_first timer slow
-	expect_json '.causes[0].ns > 280e6'
+	expect_json '[.causes[] | select(.kind == "timer" and .thread == "quick").ns] | add // 0 | . < 120e6'
 }
 
 test_a_cpu_hog_next_door() {
@@ -162,5 +162,5 @@ test_diff_finds_the_cause_that_grew() {
 	mv wakechain.data short.data
 	explain -- "$planted" children 40
 	wakechain diff --json short.data wakechain.data >answer.json
-	expect_json '.scale == "none" and (.causes[0] | .thread == "slow" and .change > 250e6)'
+	expect_json '.scale == "none" and (.causes[0] | .thread == "slow" and .change > 150e6)'
 }

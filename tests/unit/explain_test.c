@@ -121,6 +121,21 @@ TEST(the_path_does_not_follow_a_child_that_was_just_told_to_stop)
 	EXPECT_TEXT(CAUSES(&story), "cpu first 60, cpu second 1");
 }
 
+TEST(a_parents_work_is_on_the_path_unless_its_child_takes_much_longer)
+{
+	for (int long_child = 0; long_child < 2; long_child++) {
+		CLEANUP(story_deinit) struct story story = story_begin();
+		uint32_t parent = story_command(&story, "parent");
+		uint32_t child = story_thread(&story, "child", 0);
+		story_pass(&story, 30);
+		story_sleep(&story, parent, WAIT4);
+		story_pass(&story, long_child ? 70 : 5);
+		story_exit(&story, child, parent);
+		EXPECT_TEXT(CAUSES(&story),
+			    long_child ? "cpu child 100" : "cpu parent 30, cpu child 5");
+	}
+}
+
 /* The reader works 7 ms of each 10 that the writer, which never stops, needs for a block. */
 static void read_blocks(struct story *story, const char *wait)
 {

@@ -121,6 +121,16 @@ TEST(background_processes_are_idle_whoever_wakes_them)
 	EXPECT_NUMBER(story.explanation->idle_ns, 105 * NS_PER_MS);
 }
 
+TEST(being_killed_does_not_make_a_wait_count)
+{
+	CLEANUP(story_deinit) struct story story = story_begin();
+	uint32_t parked = story_thread(&story, "app", 0), killer = story_thread(&story, "kill", 0);
+	story_sleep(&story, parked, "main" FUTEX);
+	story_pass(&story, 50);
+	story_wake(&story, killer, parked, "|__x64_sys_kill;complete_signal");
+	EXPECT_TEXT(CAUSES(&story), "");
+}
+
 TEST(a_lone_sleeper_is_not_idle)
 {
 	CLEANUP(story_deinit) struct story story = story_begin();
