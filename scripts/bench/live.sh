@@ -8,18 +8,22 @@ source "$(dirname "$0")/lib.bash"
 # shellcheck source=tests/live.sh
 source "$ROOT/tests/live.sh"
 need_bpf
-need jq stdbuf
+need jq
 PATH=$PATH:/usr/sbin
 scale=$([ -z "${WAKECHAIN_GUEST:-}" ] && echo 20 || echo 1)
 
-# start NAME COMMAND...: a tracer, with PID standing for the held workload. The peers print their
-# header before they attach.
+# start NAME COMMAND...: a tracer, with PID standing for the held workload. The peers do not tell
+# when they have attached.
 start() {
 	mkdir -p "$1"
 	cd "$1"
 	set -- "${@:2}"
-	start_tracer stdbuf -oL "${@/#PID/$held}"
-	[ "$1" = wakechain ] || sleep "$((scale == 1 ? 3 : 1))"
+	if [ "$1" = wakechain ]; then
+		start_tracer "${@/#PID/$held}"
+	else
+		start_tracer sh -c 'echo && exec "$@"' peer "${@/#PID/$held}"
+		sleep "$((scale == 1 ? 5 : 1))"
+	fi
 	echo "$tracer" >pid
 	cd ..
 }
