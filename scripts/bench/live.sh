@@ -10,7 +10,7 @@ source "$ROOT/tests/live.sh"
 need_bpf
 need jq
 PATH=$PATH:/usr/sbin
-scale=$([ -z "${WAKECHAIN_GUEST:-}" ] && echo 20 || echo 1)
+scale=$([ -z "${WAKECHAIN_GUEST:-}" ] && echo 6 || echo 1)
 
 # start NAME COMMAND...: a tracer, with PID standing for the held workload. The peers do not tell
 # when they have attached.
