@@ -6,9 +6,13 @@
  */
 #pragma once
 
+#include "bpf/kernel_files.h"
 #include "bpf/record_arch.bpf.h"
 #include "bpf/record_ring.bpf.h"
 #include "bpf/target.bpf.h"
+
+/* Less than the time for which the recorder keeps an unused file open. */
+#define PROGRAM_MEMORY_NS (1ULL << 31)
 
 struct thread {
 	__u8 role;
@@ -160,6 +164,18 @@ static __always_inline void mark_lost(struct thread *thread)
 	thread->announced = false;
 }
 
+/* Whether this CPU has not seen the task's program, from this mount, lately. */
+static __always_inline bool is_new_program(const struct outlet *out, struct task_struct *task)
+{
+	const struct file *program = task->mm->exe_file;
+	__u64 hash = record_mix(address_of(program->f_path.mnt), program->f_inode->i_ino);
+	hash = record_mix(hash, program->f_inode->i_generation);
+	__u64 key = record_key(record_mix(hash, bpf_ktime_get_ns() / PROGRAM_MEMORY_NS));
+	bool seen = was_sent(out->work, key);
+	mark_sent(out->work, key);
+	return !seen;
+}
+
 static __noinline bool send_thread(const struct outlet *out, struct task_struct *task,
 				   struct thread *thread, const struct thread *parent, __u8 flags)
 {
@@ -177,8 +193,9 @@ static __noinline bool send_thread(const struct outlet *out, struct task_struct 
 		message->parent = parent->identity.key;
 		message->parent_pid = parent->identity.pid;
 	}
-	/* The recorder must read a followed process's mappings before it exits. */
-	bool urgent = thread->role == RECORD_FOLLOWED && thread->mm;
+	/* The recorder must get at the files of a process that is new to it, before that exits. */
+	bool urgent = (thread->role == RECORD_FOLLOWED && thread->mm) ||
+		      ((flags & RECORD_EXECED) && is_new_program(out, task));
 	bpf_ringbuf_submit(message,
 			   urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(out, sizeof(*message)));
 	thread->lost = false;

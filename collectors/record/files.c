@@ -103,6 +103,11 @@ int files_destroy(struct files *files, struct error *err)
 	return status;
 }
 
+uint64_t files_count(const struct files *files)
+{
+	return files->serials;
+}
+
 static bool is_vdso(const struct mapping_report *mapping)
 {
 	return strcmp(mapping->path, "[vdso]") == 0;

@@ -45,6 +45,9 @@ struct files *files_create(void);
 /* Finishes keeping copies, and fails if one could not be made. Nothing may map a file any more. */
 int files_destroy(struct files *files, struct error *err);
 
+/* How many files there have been. */
+uint64_t files_count(const struct files *files);
+
 /* Whether a mapping is of code that no ELF file describes. */
 bool files_is_anonymous(const struct mapping_report *mapping);
 /* Never NULL: a file that cannot be had is CAPTURE_FILE_UNREAD. */

@@ -16,9 +16,11 @@
 #define TICK_NS (250 * NS_PER_MS)
 
 enum {
-	LONGEST_WAIT_MS = 50,
-	SHORTEST_WAIT_US = 1000, /* however often a busy machine maps a file */
-	READER_NICENESS = -15,   /* it must get its turn among thousands of runnable threads */
+	/* Each round takes the CPU from the target, so they are rare unless files are appearing. */
+	USUAL_WAIT_MS = 20,
+	ALERT_WAIT_MS = 1,
+	ALERT_ROUNDS = 10,
+	READER_NICENESS = -15, /* it must get its turn among thousands of runnable threads */
 };
 
 struct session {
@@ -216,18 +218,13 @@ static bool has_ended(const struct session *session)
 }
 
 /* Returns whether the recording should go on. */
-static bool wait_for_work(const struct session *session, struct stop *stop, uint64_t since_ns,
-			  bool behind)
+static bool wait_for_work(const struct session *session, struct stop *stop, int milliseconds)
 {
 	struct epoll_event ready[16];
-	int count = epoll_wait(session->epoll_fd, ready, ARRAY_SIZE(ready),
-			       behind ? 0 : LONGEST_WAIT_MS);
+	int count = epoll_wait(session->epoll_fd, ready, ARRAY_SIZE(ready), milliseconds);
 	for (int i = 0; i < count; i++)
 		if (ready[i].data.fd == stop_fd(stop) && stop_requested(stop))
 			return false;
-	uint64_t passed_us = (monotonic_ns() - since_ns) / NS_PER_US;
-	if (passed_us < SHORTEST_WAIT_US)
-		usleep(SHORTEST_WAIT_US - passed_us);
 	return true;
 }
 
@@ -235,15 +232,20 @@ int session_run(struct session *session, struct stop *stop, struct error *err)
 {
 	if (watch(session, stop_fd(stop), EPOLLIN, err) < 0)
 		return -1;
+	int alert_rounds = 0;
 	for (bool going = true; going && !catalog_failure(session->catalog);) {
-		uint64_t now_ns = monotonic_ns();
+		uint64_t now_ns = monotonic_ns(), files = files_count(session->files);
 		bool behind = !drain_until(&session->drain, now_ns);
+		if (behind || files_count(session->files) > files)
+			alert_rounds = ALERT_ROUNDS;
+		else if (alert_rounds)
+			alert_rounds--;
 		if (now_ns - session->tick_ns >= TICK_NS) {
 			tick(session, now_ns);
 			if (has_ended(session))
 				break;
 		}
-		going = wait_for_work(session, stop, now_ns, behind);
+		going = wait_for_work(session, stop, alert_rounds ? ALERT_WAIT_MS : USUAL_WAIT_MS);
 	}
 	epoll_ctl(session->epoll_fd, EPOLL_CTL_DEL, stop_fd(stop), NULL);
 	return 0;
@@ -263,7 +265,7 @@ int session_finish(struct session *session, struct capture_end *totals, struct e
 	__atomic_store_n(&session->probes.control->recording, false, __ATOMIC_SEQ_CST);
 	uint64_t lost_events = probes_lost_events(&session->probes);
 	while (!drain_until(&session->drain, stop_ns) || session->drain.complete_ns < stop_ns)
-		usleep(SHORTEST_WAIT_US);
+		usleep(ALERT_WAIT_MS * 1000);
 	int status = lost_events ? run_census(session, RECORD_PASS_LIST, vouch_for_thread, err) : 0;
 	files_sweep(session->files, monotonic_ns());
 	send_progress(session, MESSAGE_END, lost_events);

@@ -70,7 +70,7 @@ static int open_mappings(const struct sideband *sideband, struct cpu_events *eve
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = 1,
-		.wakeup_watermark = 1,
+		.wakeup_watermark = BUFFER_SIZE / 8,
 	};
 	events->mappings_fd = open_event(&attr, cpu);
 	if (events->mappings_fd < 0)
