@@ -45,6 +45,8 @@ timed() {
 	local name=$1
 	shift
 	if declare -F "$1" >/dev/null; then set -- bash -c '"$@"' bash "$@"; fi
+	# ext4 starts writing a truncated file back when it is closed, which would be timed too.
+	rm -f "$name.out"
 	measure "$name.times" "$@" >"$name.out" 2>"$name.err" ||
 		fail "$name failed: $*: $(tail -n 5 "$name.err")"
 }
