@@ -93,16 +93,17 @@ static void check_options(struct argp_state *state, const struct blocked_options
 static error_t parse_flag(int key, struct blocked_options *options)
 {
 	const struct {
+		bool *flag;
 		int key;
-		bool *flag, value;
+		bool value;
 	} flags[] = {
-		{ 'u', &options->common.target.user_threads_only, true },
-		{ 'k', &options->common.target.kernel_threads_only, true },
-		{ 'U', &options->style.kernel_stacks, false },
-		{ 'K', &options->style.user_stacks, false },
-		{ 'd', &options->style.delimited, true },
-		{ 'f', &options->style.folded, true },
-		{ 's', &options->style.offsets, true },
+		{ &options->common.target.user_threads_only, 'u', true },
+		{ &options->common.target.kernel_threads_only, 'k', true },
+		{ &options->style.kernel_stacks, 'U', false },
+		{ &options->style.user_stacks, 'K', false },
+		{ &options->style.delimited, 'd', true },
+		{ &options->style.folded, 'f', true },
+		{ &options->style.offsets, 's', true },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
 		if (flags[i].key == key) {

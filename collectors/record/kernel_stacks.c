@@ -54,7 +54,7 @@ uint32_t kernel_stacks_define(struct catalog *catalog, const struct kallsyms *ka
 {
 	static const struct capture_file kernel = { .kind = CAPTURE_FILE_KERNEL,
 						    .path = "[kernel]" };
-	struct kernel_symbol symbols[RECORD_KERNEL_DEPTH];
+	struct kernel_symbol symbols[RECORD_KERNEL_DEPTH] = { 0 };
 	const char *names[RECORD_KERNEL_DEPTH];
 	size_t first = 0, kept = count;
 	for (size_t i = 0; i < count; i++) {

@@ -88,7 +88,16 @@ bench_pingpong() {
 	fi
 }
 
-# report_throughput NAME: from the files NAME-TRACER.rate, which hold work a second, a round a line.
+# measure_throughput NAME FUNCTION: the function prints its work a second.
+measure_throughput() {
+	local tracer round
+	export -f "${2?}"
+	for ((round = 0; round < 2 * RUNS; round++)); do
+		for tracer in "${tracers[@]}"; do "under_$tracer" bash -c "$2" >>"$1-$tracer.rate"; done
+		expect_sound_capture
+	done
+}
+
 report_throughput() {
 	lost() { paste "$1-none.rate" "$1-$2.rate" | awk '{ print 100 * (1 - $2 / $1) }' | median; }
 	row '% of throughput lost under wakechain record' "$(lost "$1" wakechain)" '<=' 3
@@ -100,7 +109,7 @@ report_throughput() {
 # Server and clients are both in the target, as they are children of one command.
 serve_and_load() {
 	"$TESTDATA/workloads/pg.sh" start "$PG" >/dev/null
-	"$TESTDATA/workloads/pg.sh" bench "$PG" 3 | sed -n 's/^tps = \([0-9.]*\).*/\1/p'
+	"$TESTDATA/workloads/pg.sh" bench "$PG" 2 | sed -n 's/^tps = \([0-9.]*\).*/\1/p'
 	"$TESTDATA/workloads/pg.sh" stop "$PG"
 }
 
@@ -108,12 +117,7 @@ bench_postgres() {
 	compgen -G '/usr/lib/postgresql/*/bin/pgbench' >/dev/null || { note "PostgreSQL is not installed" && return; }
 	start_postgres
 	"$TESTDATA/workloads/pg.sh" stop "$PG"
-	export -f serve_and_load
-	local tracer round
-	for ((round = 0; round < 2 * RUNS; round++)); do
-		for tracer in "${tracers[@]}"; do "under_$tracer" bash -c serve_and_load >>"pg-$tracer.rate"; done
-		expect_sound_capture
-	done
+	measure_throughput pg serve_and_load
 	table 'pgbench, 8 clients on one row'
 	row 'transactions a second, untraced' "$(median <pg-none.rate)"
 	report_throughput pg
@@ -122,19 +126,14 @@ bench_postgres() {
 build() {
 	local start=$EPOCHREALTIME
 	env -u MAKEFLAGS CCACHE_DISABLE=1 make -s -B -j2 -C "$ROOT" "BUILD=$PWD/objects" \
-		"$PWD"/objects/obj/lib{base,capture,symbolize,unwind}.a >/dev/null
+		"$PWD"/objects/obj/lib{base,capture}.a >/dev/null
 	awk "BEGIN { print 1 / ($EPOCHREALTIME - $start) }"
 }
 
 bench_build() {
-	export -f build
 	export ROOT
-	local tracer round
-	for ((round = 0; round < 2 * RUNS; round++)); do
-		for tracer in "${tracers[@]}"; do "under_$tracer" bash -c build >>"make-$tracer.rate"; done
-		expect_sound_capture
-	done
-	table 'make -j2 of four of our libraries'
+	measure_throughput make build
+	table 'make -j2 of two of our libraries'
 	row 'seconds, untraced' "$(ratio 1 "$(median <make-none.rate)")"
 	report_throughput make
 }
