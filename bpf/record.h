@@ -333,6 +333,8 @@ struct record_settings {
 struct record_control {
 	__u32 recording;
 	__u32 pass;
+	__u32 unenrolled; /* set by BPF when a thread got no storage: the recorder must try again */
+	__u32 unused;
 	__u64 epoch; /* seeds the keys of kernel stacks and objects; a new one has all sent again */
 	__u64 has_ranges; /* false if kernel addresses are hidden */
 	struct record_range ranges[RECORD_MAX_RANGES];

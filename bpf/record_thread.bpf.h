@@ -112,6 +112,8 @@ static __always_inline struct thread *enrol(struct task_struct *task)
 {
 	struct thread *thread =
 		bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!thread)
+		control.unenrolled = true;
 	if (!thread || thread->identity.key)
 		return thread;
 	notice_program(task, thread);

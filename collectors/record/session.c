@@ -1,6 +1,5 @@
 #include "collectors/record/session.h"
 
-#include <errno.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -20,6 +19,7 @@ enum {
 	USUAL_WAIT_MS = 20,
 	ALERT_WAIT_MS = 1,
 	ALERT_ROUNDS = 10,
+	ENROL_ATTEMPTS = 50,
 	READER_NICENESS = -15, /* it must get its turn among thousands of runnable threads */
 };
 
@@ -68,6 +68,21 @@ static void meet_thread(void *context, const struct record_census *census)
 	drain_thread(&session->drain, &census->thread);
 }
 
+/* Making storage fails now and then, as while another tracer exits. Returns 1 if it still does. */
+static int enrol_threads(struct session *session, struct error *err)
+{
+	__u32 *unenrolled = &session->probes.control->unenrolled;
+	for (int attempt = 0; attempt < ENROL_ATTEMPTS; attempt++) {
+		__atomic_store_n(unenrolled, false, __ATOMIC_SEQ_CST);
+		if (run_census(session, RECORD_PASS_ENROL, meet_thread, err) < 0)
+			return -1;
+		if (!__atomic_load_n(unenrolled, __ATOMIC_SEQ_CST))
+			return 0;
+		usleep(ALERT_WAIT_MS * 1000);
+	}
+	return 1;
+}
+
 static int open_session(struct session *session, struct error *err)
 {
 	struct probes *probes = &session->probes;
@@ -89,7 +104,12 @@ static int open_session(struct session *session, struct error *err)
 				session->options->sample_hz, err);
 	if (!drain->sideband)
 		return -1;
-	return run_census(session, RECORD_PASS_ENROL, meet_thread, err);
+	int status = enrol_threads(session, err);
+	if (status > 0)
+		return error_set(
+			err,
+			"the kernel has no memory for the threads' BPF storage; free some, or raise this cgroup's limit");
+	return status;
 }
 
 struct session *session_create(const struct session_options *options, struct error *err)
@@ -207,6 +227,9 @@ static void tick(struct session *session, uint64_t now_ns)
 	session->tick_ns = now_ns;
 	if (sideband_follow_cpus(session->drain.sideband))
 		processes_reread(session->drain.processes);
+	struct error ignored; /* the fork that failed was counted as a loss */
+	if (__atomic_exchange_n(&session->probes.control->unenrolled, false, __ATOMIC_SEQ_CST))
+		run_census(session, RECORD_PASS_ENROL, meet_thread, &ignored);
 	files_sweep(session->files, now_ns);
 	send_progress(session, MESSAGE_PROGRESS, probes_lost_events(&session->probes));
 }

@@ -79,7 +79,7 @@ test_a_full_disk_ends_recording_but_not_the_command() {
 	unshare -m true || skip "needs mount namespaces"
 	mkdir small
 	# shellcheck disable=SC2016 # the inner shell expands it
-	expect_status 125 unshare -m sh -c 'mount -t tmpfs -o size=64k none small
+	expect_status 125 unshare -m sh -c 'mount -t tmpfs -o size=16k none small
 		wakechain record -o small/capture -- "$0" 1000000000 0 2; status=$?
 		cp small/capture wakechain.data; exit $status' "$WORKLOADS/pingpong"
 	expect_match stderr 'small/capture: No space left'
