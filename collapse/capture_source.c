@@ -288,15 +288,20 @@ int capture_source_read(struct input *input, struct events *events, struct error
 	struct source source = { .events = events, .trace = events_trace(events) };
 	struct capture_record record;
 	int status;
+	bool any_event = false;
 	for (uint64_t count = 1; (status = capture_read(reader, &record, err)) > 0; count++) {
 		take_record(&source, &record);
+		any_event |= record.type == CAPTURE_SWITCH || record.type == CAPTURE_SAMPLE;
 		if (count % RECORDS_PER_PROGRESS == 0)
 			program_progress("reading", input_progress(input));
 	}
 	/* The records that would have said whose events were lost are missing too. */
 	if (!source.ended && source.last_loss_ns)
 		events_lost_before(events, source.last_loss_ns);
-	if (capture_warning(reader))
+	if (capture_warning(reader) && !any_event)
+		status = error_set(err, "%s, so no event is left; copy or record it again",
+				   capture_warning(reader));
+	else if (capture_warning(reader))
 		events_note(events, "warning: %s", capture_warning(reader));
 	capture_reader_destroy(reader);
 	return status;

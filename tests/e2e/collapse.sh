@@ -109,6 +109,10 @@ test_a_cut_capture_gives_its_whole_blocks_and_a_warning() {
 	expect_status 0 wakechain collapse short
 	expect_match stderr 'warning: short: .* cut short'
 	expect_that "$(total stdout) > 0 && $(total stdout) < $(total whole)"
+
+	head -c 3000 "$TESTDATA/captures/relay-v1.data" >stump
+	expect_status 1 wakechain collapse stump
+	expect_match stderr 'stump: block 2 is cut short; .* no event is left; copy or record it again'
 }
 
 test_wrong_usage_has_status_2() {
