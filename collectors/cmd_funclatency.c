@@ -273,10 +273,15 @@ static void end(void *context, struct live *live)
 		live->lost = tool->reader.entries - tool->reader.timed;
 	if (live->lost)
 		program_note(
-			"%s of %s calls were not timed: they had not returned, or were nested deeper or ran in more threads at once than the kernel's return probes allow",
+			"%s of %s calls were not timed: they had not returned, or the kernel dropped their return probes (deep nesting, many threads at once)",
 			text_count(live->lost).text, text_count(tool->reader.entries).text);
 	else if (!tool->reader.timed)
 		program_note("the target made no such call while it was traced");
+	uint64_t skipped = probes_skipped_entries(&tool->probes);
+	if (skipped)
+		program_note(
+			"up to %s more calls were not seen: the kernel skips a probe while that CPU is still in it",
+			text_count(skipped).text);
 }
 
 static void close_bpf(void *context)

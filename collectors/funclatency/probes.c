@@ -1,5 +1,6 @@
 #include "collectors/funclatency/probes.h"
 
+#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>
 #include <linux/capability.h>
@@ -12,9 +13,9 @@
 #include "collectors/funclatency/traceable.h"
 
 /*
- * Up to this many, fentry comes first: it costs least per call and drops no return, while
- * kprobe.multi keeps only two calls in progress per function and CPU. Beyond it, attaching one at a
- * time is too slow.
+ * Up to this many, fentry comes first: it costs least per call and has room for any number at once,
+ * while kprobe.multi keeps only two per function and CPU. Beyond it, attaching one at a time is too
+ * slow.
  */
 #define FEW_FUNCTIONS 16
 
@@ -115,7 +116,13 @@ static int link_by_frame(const struct attempt *attempt, uint32_t index, bool ret
 		return -1;
 	AUTO_CLOSE int program = copy_program(attempt->request->by_frame[returning],
 					      returning ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY, id);
-	return program < 0 ? -1 : link_trampoline(program, index, returning);
+	int link = program < 0 ? -1 : link_trampoline(program, index, returning);
+	if (link >= 0 && !returning) {
+		vec_push(&attempt->probes->fentry_programs, program);
+		vec_push(&attempt->probes->fds, program);
+		program = -1;
+	}
+	return link;
 }
 
 static bool is_multi(enum probe_kind kind)
@@ -317,8 +324,21 @@ int probes_attach(struct probes *probes, const struct probe_request *request, st
 	return status;
 }
 
+uint64_t probes_skipped_entries(const struct probes *probes)
+{
+	uint64_t skipped = 0;
+	vec_foreach (program, &probes->fentry_programs) {
+		struct bpf_prog_info info = { 0 };
+		__u32 size = sizeof(info);
+		if (!bpf_obj_get_info_by_fd(*program, &info, &size))
+			skipped += info.recursion_misses;
+	}
+	return skipped;
+}
+
 void probes_detach(struct probes *probes)
 {
+	vec_deinit(&probes->fentry_programs);
 	vec_foreach (fd, &probes->fds)
 		close_fd(fd);
 	vec_deinit(&probes->fds);

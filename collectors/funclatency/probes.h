@@ -41,9 +41,12 @@ struct probe_request {
 /* All zeroes is an empty one. */
 struct probes {
 	VEC(int) fds;
+	VEC(int) fentry_programs;          /* among `fds` */
 	size_t counts[PROBE_KINDS], total; /* functions */
 };
 
 /* Passes over functions that the kernel refuses, and fails if that is all of them. */
 int probes_attach(struct probes *probes, const struct probe_request *request, struct error *err);
+/* How often, in any thread, fentry passed over a call as its program was already running there. */
+uint64_t probes_skipped_entries(const struct probes *probes);
 void probes_detach(struct probes *probes);

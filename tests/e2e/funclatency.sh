@@ -145,12 +145,14 @@ test_bad_patterns_are_explained() {
 test_kernel_calls_in_many_threads() {
 	need_guest
 	wakechain funclatency --json -m -F -r '^(hrtimer_nanosleep|__\w+_sys_clock_nanosleep)$' -- \
-		"$WORKLOADS/calls" threads 30 >out
-	# Only fentry has room for any number of calls at once.
-	local lost
+		"$WORKLOADS/calls" threads 30 >out 2>err
+	# Only fentry has room for any number of calls at once; it skips a few if it is preempted.
+	local lost seen skipped
 	lost=$(lines end '.[].lost')
-	[ "$(lines start '.[].probes[0]')" != fentry ] || expect_equal "$lost" 0
-	expect_equal $(($(lines histogram 'map(.count) | add') + lost)) 60
+	seen=$(($(lines histogram 'map(.count) | add') + lost))
+	skipped=$(sed -n 's/.*up to \([0-9]*\) more calls.*/\1/p' err)
+	[ "$(lines start '.[].probes[0]')" != fentry ] || expect_that "$lost <= 10"
+	expect_that "$seen <= 60 && $seen + ${skipped:-0} >= 60"
 	expect_equal "$(lines histogram 'map(.buckets[0].low >= 256) | unique[]')" true
 	[ "$(uname -m)" != x86_64 ] || expect_equal "$(lines start '.[].probes | join(" ")')" fentry
 }
