@@ -114,13 +114,14 @@ static int link_by_frame(const struct attempt *attempt, uint32_t index, bool ret
 	errno = ENOENT;
 	if (id <= 0)
 		return -1;
-	AUTO_CLOSE int program = copy_program(attempt->request->by_frame[returning],
-					      returning ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY, id);
+	int program = copy_program(attempt->request->by_frame[returning],
+				   returning ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY, id);
 	int link = program < 0 ? -1 : link_trampoline(program, index, returning);
 	if (link >= 0 && !returning) {
 		vec_push(&attempt->probes->fentry_programs, program);
 		vec_push(&attempt->probes->fds, program);
-		program = -1;
+	} else {
+		close_fd(&program);
 	}
 	return link;
 }
