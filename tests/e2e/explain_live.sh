@@ -2,17 +2,18 @@
 # explain on live workloads with a planted cause, which must come first.
 source "$ROOT/tests/lib.sh"
 
-planted=$WORKLOADS/planted
-
-# On a loaded machine the true answer to everything is the run queue, so the test goes before others.
+# On a loaded machine the true answer to everything is the run queue. So the test goes before other
+# programs, and its workload before the tools, this test's and the next one's.
 prepare() {
 	need_bpf
 	need jq chrt renice
 	local shell=$BASHPID
-	most_urgent=(chrt --rr 2)
-	chrt --rr --pid 1 $shell 2>/dev/null && return
-	most_urgent=(nice -n -10)
-	renice -n -10 -p $shell >/dev/null || skip "needs the privilege to raise its priority"
+	urgent=(chrt --rr 2) most_urgent=(chrt --rr 3)
+	if ! chrt --rr --pid 1 $shell 2>/dev/null; then
+		urgent=(nice -n -5) most_urgent=(nice -n -15)
+		renice -n -5 -p $shell >/dev/null || skip "needs the privilege to raise its priority"
+	fi
+	planted=("${urgent[@]}" "$WORKLOADS/planted")
 }
 
 # Records and explains. Some virtual machines withhold events at times: that is tried again.
@@ -42,11 +43,11 @@ has_threads() { (($(find "/proc/$1/task" -mindepth 1 -maxdepth 1 | wc -l) >= $2)
 
 test_a_lock_holder_that_sleeps() {
 	prepare
-	explain -- "$planted" lock 8
+	explain -- "${planted[@]}" lock 8
 	expect_first timer locker sleep_with_lock
 	expect_json '.mode == "command" and .total_ns == .duration_ns and .total_ns > 32 * 10e6'
 
-	spawn "$planted" lock 100000
+	spawn "${planted[@]}" lock 100000
 	wait_until has_threads $! 14
 	explain -p $! -d 0.4
 	expect_first timer locker sleep_with_lock
@@ -61,12 +62,12 @@ test_a_lock_holder_that_sleeps() {
 
 test_a_slow_fsync() {
 	prepare
-	(($("$planted" fsync 5) >= 60)) || skip "needs a folder on a disk that takes time"
+	(($("${planted[@]}" fsync 5) >= 60)) || skip "needs a folder on a disk that takes time"
 	# On a journalled file system, some of the chains end in its kernel thread.
-	explain -- "$planted" fsync 50
+	explain -- "${planted[@]}" fsync 50
 	expect_json '.causes[0] | .kind == "disk" and (.text | test("fdatasync under save_log"))'
 
-	spawn "$planted" fsync 2000
+	spawn "${planted[@]}" fsync 2000
 	wait_until has_threads $! 5
 	explain -p $! -d 0.3
 	expect_json '.causes[0] | .kind == "disk" and (.text | test("fdatasync under save_log"))'
@@ -75,10 +76,10 @@ test_a_slow_fsync() {
 
 test_the_slowest_stage_of_a_pipeline() {
 	prepare
-	explain -- "$planted" pipeline 25 3
+	explain -- "${planted[@]}" pipeline 25 3
 	expect_first cpu squeezer burn
 
-	spawn "$planted" pipeline 3000 0
+	spawn "${planted[@]}" pipeline 3000 0
 	explain -p $! -d 0.3
 	expect_first cpu squeezer burn
 }
@@ -87,13 +88,13 @@ test_tar_gzip_sha256sum() {
 	prepare
 	need tar gzip sha256sum
 	head -c 8M /dev/urandom >noise
-	explain -- sh -c 'tar cf - noise | gzip | sha256sum'
+	explain -- "${urgent[@]}" sh -c 'tar cf - noise | gzip | sha256sum'
 	expect_first cpu gzip
 }
 
 test_the_slower_of_two_children() {
 	prepare
-	explain -- "$planted" children 30
+	explain -- "${planted[@]}" children 30
 	expect_first timer slow
 	expect_json '[.causes[] | select(.kind == "timer" and .thread == "quick").ns] | add // 0 | . < 120e6'
 }
@@ -102,12 +103,12 @@ test_a_cpu_hog_next_door() {
 	prepare
 	local cpu
 	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
-	spawn "${most_urgent[@]}" "$planted" hog 6000 "$cpu"
-	explain -- "$planted" victim 30 "$cpu"
+	spawn "${most_urgent[@]}" "$WORKLOADS/planted" hog 6000 "$cpu"
+	explain -- "${planted[@]}" victim 30 "$cpu"
 	expect_first runqueue victim
 	expect_json '.causes[0].cpu_holders[0].name == "hog"'
 
-	spawn "$planted" victim 20000 "$cpu"
+	spawn "${planted[@]}" victim 20000 "$cpu"
 	explain -p $! -d 0.5
 	expect_first runqueue victim
 	expect_json '.causes[0].cpu_holders[0].name == "hog"'
@@ -115,14 +116,14 @@ test_a_cpu_hog_next_door() {
 
 test_a_slow_loopback_server() {
 	prepare
-	spawn "$planted" server >port
+	spawn "${planted[@]}" server >port
 	local server=$!
 	wait_until test -s port
-	explain -- "$planted" client 15 "$(<port)"
+	explain -- "${planted[@]}" client 15 "$(<port)"
 	expect_first timer server look_up_answer
 	expect_json ".causes[0].routes[0].name | test(\"tcp 127.0.0.1:$(<port)\")"
 
-	spawn "$planted" client 100000 "$(<port)"
+	spawn "${planted[@]}" client 100000 "$(<port)"
 	explain -p $! -d 0.4
 	expect_first timer server look_up_answer
 	expect_json '.waits[0] | .threads[0].name == "client" and .wakers[0].name == "server"'
@@ -135,11 +136,11 @@ test_a_slow_loopback_server() {
 test_a_deadlock() {
 	prepare
 	local cycle='(.deadlocks | length) == 1 and ([.deadlocks[0].cycle[].thread] | sort) == ["left", "right"]'
-	may_fail=yes explain -- timeout 0.4 "$planted" deadlock 100000
+	may_fail=yes explain -- timeout 0.4 "${planted[@]}" deadlock 100000
 	expect_first unknown 'left|right' take_both
 	expect_json "$cycle"
 
-	spawn "$planted" deadlock 100000
+	spawn "${planted[@]}" deadlock 100000
 	wait_until has_threads $! 12
 	explain -p $! -d 0.3
 	expect_first unknown 'left|right' take_both
@@ -150,7 +151,7 @@ test_a_deadlock() {
 
 test_an_idle_pool_is_no_cause() {
 	prepare
-	spawn "$planted" pool 100000
+	spawn "${planted[@]}" pool 100000
 	wait_until has_threads $! 10
 	explain -p $! -d 0.3
 	expect_json '.idle_ns > 9 * .duration_ns and .total_ns < .duration_ns'
@@ -158,9 +159,9 @@ test_an_idle_pool_is_no_cause() {
 
 test_diff_finds_the_cause_that_grew() {
 	prepare
-	explain -- "$planted" children 10
+	explain -- "${planted[@]}" children 10
 	mv wakechain.data short.data
-	explain -- "$planted" children 40
+	explain -- "${planted[@]}" children 40
 	wakechain diff --json short.data wakechain.data >answer.json
 	expect_json '.scale == "none" and (.causes[0] | .thread == "slow" and .change > 150e6)'
 }

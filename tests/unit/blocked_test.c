@@ -20,7 +20,7 @@ static const char *rows_of(struct sums_rules rules, const char *history, struct 
 	struct sums *sums = sums_create(&rules);
 	sums_add(sums, &(struct capture_record){ CAPTURE_THREAD,
 						 .thread = { SLEEPER, .role = CAPTURE_TARGET } });
-	sums_add(sums, &(struct capture_record){ CAPTURE_THREAD, .thread = { WAKER } });
+	sums_add(sums, &(struct capture_record){ CAPTURE_THREAD, .thread = { .id = WAKER } });
 	struct capture_record event = { .time_ns = NS_PER_S };
 	for (const char *step = history; *step; step++, event.time_ns += NS_PER_MS) {
 		event.type = strchr("wt", *step) ? CAPTURE_WAKE : CAPTURE_SWITCH;
@@ -35,7 +35,7 @@ static const char *rows_of(struct sums_rules rules, const char *history, struct 
 				(struct capture_switch){ .prev = SLEEPER, .state = *step };
 		if (*step == '!')
 			event = (struct capture_record){ CAPTURE_LOST, event.time_ns,
-							 .lost = { SLEEPER } };
+							 .lost = { .thread = SLEEPER } };
 		if (*step != '.')
 			sums_add(sums, &event);
 	}
