@@ -61,6 +61,13 @@ void program_parse(const char *verb, const struct argp *argp, int argc, char **a
 	}
 }
 
+void program_take_file(struct argp_state *state, const char *argument, const char **path)
+{
+	if (*path)
+		argp_error(state, "one FILE at most, but '%s' follows '%s'", argument, *path);
+	*path = argument;
+}
+
 void program_note(const char *format, ...)
 {
 	AUTO_FREE char *text = NULL;

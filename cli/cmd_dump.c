@@ -32,9 +32,9 @@ struct dump {
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
-	if (key != ARGP_KEY_ARG || state->arg_num)
+	if (key != ARGP_KEY_ARG)
 		return ARGP_ERR_UNKNOWN;
-	*(char **)state->input = arg;
+	program_take_file(state, arg, state->input);
 	return 0;
 }
 
@@ -170,11 +170,11 @@ static int dump_capture(struct input *input, struct error *err)
 int main(int argc, char **argv)
 {
 	const struct argp argp = { .parser = parse_option, .args_doc = "[FILE]", .doc = doc };
-	const char *path = DEFAULT_CAPTURE;
+	const char *path = NULL;
 	program_parse("dump", &argp, argc, argv, &path);
 
 	struct error err;
-	struct input *input = input_open(path, &err);
+	struct input *input = input_open(path ?: DEFAULT_CAPTURE, &err);
 	int status = input ? dump_capture(input, &err) : -1;
 	input_close(input);
 	return status < 0 ? program_fail(&err) : program_finish(STATUS_DONE);

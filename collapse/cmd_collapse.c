@@ -57,10 +57,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		options->unit_ns = argument[0] == 'u' ? NS_PER_US : 1;
 		break;
 	case ARGP_KEY_ARG:
-		if (options->path)
-			argp_error(state, "one FILE at most, but '%s' follows '%s'", argument,
-				   options->path);
-		options->path = argument;
+		program_take_file(state, argument, &options->path);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -26,10 +26,7 @@ error_t report_parse_argument(struct report_arguments *arguments, int key, char 
 		arguments->output_path = text;
 		return 0;
 	case ARGP_KEY_ARG:
-		if (arguments->path)
-			argp_error(state, "one FILE at most, but '%s' follows '%s'", text,
-				   arguments->path);
-		arguments->path = text;
+		program_take_file(state, text, &arguments->path);
 		return 0;
 	case ARGP_KEY_END:
 		if (!arguments->path)

@@ -55,10 +55,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		options->explain.waits = true;
 		break;
 	case ARGP_KEY_ARG:
-		if (options->explain.path)
-			argp_error(state, "one FILE at most, but '%s' follows '%s'", argument,
-				   options->explain.path);
-		options->explain.path = argument;
+		program_take_file(state, argument, &options->explain.path);
 		break;
 	case ARGP_KEY_END:
 		options->explain.path = options->explain.path ?: DEFAULT_CAPTURE;

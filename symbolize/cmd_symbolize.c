@@ -85,9 +85,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options->addresses = true;
 		return 0;
 	case ARGP_KEY_ARG:
-		if (options->input)
-			return ARGP_ERR_UNKNOWN;
-		options->input = arg;
+		program_take_file(state, arg, &options->input);
 		return 0;
 	case ARGP_KEY_END:
 		if (options->addresses && (options->input || options->output))
