@@ -43,6 +43,17 @@ need() {
 	for tool; do command -v "$tool" >/dev/null || skip "needs $tool"; done
 }
 
+# Prints the path of a Python that has `-X perf`: PYTHON, or else the first on PATH.
+python_with_perf() {
+	local python check='import sys, sysconfig
+assert sysconfig.get_config_var("PY_HAVE_PERF_TRAMPOLINE")
+print(sys.executable)'
+	for python in ${PYTHON:+"$PYTHON"} python3 python3.{12..16}; do
+		"$python" -c "$check" 2>/dev/null && return
+	done
+	return 1
+}
+
 need_shared() { [ -d "$SHARED" ] || skip "needs ../shared"; }
 
 need_bpf() {

@@ -108,10 +108,10 @@ else
 	note 'PostgreSQL does not start: its rows are left out'
 fi
 compare 'Stacks: make -j4' build
-if python_path=$("${PYTHON:-python3}" -c 'import sys; sys.activate_stack_trampoline; print(sys.executable)' 2>/dev/null); then
+if python_path=$(python_with_perf); then
 	compare 'Stacks: Python with -X perf' python
 else
-	note 'PYTHON is not 3.12 or later: its rows are left out'
+	note 'no Python is 3.12 or later: its rows are left out'
 fi
 if peer node; then compare 'Stacks: Node with --perf-basic-prof' node_js; fi
 if peer javac; then

@@ -242,8 +242,8 @@ test_node_through_compiled_frames_and_builtins() {
 }
 
 test_python_through_its_trampolines() {
-	local python=${PYTHON:-python3}
-	"$python" -c 'import sys; sys.activate_stack_trampoline' 2>/dev/null || skip "needs Python 3.12"
+	local python
+	python=$(python_with_perf) || skip "needs Python 3.12 or later: set PYTHON"
 	record_jit "$python" -X perf "$TESTDATA/stacks/sleepers.py" 20
 	expect_whole
 	expect_slept 120 "py::Thread.run[^;]*$ANY;py::outer[^;]*$ANY;py::inner[^;]*;"

@@ -100,11 +100,7 @@ test_node_with_jitdump() {
 
 test_python() {
 	local python
-	for python in python3 python3.{12..16} ''; do
-		[ -n "$python" ] || skip "needs Python 3.12 or later with -X perf"
-		! "$python" -c 'import sys, sysconfig; sys.exit(not sysconfig.get_config_var("PY_HAVE_PERF_TRAMPOLINE"))' \
-			2>/dev/null || break
-	done
+	python=$(python_with_perf) || skip "needs Python 3.12 or later: set PYTHON"
 	record_runtime "$python" -X perf -c $'import time\ndef take_from_pool(): time.sleep(0.2)\ntake_from_pool()'
 	expect_match lines ';py::take_from_pool:<string>;'
 }
