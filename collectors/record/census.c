@@ -2,11 +2,11 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <sys/uio.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "collectors/loader.h"
+#include "collectors/record/proc.h"
 
 enum {
 	READ_SIZE = 4 * RECORD_PAGE_SIZE
@@ -34,13 +34,6 @@ int census_take(int link_fd, void (*found)(void *context, const struct record_ce
 	}
 }
 
-static ssize_t read_memory(uint32_t tid, uint64_t address, void *data, size_t size)
-{
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's */
-	struct iovec local = { data, size }, remote = { (void *)(uintptr_t)address, size };
-	return process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0);
-}
-
 static void read_stack(struct snapshot *snapshot, uint32_t tid)
 {
 	uint64_t address = snapshot->user.sp, top = snapshot->user.stack_top;
@@ -48,7 +41,7 @@ static void read_stack(struct snapshot *snapshot, uint32_t tid)
 	while (address < end) {
 		char bytes[READ_SIZE];
 		size_t wanted = end - address < sizeof(bytes) ? end - address : sizeof(bytes);
-		ssize_t size = read_memory(tid, address, bytes, wanted);
+		ssize_t size = proc_read_memory(tid, address, bytes, wanted);
 		if (size <= 0)
 			break;
 		snapshot_add(snapshot, address, bytes, size);
@@ -67,7 +60,7 @@ struct sleeper *census_read_sleeper(const struct record_census *census)
 		read_stack(&sleeper->snapshot, tid);
 	}
 	if (census->futex && record_may_be_mutex(census->futex_operation, census->futex_expected) &&
-	    read_memory(tid, census->futex, words, sizeof(words)) == sizeof(words))
+	    proc_read_memory(tid, census->futex, words, sizeof(words)) == sizeof(words))
 		sleeper->mutex_owner = record_mutex_owner(words);
 	sleeper->read_ns = monotonic_ns();
 	return sleeper;

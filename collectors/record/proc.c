@@ -1,10 +1,12 @@
 #include "collectors/record/proc.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -91,4 +93,17 @@ bool proc_read_mappings(uint32_t pid, uint32_t tid,
 	}
 	fclose(maps);
 	return any;
+}
+
+ssize_t proc_read_memory(uint32_t tid, uint64_t address, void *data, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's */
+	struct iovec local = { data, size }, remote = { (void *)(uintptr_t)address, size };
+	ssize_t count = process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0);
+	if (count >= 0 || errno != ENOSYS)
+		return count;
+	/* The kernel lacks CONFIG_CROSS_MEMORY_ATTACH. */
+	AUTO_FREE char *path = xasprintf("/proc/%u/mem", tid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? -1 : pread(fd, data, size, (off_t)address);
 }

@@ -23,3 +23,6 @@ bool proc_clock_is_shifted(void);
 bool proc_read_mappings(uint32_t pid, uint32_t tid,
 			void (*report)(void *context, const struct mapping_report *mapping),
 			void *context);
+
+/* Returns how many bytes of the thread's memory were read, or -1. */
+ssize_t proc_read_memory(uint32_t tid, uint64_t address, void *data, size_t size);
