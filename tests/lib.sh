@@ -23,10 +23,15 @@ defer() {
 	trap 'eval "$deferred"' EXIT
 }
 
+# Kills a job of this shell unless it has ended: its id may be another process's by then.
+end_job() {
+	[[ $'\n'$(jobs -pr)$'\n'$(jobs -ps)$'\n' != *$'\n'$1$'\n'* ]] || kill -KILL "$1"
+}
+
 # Starts a command in the background until the test ends. Its pid is $!.
 spawn() {
 	"$@" &
-	defer kill -KILL $!
+	defer end_job $!
 }
 
 # Repeats a command until it succeeds, for at most half the time that a test gets.

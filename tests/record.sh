@@ -21,7 +21,7 @@ start_recorder() {
 	rm -f summary
 	wakechain record "$@" 2>summary &
 	recorder=$!
-	defer kill -KILL "$recorder"
+	defer end_job "$recorder"
 	wait_until is_recording
 }
 

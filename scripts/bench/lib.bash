@@ -74,6 +74,12 @@ median() {
 		END { if (!NR) exit 1; printf "%.9g\n", (value[int((NR + 1) / 2)] + value[int(NR / 2) + 1]) / 2 }'
 }
 
+# The standard error of that median, from the quartiles.
+median_error() {
+	sort -g | awk '{ value[NR] = $1 }
+		END { print 0.93 * (value[int(0.75 * NR + 1)] - value[int(0.25 * NR + 1)]) / sqrt(NR) }'
+}
+
 # Medians of NAME's runs: elapsed seconds, CPU seconds, and peak resident megabytes.
 wall() { cut -d ' ' -f 1 "$1.times" | median; }
 cpu() { cut -d ' ' -f 2 "$1.times" | median; }

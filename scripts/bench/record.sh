@@ -11,7 +11,7 @@ EVENTS=(-e sched:sched_switch -e sched:sched_waking)
 # Runs a peer with tracefs, which is mounted for it alone.
 with_tracefs() {
 	# shellcheck disable=SC2016 # the inner shell expands it
-	unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec "$@"' sh "$@"
+	unshare -m bash -c 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec "$@"' bash "$@"
 }
 under_none() { "$@"; }
 under_wakechain() { wakechain record -- "$@" 2>summary; }
@@ -34,16 +34,6 @@ under_offcputime() {
 	wait "$tracer" || true
 }
 
-# The load is not the target, and pays only for being on the same machine.
-under_outsider() {
-	sleep 1000 &
-	local idler=$!
-	start_recorder -p "$idler" -o idle.data
-	"$@"
-	stop_recorder INT
-	kill "$idler"
-}
-
 expect_sound_capture() {
 	expect_equal "$(counted lost_events)" 0
 	expect_that "$(counted whole_user_stacks) >= 0.99 * $(counted user_stacks)"
@@ -53,7 +43,7 @@ tracers=(none wakechain)
 if peer perf; then tracers+=(perf); fi
 
 bench_pingpong() {
-	local all=("${tracers[@]}" outsider) tracer round
+	local all=("${tracers[@]}") tracer round
 	if peer offcputime; then all+=(offcputime); fi
 	for ((round = 0; round < RUNS; round++)); do
 		for tracer in "${all[@]}"; do
@@ -76,7 +66,6 @@ bench_pingpong() {
 	row 'us added by wakechain record' "$(added wakechain)"
 	row "us a round trip in the recorder's own threads" "$(calc "$(median <own.ns) / $ROUND_TRIPS / 1000")"
 	row 'bytes an event' "$(ratio "$(stat -c %s wakechain.data)" "$(counted events)")"
-	row 'ns added to a switch outside the target' "$(calc "$(added outsider) * 1000 / 2")" '<=' 100
 	if [ -e perf.ns ]; then
 		row 'us added by perf record -g' "$(added perf)"
 		row "added cost, as a share of perf's" "$(ratio "$(added wakechain)" "$(added perf)")" '<=' 0.33
@@ -86,6 +75,28 @@ bench_pingpong() {
 		row "us added by libbpf-tools' offcputime" "$(added offcputime)"
 		row "added cost, as a share of offcputime's" "$(ratio "$(added wakechain)" "$(added offcputime)")" '<' 1
 	fi
+}
+
+# The load is not the target, and pays only for being on the same machine. That is less than the
+# noise of one run, so short runs with and without the recorder alternate many times.
+bench_outsider() {
+	local round flags before during
+	spawn sleep 100000
+	local idler=$!
+	bounce() { "$WORKLOADS/pingpong" $((ROUND_TRIPS / 10)) 0 | cut -d ' ' -f 2; }
+	for ((round = 0; round < 8 * RUNS; round++)); do
+		for flags in '' --no-follow; do
+			before=$(bounce)
+			start_recorder -p "$idler" -o idle.data $flags
+			during=$(bounce)
+			stop_recorder INT
+			calc "($during - ($before + $(bounce)) / 2) / 2" >>"outsider$flags.ns"
+		done
+	done
+	expect_that "$(counted events idle.data) < 10"
+	table 'The same load, outside the target'
+	row 'ns added to a switch, with its wake' "$(median <outsider.ns)" '<=' 100
+	row 'the same with --no-follow' "$(median <outsider--no-follow.ns)" '<=' 100
 }
 
 # measure_throughput NAME FUNCTION: the function prints its work a second.
@@ -99,8 +110,10 @@ measure_throughput() {
 }
 
 report_throughput() {
-	lost() { paste "$1-none.rate" "$1-$2.rate" | awk '{ print 100 * (1 - $2 / $1) }' | median; }
+	losses() { paste "$1-none.rate" "$1-$2.rate" | awk '{ print 100 * (1 - $2 / $1) }'; }
+	lost() { losses "$@" | median; }
 	row '% of throughput lost under wakechain record' "$(lost "$1" wakechain)" '<=' 3
+	row '  its standard error' "$(losses "$1" wakechain | median_error)"
 	[ -e "$1-perf.rate" ] || return 0
 	row '% of throughput lost under perf record -g' "$(lost "$1" perf)" '>' "$(lost "$1" wakechain | xargs printf %.1f)"
 	row "times smaller than perf's file" "$(ratio "$(stat -c %s perf.data)" "$(stat -c %s wakechain.data)")" '>=' 25
@@ -138,4 +151,4 @@ bench_build() {
 	report_throughput make
 }
 
-for part in ${PARTS:-pingpong postgres build}; do "bench_$part"; done
+for part in ${PARTS:-pingpong outsider postgres build}; do "bench_$part"; done

@@ -9,7 +9,7 @@ has_events() { [ "$(wakechain dump 2>/dev/null | grep -c ' switch ')" -gt 5 ]; }
 start_patient() {
 	wakechain record -- bash -c ': >ready; until [ -e go ]; do sleep 0.02; done; : >finished' 2>summary &
 	recorder=$!
-	defer kill -KILL "$recorder"
+	defer end_job "$recorder"
 	defer touch go
 	wait_until test -e ready
 }
