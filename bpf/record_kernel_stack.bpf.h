@@ -180,16 +180,20 @@ __noinline __u64 kernel_memo_note(__u32 cpu, __u32 index, __u32 slot)
 	return found;
 }
 
+/* The first two are also the lowest bits of a site. */
 enum {
 	MEMO_FLOATS = 1,
-	MEMO_REFINE = 2
+	MEMO_OF_INTERRUPT = 2,
+	MEMO_REFINE = 4
 };
 
 /*
  * Fills a memo from the walk in work->addresses. With MEMO_FLOATS, the outermost return address is
- * kept by its distance from the top. With MEMO_REFINE the memo is of this stack already, and sheds
- * the slots that have changed, which were stale copies. Fails unless every caller of the tracer is
- * found, as when another tracer or pointer authentication has rewritten return addresses.
+ * kept by its distance from the top. With MEMO_OF_INTERRUPT it is left out: the entry stub is on
+ * another stack, and its handler has no other caller. With MEMO_REFINE the memo is of this stack
+ * already, and sheds the slots that have changed, which were stale copies. Fails unless every
+ * caller of the tracer is found, as when another tracer or pointer authentication has rewritten
+ * return addresses.
  */
 __noinline int kernel_memo_learn(__u32 cpu, __u32 index, __u64 bottom, __u64 top, int how)
 {
@@ -207,8 +211,9 @@ __noinline int kernel_memo_learn(__u32 cpu, __u32 index, __u64 bottom, __u64 top
 	__u32 old_count = memo->slot_count;
 	memo->slot_count = memo->word_count = 0;
 	memo->outermost = 0;
-	if (how & MEMO_FLOATS) {
+	if (how & (MEMO_FLOATS | MEMO_OF_INTERRUPT))
 		work->address_count = --count;
+	if (how & MEMO_FLOATS) {
 		memo->outermost = work->words[(word_count - 1) % KERNEL_MEMO_WORDS];
 		if (memo->outermost != work->addresses[count % RECORD_KERNEL_DEPTH])
 			return false;
@@ -236,7 +241,7 @@ __noinline int kernel_memo_store(__u32 cpu, __u64 site, __u64 key, __u64 bottom,
 	if (!work)
 		return 0;
 	__u32 set = kernel_set_of(site), way = record_mix(site, work->evictions++);
-	int how = site & 1 ? MEMO_FLOATS : 0;
+	int how = site & (MEMO_FLOATS | MEMO_OF_INTERRUPT);
 	for (__u32 i = 0; i < KERNEL_MEMO_WAYS; i++) {
 		if (!work->kernel_sites[set][i]) {
 			way = i;
@@ -258,7 +263,19 @@ __noinline int kernel_memo_store(__u32 cpu, __u64 site, __u64 key, __u64 bottom,
 	return 0;
 }
 
-/* Where stacks like this one are remembered. The lowest bit says that the stack floats. */
+/* Where stacks are remembered: never 0. */
+static __always_inline __u64 site_of(__u64 hash, int how)
+{
+	return hash << 3 | 4 | how;
+}
+
+/* Whether the walk ends in an interrupt's handler and its entry stub. */
+static __always_inline bool ends_in_handler(const struct workspace *work)
+{
+	__u64 handler = work->addresses[bounded(work->address_count - 2, RECORD_KERNEL_DEPTH)];
+	return !work->by_thread && range_role(handler - 1) == RECORD_IRQ_ENTRY;
+}
+
 static __always_inline __u64 kernel_site(struct task_struct *task, const struct pt_regs *regs,
 					 __u64 depth, enum stack_use use)
 {
@@ -268,7 +285,7 @@ static __always_inline __u64 kernel_site(struct task_struct *task, const struct 
 	/* Calls from one place in a program mostly take one way through the kernel. */
 	__u64 site =
 		record_mix(control.epoch * 2 + use, floats ? regs->sp % RECORD_PAGE_SIZE : depth);
-	return record_mix(site, syscall) << 2 | 2 | floats;
+	return site_of(record_mix(site, syscall), floats ? MEMO_FLOATS : 0);
 }
 
 /*
@@ -281,10 +298,14 @@ static __always_inline __u64 current_kernel_stack(const struct outlet *out, void
 {
 	struct workspace *work = out->work;
 	__u64 bottom = address_of(ctx), top = address_of(regs);
-	if (top - bottom > KERNEL_STACK_SIZE) /* on an interrupt's own stack */
-		return walk_kernel_stack(out, ctx, use);
-
-	__u64 site = kernel_site(task, regs, top - bottom, use), doubted = 0;
+	__u64 site, doubted = 0;
+	if (top - bottom <= KERNEL_STACK_SIZE) {
+		site = kernel_site(task, regs, top - bottom, use);
+	} else {
+		/* On an interrupt's own stack, which ends with a page and seldom needs two. */
+		top = (bottom | (RECORD_PAGE_SIZE - 1)) + 1;
+		site = site_of(record_mix(control.epoch * 2 + use, bottom), MEMO_OF_INTERRUPT);
+	}
 	__u32 set = kernel_set_of(site), way;
 	for (way = 0; way < KERNEL_MEMO_WAYS; way++) {
 		__u32 index = set * KERNEL_MEMO_WAYS + way;
@@ -310,6 +331,7 @@ static __always_inline __u64 current_kernel_stack(const struct outlet *out, void
 		if (mine)
 			mine->wrong_kernel_stacks++;
 	}
-	kernel_memo_store(out->cpu, site, key, bottom, top);
+	if (!(site & MEMO_OF_INTERRUPT) || ends_in_handler(work))
+		kernel_memo_store(out->cpu, site, key, bottom, top);
 	return key;
 }

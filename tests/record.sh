@@ -6,7 +6,10 @@ export TIMER='\[irq:timer\]'
 ! uname -v | grep -q PREEMPT_RT || TIMER='(\[irq:timer\]|ktimers/)'
 
 # record ARG...: the command's output goes to ./out, and the closing line to ./summary.
-record() { wakechain record "$@" >out 2>summary || fail "record $*: status $?: $(cat summary)"; }
+record() {
+	wakechain record "$@" >out 2>summary || fail "record $*: status $?: $(cat summary)"
+	expect_no_match summary 'failed its check'
+}
 
 # fold FILE ARG...: the capture's folded lines, in nanoseconds. Notes go to ./notes.
 fold() { wakechain collapse wakechain.data --unit ns "${@:2}" >"$1" 2>notes || fail "$(cat notes)"; }

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-/* Reading across a gap this small costs less than another read. */
 enum {
-	CHEAP_GAP_SIZE = 1024,
+	CHEAP_GAP_SIZE = 2048, /* reading across this costs less than another read */
+	SMALLEST_GAP_SIZE = 64,
 	WORD = 8
 };
 
@@ -22,8 +22,8 @@ static void add_slot(struct record_memo *memo, uint64_t *hash, size_t word, uint
 	*hash = record_mix(*hash + word, value);
 }
 
-bool memo_plan(const struct record_user_state *user, const struct unwind_result *result,
-	       struct record_memo *memo)
+static bool plan_runs(const struct record_user_state *user, const struct unwind_result *result,
+		      uint64_t gap_size, struct record_memo *memo)
 {
 	size_t registers = __builtin_popcount(result->used_registers);
 	if (!result->slots_complete || result->slot_count + registers > RECORD_MEMO_SLOTS)
@@ -34,7 +34,6 @@ bool memo_plan(const struct record_user_state *user, const struct unwind_result 
 		if (result->used_registers >> i & 1)
 			add_slot(memo, &hash, i, user->registers[i]);
 
-	uint64_t gap_size = CHEAP_GAP_SIZE;
 	while (count_runs(result, gap_size) > RECORD_MEMO_RUNS)
 		gap_size += gap_size / 2;
 	size_t run_word = RECORD_REGISTERS, word = run_word - 1;
@@ -56,6 +55,14 @@ bool memo_plan(const struct record_user_state *user, const struct unwind_result 
 	}
 	memo->key = record_key(hash);
 	return true;
+}
+
+/* A stack that does not fit with its gaps may still fit without them. */
+bool memo_plan(const struct record_user_state *user, const struct unwind_result *result,
+	       struct record_memo *memo)
+{
+	return plan_runs(user, result, CHEAP_GAP_SIZE, memo) ||
+	       plan_runs(user, result, SMALLEST_GAP_SIZE, memo);
 }
 
 uint64_t memo_install(const struct memo_table *table, uint64_t site, const struct record_memo *memo)

@@ -173,3 +173,11 @@ uint64_t probes_lost_events(const struct probes *probes)
 		lost += __atomic_load_n(&probes->counters[cpu].lost_events, __ATOMIC_RELAXED);
 	return lost;
 }
+
+uint64_t probes_wrong_kernel_stacks(const struct probes *probes)
+{
+	uint64_t wrong = 0;
+	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
+		wrong += probes->counters[cpu].wrong_kernel_stacks;
+	return wrong;
+}

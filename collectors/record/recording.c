@@ -46,6 +46,9 @@ static int run_session(struct recording *recording, bool *last, struct error *er
 	if (session_run(recording->session, recording->stop, err) < 0 ||
 	    session_finish(recording->session, &totals, err) < 0)
 		return -1;
+	if (session_doubts_kernel_stacks(recording->session))
+		program_note(
+			"a remembered kernel stack failed its check: some kernel frames may be wrong; please report this, with `uname -a`");
 	struct error warning;
 	if (session_destroy(recording->session, &warning) < 0)
 		program_note("%s; frames in that file may lack names", warning.message);

@@ -299,3 +299,8 @@ int session_finish(struct session *session, struct capture_end *totals, struct e
 		*err = *failure;
 	return failure ? -1 : status;
 }
+
+bool session_doubts_kernel_stacks(const struct session *session)
+{
+	return probes_wrong_kernel_stacks(&session->probes) > 0;
+}

@@ -33,3 +33,5 @@ int session_start(struct session *session, struct record_sink sink, struct error
 int session_run(struct session *session, struct stop *stop, struct error *err);
 /* Stops, and gives the sink what is left and CAPTURE_END. */
 int session_finish(struct session *session, struct capture_end *totals, struct error *err);
+/* Whether a remembered kernel stack has failed a spot check, so that some may be wrong. */
+bool session_doubts_kernel_stacks(const struct session *session);

@@ -93,62 +93,91 @@ bench_outsider() {
 			calc "($during - ($before + $(bounce)) / 2) / 2" >>"outsider$flags.ns"
 		done
 	done
+	kill "$idler"
 	expect_that "$(counted events idle.data) < 10"
 	table 'The same load, outside the target'
 	row 'ns added to a switch, with its wake' "$(median <outsider.ns)" '<=' 100
 	row 'the same with --no-follow' "$(median <outsider--no-follow.ns)" '<=' 100
 }
 
-# measure_throughput NAME FUNCTION: the function prints its work a second.
-measure_throughput() {
-	local tracer round
-	export -f "${2?}"
-	for ((round = 0; round < 2 * RUNS; round++)); do
-		for tracer in "${tracers[@]}"; do "under_$tracer" bash -c "$2" >>"$1-$tracer.rate"; done
+# compare_throughput TITLE UNIT LOAD. `LOAD TRACER` prints the work a second under that tracer.
+# Each traced run is set against the untraced ones on either side of it.
+compare_throughput() {
+	local tracer round before during after
+	rm -f ./*.lost untraced
+	"$3" none >rate
+	after=$(<rate)
+	for ((round = 0; round < 4 * RUNS; round++)); do
+		for tracer in "${tracers[@]:1}"; do
+			before=$after
+			"$3" "$tracer" >rate
+			during=$(<rate)
+			"$3" none >rate
+			after=$(<rate)
+			calc "100 * (1 - 2 * $during / ($before + $after))" >>"$tracer.lost"
+			echo "$after" >>untraced
+		done
 		expect_sound_capture
 	done
-}
-
-report_throughput() {
-	losses() { paste "$1-none.rate" "$1-$2.rate" | awk '{ print 100 * (1 - $2 / $1) }'; }
-	lost() { losses "$@" | median; }
-	row '% of throughput lost under wakechain record' "$(lost "$1" wakechain)" '<=' 3
-	row '  its standard error' "$(losses "$1" wakechain | median_error)"
-	[ -e "$1-perf.rate" ] || return 0
-	row '% of throughput lost under perf record -g' "$(lost "$1" perf)" '>' "$(lost "$1" wakechain | xargs printf %.1f)"
+	table "$1"
+	row "$2 a second, untraced" "$(median <untraced)"
+	row 'events a second' "$(calc "$(counted events) / $(wakechain dump | tail -n 1 | cut -d ' ' -f 1)")"
+	row '% of throughput lost under wakechain record' "$(median <wakechain.lost)" '<=' 3
+	row '  its standard error' "$(median_error <wakechain.lost)"
+	[ -e perf.lost ] || return 0
+	row '% of throughput lost under perf record -g' "$(median <perf.lost)" '>' "$(median <wakechain.lost | xargs printf %.1f)"
+	row '  its standard error' "$(median_error <perf.lost)"
 	row "times smaller than perf's file" "$(ratio "$(stat -c %s perf.data)" "$(stat -c %s wakechain.data)")" '>=' 25
 }
 
-# Server and clients are both in the target, as they are children of one command.
-serve_and_load() {
-	"$TESTDATA/workloads/pg.sh" start "$PG" >/dev/null
-	"$TESTDATA/workloads/pg.sh" bench "$PG" 2 | sed -n 's/^tps = \([0-9.]*\).*/\1/p'
-	"$TESTDATA/workloads/pg.sh" stop "$PG"
+# Each of pgbench's transactions takes a new id.
+transactions_a_second() {
+	local now='select extract(epoch from clock_timestamp()), txid_current()'
+	psql -h "$PG" -U bench -qAt -F ' ' -c "$now" -c 'select pg_sleep(1)' -c "$now" postgres |
+		xargs | awk '{ print ($4 - $2) / ($3 - $1) }'
 }
+
+# The tracer attaches to the server and the clients, which run all along.
+postgres_under() {
+	local settled=(bash -c 'sleep 0.3 && transactions_a_second')
+	case $1 in
+	none) transactions_a_second ;;
+	perf) with_tracefs perf record -q -g "${EVENTS[@]}" -o perf.data -p "$pids" -- "${settled[@]}" ;;
+	wakechain) start_recorder -p "$pids" && "${settled[@]}" && stop_recorder INT ;;
+	esac
+}
+
+has_clients() { (($(pgrep -c -P "$postmaster" -f 'bench postgres') == 8)); }
 
 bench_postgres() {
 	compgen -G '/usr/lib/postgresql/*/bin/pgbench' >/dev/null || { note "PostgreSQL is not installed" && return; }
 	start_postgres
+	spawn "$TESTDATA/workloads/pg.sh" bench "$PG" 100000 >/dev/null
+	local clients=$! pids
+	wait_until has_clients
+	pids=$clients,$postmaster,$(pgrep -d, -P "$postmaster" -f 'bench postgres|writer|checkpointer')
+	export -f transactions_a_second
+	compare_throughput 'pgbench, 8 clients on one row' transactions postgres_under
+	kill "$clients"
 	"$TESTDATA/workloads/pg.sh" stop "$PG"
-	measure_throughput pg serve_and_load
-	table 'pgbench, 8 clients on one row'
-	row 'transactions a second, untraced' "$(median <pg-none.rate)"
-	report_throughput pg
 }
 
-build() {
+builds_a_second() {
 	local start=$EPOCHREALTIME
 	env -u MAKEFLAGS CCACHE_DISABLE=1 make -s -B -j2 -C "$ROOT" "BUILD=$PWD/objects" \
 		"$PWD"/objects/obj/lib{base,capture}.a >/dev/null
 	awk "BEGIN { print 1 / ($EPOCHREALTIME - $start) }"
 }
 
+build_under() { "under_$1" bash -c builds_a_second; }
+
 bench_build() {
 	export ROOT
-	measure_throughput make build
-	table 'make -j2 of two of our libraries'
-	row 'seconds, untraced' "$(ratio 1 "$(median <make-none.rate)")"
-	report_throughput make
+	export -f builds_a_second
+	compare_throughput 'make -j2 of two of our libraries' builds build_under
+	[ -e perf.lost ] || return 0
+	wakechain record -F 0 -- bash -c builds_a_second >rate 2>summary
+	row '  the same without CPU samples, as perf is' "$(ratio "$(stat -c %s perf.data)" "$(stat -c %s wakechain.data)")" '>=' 25
 }
 
 for part in ${PARTS:-pingpong outsider postgres build}; do "bench_$part"; done
