@@ -14,7 +14,7 @@ static const char doc[] =
 	"      a flame graph of a command\n"
 	"  wakechain offcputime -K --state 2 -i 1\n"
 	"      uninterruptible sleeps by kernel stack, every second\n\n"
-	"Overhead: under a microsecond for each switch of a traced thread, and a few the first time "
+	"Overhead: one or two microseconds for each switch of a traced thread, and a few more the first time "
 	"that a stack is seen.";
 
 int main(int argc, char **argv)

@@ -12,7 +12,7 @@ static const char doc[] =
 	"      one process for five seconds\n"
 	"  wakechain offwaketime -f -p 1234 5 | flamegraph.pl --colors=chain >wake.svg\n"
 	"      the same as a flame graph\n\n"
-	"Overhead: under a microsecond for each switch and wake of a traced thread, and a few the first "
+	"Overhead: one or two microseconds for each switch and wake of a traced thread, and a few more the first "
 	"time that a stack is seen.";
 
 int main(int argc, char **argv)

@@ -22,9 +22,9 @@ static const char doc[] =
 	"      record a server and its children for five seconds\n"
 	"  sudo wakechain record -a -d 1 -o all.data\n"
 	"      record the whole machine\n\n"
-	"Overhead: a few hundred nanoseconds for each switch and wake of a traced thread, a few "
-	"microseconds the first time that a stack is seen, and about a hundred nanoseconds for the "
-	"switches of other threads.";
+	"Overhead: one or two microseconds for each switch and wake of a traced thread, a few more the "
+	"first time that a stack is seen, and under half a microsecond for the switches of other "
+	"threads.";
 
 enum {
 	KEY_CGROUP = 256,

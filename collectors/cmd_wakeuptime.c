@@ -11,7 +11,7 @@ static const char doc[] =
 	"      who wakes one process, for five seconds\n"
 	"  wakechain wakeuptime -f -m 1000 5\n"
 	"      sleeps of a millisecond or more, as folded lines\n\n"
-	"Overhead: a few hundred nanoseconds for each switch and wake of a traced thread.";
+	"Overhead: under a microsecond for each switch and wake of a traced thread.";
 
 int main(int argc, char **argv)
 {

@@ -192,7 +192,9 @@ static share_list find_shares(const struct shortfall *shortfall, struct symboliz
 		}
 	}
 	vec_sort(&shares, compare_shares);
-	while (shares.count && !vec_last(&shares)->file)
+	/* A file that holds no time is only worth a line if none does. */
+	while (shares.count &&
+	       (!vec_last(&shares)->file || (shares.items[0].ns && !vec_last(&shares)->ns)))
 		shares.count--;
 	return shares;
 }
