@@ -121,14 +121,18 @@ test_exec_by_a_second_thread_goes_on_under_the_leaders_id() {
 
 test_what_a_sleep_is_on_is_named() {
 	need_bpf
-	spawn "$WORKLOADS/outsider" serve "$PWD/socket" 5 >address
+	spawn "$WORKLOADS/outsider" serve "$PWD/socket" 40 >address
 	local server=$!
 	wait_until test -s address
-	record -- sh -c "sleep 0.05 | cat; $WORKLOADS/outsider ask $PWD/socket 3"
+	record -- sh -c "sleep 0.3 | cat; $WORKLOADS/outsider ask $PWD/socket 3"
 	wakechain dump >text
 	expect_match text 'object .*name=.?pipe:\[[0-9]+\]'
 	expect_match text "object .*name=.unix $PWD/socket \(peer pid $server\)"
-	expect_match text "object .*name=.unix (from|listening on) $PWD/socket"
+
+	wait_until is_asleep "$server"
+	record -p "$server" -d 0.05
+	wakechain dump >text
+	expect_match text "object .*name=.unix listening on $PWD/socket"
 }
 
 test_a_duration_stops_recording_and_waits_for_the_command() {
