@@ -16,6 +16,7 @@ make_here() {
 install_here() { make_here install PREFIX="$PWD/usr" "$@"; }
 
 test_an_installed_tree_runs_after_it_is_moved() {
+	need_plain_build
 	(umask 077 && make_here install DESTDIR="$PWD/staged here" PREFIX=/opt/w)
 	expect_equal "$(find 'staged here/opt/w' ! -perm -o+r)" ''
 	mv 'staged here/opt/w' moved
@@ -106,6 +107,7 @@ test_the_debian_package_holds_a_working_tree() {
 }
 
 test_the_static_recorder_needs_no_library() {
+	need_plain_build
 	need_bpf
 	need readelf
 	[ -f "$(cc -print-file-name=libbz2.a)" ] || skip "needs libbz2-dev"

@@ -66,12 +66,15 @@ test_a_stopped_recorder_loses_events_and_says_so() {
 
 test_a_ring_far_too_small_gives_untraced_time_and_a_count() {
 	need_bpf
-	record --ring-size 4k -- "$WORKLOADS/pingpong" 50000
+	# A recorder on the load's own CPU can keep up even so, unless it is held up for a moment.
+	# shellcheck disable=SC2016 # the inner shell expands it
+	record --ring-size 4k -- sh -c 'kill -STOP $PPID; "$0" 500; kill -CONT $PPID; "$0" 50000' \
+		"$WORKLOADS/pingpong"
 	expect_no_invented_wait 1s
 	fold chain
 	expect_no_match chain 'get_byte.*\[never woken\]'
 	# What is not in the capture is in the count.
-	expect_that "$(counted events) + $(counted lost_events) >= $(cut -d ' ' -f 3 out)"
+	expect_that "$(counted events) + $(counted lost_events) >= $(total out)"
 }
 
 test_a_full_disk_ends_recording_but_not_the_command() {
