@@ -21,7 +21,10 @@ test_a_chain_leads_through_a_pipe_a_futex_and_a_socket_to_a_timer() {
 	slept=$(total chain "^backend;.*slow_lookup.*$TIMER")
 	explained=$(total chain "${hops[0]};--;${hops[1]};--;${hops[2]};--;${hops[3]}")
 	expect_that "$slept >= 0.95 * 500e6 && $explained >= 0.9 * 500e6 && $explained <= $slept"
-	expect_no_match chain 'bpf_|\[truncated\]|\[unknown\];'
+	expect_no_match chain 'bpf_|\[unknown\];'
+	# Only a CPU sample can find a page of the stack missing, while it is copied after a fork.
+	fold wake --view wake
+	expect_no_match wake '\[truncated\]'
 }
 
 test_every_view_has_the_same_total_and_wall_time_is_the_threads_own() {
