@@ -147,7 +147,7 @@ postgres_under() {
 	esac
 }
 
-has_clients() { pgrep -c -P "$postmaster" -f 'bench postgres' | grep -qx 8; }
+has_clients() { pgrep -c -P "${postmaster:?}" -f 'bench postgres' | grep -qx 8; }
 
 bench_postgres() {
 	compgen -G '/usr/lib/postgresql/*/bin/pgbench' >/dev/null || { note "PostgreSQL is not installed" && return; }
