@@ -12,7 +12,6 @@
 enum {
 	READ_SIZE = 1 << 16,
 	SMALLEST_PAGE = 4096,
-	MAX_BPF_PROGRAM_SIZE = 1 << 17,
 };
 
 /* Every line bounds the symbol before it, whatever its type. */
@@ -136,7 +135,7 @@ static bool is_function(const struct entry *entry)
 	static const char *const markers[] = { "_text",      "_stext",     "_etext",
 					       "_sinittext", "_einittext", "__pi__text" };
 	const char *name = entry->name;
-	if (!is_text(entry))
+	if (!is_text(entry) || strcmp(entry->module, "bpf") == 0)
 		return false;
 	if (name[0] != '_')
 		return true;
@@ -183,8 +182,6 @@ static struct kernel_symbol describe(const struct kallsyms *kallsyms, const stru
 	uint64_t room = SMALLEST_PAGE - entry->address % SMALLEST_PAGE;
 	if (!entry->address)
 		room = 0;
-	else if (strcmp(entry->module, "bpf") == 0)
-		room = MAX_BPF_PROGRAM_SIZE;
 	else if (after && is_text(after) && strcmp(after->module, entry->module) == 0)
 		room = UINT64_MAX;
 	if (end - entry->address > room)

@@ -1,7 +1,8 @@
 /*
  * The kernel's text symbols, from /proc/kallsyms. That file has no sizes, so a symbol ends where
- * the next begins, and the last of a module at the end of its page. Load it after any BPF programs
- * that should have names. A loaded table never changes, so threads may share it.
+ * the next begins, and the last of a module at the end of its page. BPF programs get no name: they
+ * come and go, and the next takes the same address. A loaded table never changes, so threads may
+ * share it.
  */
 #pragma once
 
@@ -17,7 +18,7 @@ struct kallsyms;
 struct kernel_symbol {
 	uint64_t start, end;
 	const char *name;
-	const char *module; /* "" for the kernel itself, "bpf" for BPF programs */
+	const char *module; /* "" for the kernel itself */
 };
 
 struct kallsyms *kallsyms_load(struct error *err);

@@ -50,14 +50,15 @@ static bool may_be_in_module(const struct frame_namer *namer, uint64_t address)
 	struct kernel_symbol symbol;
 	if (!find(namer, address, &symbol))
 		return address;
-	return *symbol.module && strcmp(symbol.module, "bpf") != 0;
+	return *symbol.module;
 }
 
 void frame_namer_refresh(struct frame_namer *namer, const struct section_event *event)
 {
 	bool needed = may_be_in_module(namer, event->start_caller) ||
 		      may_be_in_module(namer, event->start_parent);
-	for (size_t i = 0; !needed && i < event->frame_count; i++)
+	size_t tracer = frame_namer_count_tracer(namer, event->frames, event->frame_count);
+	for (size_t i = tracer; !needed && i < event->frame_count; i++)
 		needed = may_be_in_module(namer, event->frames[i]);
 	if (!needed || kallsyms_hidden(namer->kallsyms) || hash_modules() == namer->modules_hash)
 		return;
@@ -97,7 +98,7 @@ static bool is_tracer(const char *name)
 size_t frame_namer_count_tracer(const struct frame_namer *namer, const __u64 *frames, size_t count)
 {
 	size_t tracer = 0;
-	/* The BPF program has no name if net.core.bpf_jit_kallsyms is 0. */
+	/* The BPF program has no name. */
 	for (size_t i = 0; i < count; i++) {
 		struct kernel_symbol symbol;
 		if (!find(namer, frames[i], &symbol))

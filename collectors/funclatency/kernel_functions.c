@@ -12,7 +12,7 @@ static bool is_callable(const struct kernel_symbol *symbol)
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (text_starts_with(symbol->name, prefixes[i]))
 			return false;
-	return !strstr(symbol->name, ".cold") && strcmp(symbol->module, "bpf") != 0;
+	return !strstr(symbol->name, ".cold");
 }
 
 /* A function that the compiler has specialized is called f.isra.0 or f.constprop.0. */

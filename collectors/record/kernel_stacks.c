@@ -2,8 +2,7 @@
 
 #include "base/kernel_frames.h"
 
-/* The recorder's programs were loaded after the symbols were read, so the first frames have none.
- */
+/* BPF programs have no names, so the tracer's frames are known by the last that has one. */
 enum {
 	MOST_TRACER_FRAMES = 6
 };

@@ -21,10 +21,9 @@ test_a_chain_leads_through_a_pipe_a_futex_and_a_socket_to_a_timer() {
 	slept=$(total chain "^backend;.*slow_lookup.*$TIMER")
 	explained=$(total chain "${hops[0]};--;${hops[1]};--;${hops[2]};--;${hops[3]}")
 	expect_that "$slept >= 0.95 * 500e6 && $explained >= 0.9 * 500e6 && $explained <= $slept"
-	expect_no_match chain 'bpf_|\[unknown\];'
-	# Only a CPU sample can find a page of the stack missing, while it is copied after a fork.
+	# Only a CPU sample can land in the tracer, or find a page of the stack in mid-copy.
 	fold wake --view wake
-	expect_no_match wake '\[truncated\]'
+	expect_no_match wake 'bpf_|\[truncated\]|\[unknown\];'
 }
 
 test_every_view_has_the_same_total_and_wall_time_is_the_threads_own() {

@@ -157,7 +157,7 @@ test_two_recorders_see_the_same() {
 	wakechain record -o outer.data -- wakechain record -o inner.data -- "$WORKLOADS/relay" 5 20
 	local capture
 	for capture in inner outer; do
-		wakechain collapse "$capture.data" --thread backend >"$capture" 2>notes
+		wakechain collapse "$capture.data" --view wake --thread backend >"$capture" 2>notes
 		expect_no_match "$capture" 'bpf_|__traceiter|\[truncated\]'
 	done
 	local slept="slow_lookup.*$TIMER"

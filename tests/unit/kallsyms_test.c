@@ -45,11 +45,12 @@ TEST(kernel_addresses_get_the_best_alias)
 	expect_at(0xffffffff81008fff, ":memcpy+8cff");
 }
 
-TEST(modules_and_bpf_programs_have_names_in_any_order)
+TEST(modules_have_names_in_any_order_and_bpf_programs_lend_none)
 {
 	expect_at(0xffffffffc00020ff, "jbd2:jbd2_first+20ff");
 	expect_at(0xffffffffc0002110, "jbd2:jbd2_last+10");
-	expect_at(0xffffffffc0101040, "bpf:bpf_prog_0123_on_switch+1000");
+	expect_at(0xffffffffc0100040, "");
+	expect_at(0xffffffffc0101040, "");
 }
 
 TEST(padding_data_and_gaps_have_no_name)
