@@ -23,9 +23,10 @@ defer() {
 	trap 'eval "$deferred"' EXIT
 }
 
-# Kills a job of this shell unless it has ended: its id may be another process's by then.
+# Only while it is still ours: an id that has been free for a while may be another's by now.
 end_job() {
-	[[ $'\n'$(jobs -pr)$'\n'$(jobs -ps)$'\n' != *$'\n'$1$'\n'* ]] || kill -KILL "$1"
+	local self=$BASHPID
+	! grep -qs "^PPid:.$self\$" "/proc/$1/status" || kill -KILL "$1"
 }
 
 # Starts a command in the background until the test ends. Its pid is $!.

@@ -1,12 +1,6 @@
 # shellcheck shell=bash
 # What the tests and the benchmark of the live tools share. Source it after tests/lib.sh.
 
-# Only while it is still ours: an id that has been free for a while may be another's by now.
-end_job() {
-	local self=$BASHPID
-	! grep -qs "^PPid:.$self\$" "/proc/$1/status" || kill -KILL "$1"
-}
-
 # hold WORKLOAD ARG...: starts one that waits for `release`. Its pid is $held, its output ./held.
 hold() {
 	rm -f gate
