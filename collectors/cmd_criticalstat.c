@@ -190,8 +190,8 @@ static void print_event(void *context, struct live *live, const void *data)
 {
 	struct criticalstat *tool = context;
 	const struct section_event *event = data;
-	frame_namer_refresh(&tool->namer, event);
 	size_t tracer = frame_namer_count_tracer(&tool->namer, event->frames, event->frame_count);
+	frame_namer_refresh(&tool->namer, event, tracer);
 	struct stack stack = { event->frames + tracer, event->frame_count - tracer };
 	if (tool->options.json)
 		print_json(tool, live, event, stack);

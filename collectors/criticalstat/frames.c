@@ -53,12 +53,12 @@ static bool may_be_in_module(const struct frame_namer *namer, uint64_t address)
 	return *symbol.module;
 }
 
-void frame_namer_refresh(struct frame_namer *namer, const struct section_event *event)
+void frame_namer_refresh(struct frame_namer *namer, const struct section_event *event,
+			 size_t tracer_frames)
 {
 	bool needed = may_be_in_module(namer, event->start_caller) ||
 		      may_be_in_module(namer, event->start_parent);
-	size_t tracer = frame_namer_count_tracer(namer, event->frames, event->frame_count);
-	for (size_t i = tracer; !needed && i < event->frame_count; i++)
+	for (size_t i = tracer_frames; !needed && i < event->frame_count; i++)
 		needed = may_be_in_module(namer, event->frames[i]);
 	if (!needed || kallsyms_hidden(namer->kallsyms) || hash_modules() == namer->modules_hash)
 		return;

@@ -14,7 +14,8 @@ struct frame_namer {
 int frame_namer_init(struct frame_namer *namer, struct error *err);
 void frame_namer_deinit(struct frame_namer *namer);
 /* Reads the symbols again if `event` needs modules, and those have changed. */
-void frame_namer_refresh(struct frame_namer *namer, const struct section_event *event);
+void frame_namer_refresh(struct frame_namer *namer, const struct section_event *event,
+			 size_t tracer_frames);
 
 /* Appends "function+0x1a" for a return address; without `offset`, "function". */
 void frame_namer_add(const struct frame_namer *namer, struct buf *out, uint64_t address,
