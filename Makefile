@@ -18,20 +18,22 @@ say = $(if $(V),@mkdir -p $(@D),@mkdir -p $(@D) && printf '  %-5s %s\n' $(1) $@)
 libs = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(1))
 
 # What each folder may use, in link order, and the system libraries that it brings.
-FOLDERS := collectors report cli collapse symbolize unwind capture base
+FOLDERS := collectors report cli collapse sources symbolize trace unwind capture base
 USES_capture := base
 USES_unwind := base
 USES_symbolize := capture base
 USES_collectors := symbolize unwind capture base
-USES_collapse := capture base
-USES_report := collapse capture base
+USES_trace := capture base
+USES_sources := trace capture base
+USES_collapse := sources trace capture base
+USES_report := collapse sources trace capture base
 USES_cli := capture base
 LIBS_base = $(call libs,libzstd zlib) -lm
 LIBS_unwind = $(call libs,libdw libelf)
 LIBS_symbolize = $(call libs,libdw libelf liblzma) -liberty
 LIBS_collectors = $(call libs,libbpf)
 
-sources = $(wildcard $(1)/*.c $(1)/*/*.c)
+sources = $(wildcard $(1)/*.c $(1)/*/*.c $(1)/*/*/*.c)
 mains = $(wildcard $(1)/cmd_*.c $(1)/main.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 archives = $(foreach folder,$(1),$(BUILD)/obj/lib$(folder).a)

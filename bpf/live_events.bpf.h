@@ -1,4 +1,4 @@
-/* The ring through which a live tool sends events to collectors/live.c. */
+/* The ring through which a live tool sends events to collectors/common/live.c. */
 #pragma once
 
 #include "bpf/live.bpf.h"

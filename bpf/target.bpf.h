@@ -1,5 +1,5 @@
 /*
- * The target filter's kernel side; collectors/target.h sets it up.
+ * The target filter's kernel side; collectors/common/target.h sets it up.
  *
  * A tool calls target_on_fork() first thing in its sched_process_fork program, and target_on_exit()
  * last thing in its sched_process_exit program. Tasks must be BTF pointers: a tp_btf argument, an

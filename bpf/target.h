@@ -1,4 +1,4 @@
-/* What the target filter's two sides share: collectors/target.h and bpf/target.bpf.h. */
+/* What the target filter's two sides share: collectors/common/target.h and bpf/target.bpf.h. */
 #pragma once
 
 #include "bpf/types.h"

@@ -1,7 +1,7 @@
 /* What --brief leaves out of a stack. The list may improve between releases. */
 #pragma once
 
-#include "collapse/stacks.h"
+#include "trace/stacks.h"
 
 /* Whether a function is scheduler, system call or start-up plumbing, which tells nothing. */
 bool brief_is_plumbing(const char *function);

@@ -2,8 +2,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/program.h"
-#include "collapse/folded.h"
-#include "collapse/load.h"
+#include "collapse/folded_writer.h"
+#include "sources/load.h"
 
 static const char doc[] =
 	"Print wake chains as folded lines for flamegraph.pl.\v"

@@ -2,8 +2,8 @@
 #include "base/alloc.h"
 #include "base/program.h"
 #include "base/text.h"
-#include "collapse/perf/options.h"
-#include "collapse/perf/samples.h"
+#include "collapse/stackcollapse/samples.h"
+#include "sources/perf/options.h"
 
 enum {
 	OPTION_PID = 256,

@@ -1,7 +1,7 @@
 /* The critical path: where a thread's chain ended, moment by moment. */
 #pragma once
 
-#include "collapse/trace.h"
+#include "trace/trace.h"
 
 struct path_step {
 	uint64_t start_ns, end_ns;
@@ -12,7 +12,7 @@ struct path_step {
 
 /*
  * Calls `visit` in time order, with steps that cover from_ns to to_ns exactly. Its cost follows the
- * steps and their depth, so for the totals of many waits use collapse/chains.h.
+ * steps and their depth, so for the totals of many waits use collapse/chains/chains.h.
  */
 void path_walk(const struct trace *trace, uint32_t thread, uint64_t from_ns, uint64_t to_ns,
 	       void (*visit)(void *context, const struct path_step *step), void *context);

@@ -4,9 +4,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/program.h"
+#include "collectors/common/features.h"
+#include "collectors/common/live.h"
 #include "collectors/criticalstat/frames.h"
-#include "collectors/features.h"
-#include "collectors/live.h"
 
 #include <criticalstat.skel.h>
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "collectors/live.h"
+#include "collectors/common/live.h"
 
 #include "bpf/runqslower.h"
 #include <runqslower.skel.h>

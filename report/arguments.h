@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "collapse/chains.h"
-#include "collapse/load.h"
+#include "collapse/chains/chains.h"
+#include "sources/load.h"
 
 struct report_arguments {
 	const char *path, *output_path;

@@ -1,8 +1,8 @@
 /* wakechain explain: why it was slow, on one screen. */
 #include "base/alloc.h"
 #include "base/program.h"
-#include "collapse/load.h"
 #include "report/explain/explain.h"
+#include "sources/load.h"
 
 static const char doc[] =
 	"Say on one screen where the time went, and where the chains end.\v"

@@ -6,8 +6,8 @@
 #include "base/output.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "collapse/folded_reader.h"
 #include "report/arguments.h"
-#include "report/folded.h"
 #include "report/picture/picture.h"
 
 static const char doc[] =

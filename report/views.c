@@ -1,7 +1,7 @@
 #include "report/views.h"
 
 #include "base/alloc.h"
-#include "collapse/folded.h"
+#include "collapse/folded_writer.h"
 
 const struct view_info view_infos[VIEW_COUNT] = {
 	[VIEW_CHAIN] = { "Wake chains",

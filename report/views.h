@@ -1,7 +1,7 @@
-/* The views of collapse/chains.h as reports and exports present them. */
+/* The views of collapse/chains/chains.h as reports and exports present them. */
 #pragma once
 
-#include "collapse/chains.h"
+#include "collapse/chains/chains.h"
 #include "report/picture/painter.h"
 
 struct view_info {

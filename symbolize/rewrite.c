@@ -11,7 +11,7 @@
 #include "base/program.h"
 #include "capture/reader.h"
 #include "capture/writer.h"
-#include "symbolize/shortfall.h"
+#include "symbolize/missing_names.h"
 
 enum {
 	READ_SIZE = 1 << 18,

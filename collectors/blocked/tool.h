@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/blocked/rows.h"
-#include "collectors/live.h"
+#include "collectors/common/live.h"
 
 struct blocked_options {
 	const char *name;

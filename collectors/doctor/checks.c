@@ -9,9 +9,9 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
-#include "collectors/features.h"
+#include "collectors/common/features.h"
+#include "collectors/common/target.h"
 #include "collectors/funclatency/probes.h"
-#include "collectors/target.h"
 
 #define BIT(check) (1U << CHECK_##check)
 #define TRACING (BIT(PRIVILEGES) | BIT(BTF) | BIT(PROC) | BIT(BPF_FEATURES))

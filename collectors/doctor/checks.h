@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "collectors/loader.h"
+#include "collectors/common/loader.h"
 
 enum check_id {
 	CHECK_PRIVILEGES,

@@ -1,8 +1,8 @@
 /* Puts an entry and a return probe on each function, in the best way that the kernel has. */
 #pragma once
 
+#include "collectors/common/loader.h"
 #include "collectors/funclatency/functions.h"
-#include "collectors/loader.h"
 
 /* Without the multi kinds, each probe takes the kernel milliseconds to add and more to remove. */
 #define PROBES_MAX_SINGLE 1000

@@ -1,9 +1,9 @@
 /* One interval of funclatency's output, as text or JSON. */
 #pragma once
 
+#include "collectors/common/live.h"
 #include "collectors/funclatency/functions.h"
 #include "collectors/funclatency/histogram.h"
-#include "collectors/live.h"
 
 struct latency_format {
 	const char *unit; /* "usecs" */

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "collectors/target.h"
+#include "collectors/common/target.h"
 
 struct session_options {
 	const struct target_options *target;

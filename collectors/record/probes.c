@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
-#include "collectors/loader.h"
-#include "collectors/record/kernel_stacks.h"
+#include "collectors/common/loader.h"
+#include "collectors/record/translate/kernel_stacks.h"
 
 #include <record.skel.h>
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "bpf/record.h"
-#include "collectors/record/memo.h"
+#include "collectors/record/drain/rings.h"
 #include "collectors/record/options.h"
-#include "collectors/record/rings.h"
+#include "collectors/record/translate/stack_memo.h"
 #include "symbolize/kallsyms.h"
 
 struct probes {

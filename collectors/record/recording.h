@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "collectors/live.h"
+#include "collectors/common/live.h"
 #include "collectors/record/session.h"
 
 /* Each step gets the `tool` that recording_run() was given. */

@@ -6,11 +6,11 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "collectors/record/census.h"
-#include "collectors/record/drain.h"
+#include "collectors/record/drain/census.h"
+#include "collectors/record/drain/drain.h"
+#include "collectors/record/drain/proc.h"
 #include "collectors/record/probes.h"
-#include "collectors/record/proc.h"
-#include "collectors/record/translator.h"
+#include "collectors/record/translate/translator.h"
 
 #define TICK_NS (250 * NS_PER_MS)
 

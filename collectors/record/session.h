@@ -13,9 +13,9 @@
  */
 #pragma once
 
-#include "collectors/record/catalog.h"
+#include "collectors/common/stop.h"
 #include "collectors/record/options.h"
-#include "collectors/stop.h"
+#include "collectors/record/translate/catalog.h"
 
 struct session;
 

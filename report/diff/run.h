@@ -1,10 +1,10 @@
 /* One of the two inputs of a diff: a capture, perf text or folded lines. */
 #pragma once
 
-#include "collapse/chains.h"
-#include "collapse/load.h"
+#include "collapse/chains/chains.h"
+#include "collapse/folded_reader.h"
 #include "report/explain/explanation.h"
-#include "report/folded.h"
+#include "sources/load.h"
 
 /* All zeroes is an empty one. */
 struct run {

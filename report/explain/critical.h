@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "collapse/trace.h"
+#include "trace/trace.h"
 
 struct critical_waiter {
 	uint32_t thread;

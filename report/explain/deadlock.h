@@ -1,7 +1,7 @@
 /* Threads that wait for each other's pthread mutexes. */
 #pragma once
 
-#include "collapse/trace.h"
+#include "trace/trace.h"
 
 struct deadlocked {
 	uint32_t thread;

@@ -1,7 +1,7 @@
 #include "report/explain/ends.h"
 
 #include "base/alloc.h"
-#include "collapse/display.h"
+#include "collapse/chains/display.h"
 
 /* Of a link: the far end of its chain. */
 struct far_end {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "collapse/filter.h"
+#include "trace/filter.h"
 
 /* All zeroes is what `wakechain explain` does unasked. */
 struct explain_options {

@@ -1,7 +1,7 @@
 /* Which sleeps only wait for work, and so delay nothing. docs/explain.md states the rule. */
 #pragma once
 
-#include "collapse/trace.h"
+#include "trace/trace.h"
 
 struct idle;
 

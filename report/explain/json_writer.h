@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "collapse/filter.h"
+#include "trace/filter.h"
 
 /* `bracket` is '{' or '['; for json_close(), '}' or ']'. */
 void json_open(struct buf *out, const char *key, char bracket);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/buf.h"
-#include "collapse/stacks.h"
 #include "report/explain/known.h"
+#include "trace/stacks.h"
 
 /* Strings are the stack's own or static, and NULL where the stack does not tell. */
 struct place {

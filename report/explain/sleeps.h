@@ -1,8 +1,8 @@
 /* Questions about a trace's sleeps that the idle rule, the critical path and the ranking share. */
 #pragma once
 
-#include "collapse/trace.h"
 #include "report/explain/place.h"
+#include "trace/trace.h"
 
 /* Declares `thread` and `span`: each span of each thread. */
 #define trace_foreach_span(thread, span, trace)                                                    \

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "collapse/chains.h"
+#include "collapse/chains/chains.h"
 
 /*
  * Of the options it uses `filter` and `brief`. The critical path is the command's; without one, or

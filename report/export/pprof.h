@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "collapse/chains.h"
+#include "collapse/chains/chains.h"
 
 /* Write errors stay in `out`. */
 void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view);

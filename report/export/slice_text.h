@@ -1,7 +1,7 @@
 /* What a slice of a Chrome trace says about one kind of span. */
 #pragma once
 
-#include "collapse/chains.h"
+#include "collapse/chains/chains.h"
 
 struct slice_text {
 	const char *category;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/buf.h"
-#include "collapse/chains.h"
+#include "collapse/chains/chains.h"
+#include "collapse/profile.h"
 #include "report/explain/explain.h"
-#include "report/profile.h"
 
 struct picture_options {
 	bool svg;                   /* else the HTML page */

@@ -1,8 +1,8 @@
 /* Any events in any order: nothing may loop or crash, and the views must hold the same time. */
 #include "base/cursor.h"
-#include "collapse/events.h"
-#include "collapse/folded.h"
+#include "collapse/folded_writer.h"
 #include "collapse/path.h"
+#include "trace/events.h"
 
 enum {
 	TIDS = 16,

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "report/folded.h"
+#include "collapse/folded_reader.h"
 #include "report/picture/picture.h"
 
 static void draw(const struct profile *profile, bool svg, bool brief)

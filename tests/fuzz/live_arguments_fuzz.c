@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "collectors/common/target.h"
 #include "collectors/funclatency/pattern.h"
-#include "collectors/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

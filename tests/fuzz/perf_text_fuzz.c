@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "collapse/perf/samples.h"
-#include "collapse/perf/sleeps.h"
-#include "collapse/perf/source.h"
+#include "collapse/stackcollapse/samples.h"
+#include "collapse/stackcollapse/sleeps.h"
+#include "sources/perf/source.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

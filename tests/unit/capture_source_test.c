@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "capture/writer.h"
-#include "collapse/load.h"
+#include "sources/load.h"
 #include "tests/unit/history.h"
 #include "tests/unit/test.h"
 

@@ -1,4 +1,4 @@
-#include "report/folded.h"
+#include "collapse/folded_reader.h"
 
 #include "base/alloc.h"
 #include "base/buf.h"

@@ -1,7 +1,7 @@
 #include "tests/unit/history.h"
 
 #include "base/alloc.h"
-#include "collapse/folded.h"
+#include "collapse/folded_writer.h"
 #include "tests/unit/test.h"
 
 #define PICK(seed, choices) ((choices)[test_random(seed, ARRAY_SIZE(choices))])

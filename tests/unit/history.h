@@ -1,8 +1,8 @@
 /* Scheduler events written out in plain words, to feed to the engine and to its model. */
 #pragma once
 
-#include "collapse/chains.h"
-#include "collapse/events.h"
+#include "collapse/chains/chains.h"
+#include "trace/events.h"
 
 enum happening_type {
 	HAPPENS_SWITCH,

@@ -1,8 +1,8 @@
 #include "base/alloc.h"
-#include "collectors/features.h"
+#include "collectors/common/features.h"
+#include "collectors/common/live.h"
 #include "collectors/funclatency/functions.h"
 #include "collectors/funclatency/histogram.h"
-#include "collectors/live.h"
 #include "tests/unit/test.h"
 
 static bool matches(const char *text, bool is_regexp, const char *name)

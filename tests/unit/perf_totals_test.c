@@ -1,5 +1,5 @@
 #include "base/alloc.h"
-#include "collapse/perf/totals.h"
+#include "collapse/stackcollapse/totals.h"
 #include "tests/unit/test.h"
 
 static int compare_text(const void *a, const void *b)

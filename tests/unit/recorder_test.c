@@ -3,10 +3,10 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "collectors/record/keys.h"
-#include "collectors/record/memo.h"
-#include "collectors/record/messages.h"
-#include "collectors/record/space.h"
+#include "collectors/record/handoff/address_space.h"
+#include "collectors/record/handoff/messages.h"
+#include "collectors/record/translate/bpf_keys.h"
+#include "collectors/record/translate/stack_memo.h"
 #include "tests/unit/test.h"
 
 TEST(a_space_has_the_last_mapping_of_every_address)

@@ -1,8 +1,8 @@
 /* A recording told by hand, in milliseconds, on a machine with a CPU for every thread. */
 #pragma once
 
-#include "collapse/events.h"
 #include "report/explain/explanation.h"
+#include "trace/events.h"
 
 /* Stacks are as for history_stack(). */
 #define BY_TIMER "|asm_sysvec_apic_timer_interrupt;hrtimer_wakeup"

@@ -1,7 +1,0 @@
-/* Takes the forest through a trace, from its end to its start. */
-#pragma once
-
-#include "collapse/ledger.h"
-
-/* Adds the lines of every sleep that has a waker. */
-void sweep_sleeps(struct ledger *ledger);

@@ -1,0 +1,99 @@
+/*
+ * The lifecycle of a live tool: parse, start the command, open, load, attach, release the command,
+ * print until stopped, detach, and wait for the command. A tool fills in a table of steps.
+ */
+#pragma once
+
+#include <argp.h>
+
+#include "base/buf.h"
+#include "base/text.h"
+#include "collectors/common/loader.h"
+#include "collectors/common/target.h"
+
+#define LIVE_JSON_VERSION 1
+
+struct live_options {
+	struct target_options target;
+	char **command; /* or NULL */
+	const char *output;
+	bool as_root, json;
+	bool verbose;                      /* as WAKECHAIN_DEBUG=1 */
+	uint64_t duration_ns, interval_ns; /* 0 for none */
+};
+
+/* A tool's argp lists these as its children, and hands them its live_options at ARGP_KEY_INIT. */
+extern const struct argp_child live_argp_children[];
+
+/* program_parse(), with all that follows "--" taken as the command. `input` goes to `argp`. */
+void live_parse(const char *verb, const struct argp *argp, int argc, char **argv,
+		struct live_options *options, void *input);
+/* Values of a tool's own options. These exit on wrong usage. */
+void live_parse_ids(struct argp_state *state, const char *text, id_list *ids);
+uint64_t live_parse_seconds(struct argp_state *state, const char *text);
+uint64_t live_parse_microseconds(struct argp_state *state, const char *text);
+
+/* The parts of a skeleton that the lifecycle needs. The ring is optional. */
+struct live_bpf {
+	struct bpf_object_skeleton *skeleton;
+	struct target_config *target_config;
+	const struct bpf_map *target_ids, *ring;
+	const __u64 *target_overflows, *lost;
+	volatile bool *tracing;
+};
+
+/* For a skeleton whose source includes bpf/live.bpf.h, or bpf/live_events.bpf.h. */
+#define LIVE_BPF(bpf, ...)                                                                         \
+	((struct live_bpf){ .skeleton = (bpf)->skeleton,                                           \
+			    .target_config = &(bpf)->rodata->target_config,                        \
+			    .target_ids = (bpf)->maps.target_ids,                                  \
+			    .target_overflows = &(bpf)->bss->target_overflows,                     \
+			    .tracing = &(bpf)->bss->live_tracing,                                  \
+			    __VA_ARGS__ })
+#define LIVE_EVENTS_BPF(bpf)                                                                       \
+	LIVE_BPF(bpf, .ring = (bpf)->maps.live_ring, .lost = &(bpf)->bss->live_lost)
+
+struct live {
+	const struct live_options *options;
+	struct loader loader;
+	struct stop *stop; /* for a step that takes long */
+	struct live_bpf bpf;
+	uint64_t lost; /* events so far, for the "end" line of --json */
+	/* What the steps add here is written to standard output when they return. */
+	struct buf out;
+};
+
+/* Each step gets the `tool` that live_run() was given. All but open, begin and close are optional.
+ */
+struct live_steps {
+	const char *verb;
+	/* Opens and configures the skeleton, and sets live->bpf. */
+	int (*open)(void *tool, struct live *live, struct error *err);
+	/* After the load, and before the skeleton's own programs are attached. */
+	int (*prepare)(void *tool, struct live *live, struct error *err);
+	/* Tracing is on: prints the header. With --json, adds fields to the "start" line. */
+	void (*begin)(void *tool, struct live *live);
+	void (*event)(void *tool, struct live *live, const void *event);
+	/* At each interval. */
+	void (*tick)(void *tool, struct live *live);
+	/* Tracing is off and the ring is empty. */
+	void (*end)(void *tool, struct live *live);
+	/* Always called, also after a failure. */
+	void (*close)(void *tool);
+};
+
+/* Returns the exit status, and frees what `options` holds. */
+int live_run(const struct live_steps *steps, void *tool, struct live_options *options);
+
+/* JSON Lines: live_json_begin(), then any fields, each starting with a comma, then the end. */
+void live_json_begin(struct live *live, const char *type);
+void live_json_text(struct live *live, const char *name, const char *text);
+void live_json_number(struct live *live, const char *name, uint64_t number);
+/* Adds "time", in RFC 3339 form, for a reading of CLOCK_MONOTONIC. */
+void live_json_time(struct live *live, uint64_t time_ns);
+void live_json_end(struct live *live);
+
+/* "HH:MM:SS" in local time, for a reading of CLOCK_MONOTONIC. */
+struct short_text live_time_of_day(uint64_t time_ns);
+/* A thread's name from the kernel, made safe for a terminal. */
+struct short_text live_thread_name(const char *comm);

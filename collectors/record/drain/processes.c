@@ -1,0 +1,206 @@
+#include "collectors/record/drain/processes.h"
+
+#include "base/alloc.h"
+#include "base/map.h"
+#include "collectors/record/drain/proc.h"
+#include "collectors/record/handoff/address_space.h"
+#include "collectors/record/handoff/messages.h"
+
+struct process {
+	uint32_t pid, inner_pid;
+	uint32_t tid; /* of a thread that was alive lately */
+	uint32_t threads;
+	bool unread; /* /proc was no help, as for a thread that was exiting: the next may do better
+		      */
+	struct space *space;
+	struct code_file *jit; /* counted among its mappings, as it may have none yet */
+	struct processes *all;
+};
+
+struct processes {
+	struct files *files;
+	struct channel *channel;
+	struct map by_pid;
+	struct map pid_by_thread;
+};
+
+struct processes *processes_create(struct files *files, struct channel *channel)
+{
+	struct processes *processes = xmalloc(sizeof(*processes));
+	*processes = (struct processes){ .files = files, .channel = channel };
+	return processes;
+}
+
+/* Takes `space` over. */
+static void restart(struct process *process, struct space *space)
+{
+	if (process->jit) {
+		files_find_perf_map(process->jit);
+		process->jit->mappings--;
+	}
+	process->jit = NULL;
+	process->unread = false;
+	space_release(process->space);
+	process->space = space;
+}
+
+void processes_destroy(struct processes *processes)
+{
+	if (!processes)
+		return;
+	map_foreach (entry, &processes->by_pid) {
+		restart(entry->pointer, NULL);
+		free(entry->pointer);
+	}
+	map_deinit(&processes->by_pid);
+	map_deinit(&processes->pid_by_thread);
+	free(processes);
+}
+
+static void publish(const struct process *process)
+{
+	struct space_message message = { process->pid,
+					 process->space ? space_share(process->space) : NULL };
+	channel_send(process->all->channel, MESSAGE_SPACE, 0, &message, sizeof(message));
+}
+
+static struct code_file *jit_of(struct process *process)
+{
+	if (!process->jit) {
+		process->jit = files_add_jit(process->all->files, process->pid,
+					     process->inner_pid ?: process->pid);
+		process->jit->mappings++;
+	}
+	return process->jit;
+}
+
+static bool add_mapping(struct process *process, const struct mapping_report *report)
+{
+	struct files *files = process->all->files;
+	if (files_is_jitdump(report)) {
+		files_add_jitdump(files, jit_of(process), report);
+		return false;
+	}
+	bool anonymous = files_is_anonymous(report);
+	struct mapping mapping = {
+		.start = report->start,
+		.end = report->end,
+		.offset = anonymous ? report->start : report->offset,
+		.file = anonymous ? jit_of(process) : files_find(files, report),
+	};
+	return space_map(&process->space, &mapping);
+}
+
+static void add_listed_mapping(void *process, const struct mapping_report *report)
+{
+	add_mapping(process, report);
+}
+
+static void read_mappings(struct process *process)
+{
+	if (!proc_read_mappings(process->pid, process->tid, add_listed_mapping, process))
+		proc_read_mappings(process->pid, process->pid, add_listed_mapping, process);
+}
+
+static struct process *add_process(struct processes *processes, uint32_t pid)
+{
+	struct process *process = xmalloc(sizeof(*process));
+	*process = (struct process){ .pid = pid, .tid = pid, .all = processes };
+	process->space = space_create();
+	map_slot(&processes->by_pid, pid)->pointer = process;
+	return process;
+}
+
+void processes_expect(struct processes *processes, uint32_t pid)
+{
+	add_process(processes, pid);
+}
+
+/* /proc shows the present, which is no use if the process has run another program since. */
+static void meet(struct process *process, const struct record_thread *thread)
+{
+	struct proc_facts facts;
+	restart(process, space_create());
+	read_mappings(process);
+	bool alive = proc_read_facts(process->tid, &facts) || proc_read_facts(process->pid, &facts);
+	if (alive && facts.start_stack && facts.start_stack == thread->start_stack)
+		return;
+	restart(process, space_create());
+	process->unread = true;
+}
+
+/* From here on the two write different code into their anonymous mappings. */
+static void inherit(struct process *process, const struct process *parent)
+{
+	restart(process, space_share(parent->space));
+	vec_foreach (mapping, &parent->space->mappings) {
+		if (mapping->file->description.kind != CAPTURE_FILE_JIT)
+			continue;
+		struct mapping own = *mapping;
+		own.file = jit_of(process);
+		space_map(&process->space, &own);
+	}
+}
+
+void processes_on_thread(struct processes *processes, const struct record_thread *thread)
+{
+	uint32_t pid = thread->identity.pid;
+	if (thread->head.number == RECORD_OUTSIDER || !pid ||
+	    (thread->head.flags & RECORD_KERNEL_THREAD))
+		return;
+	struct process *process = map_get_pointer(&processes->by_pid, pid);
+	bool forked = (thread->head.flags & RECORD_FORKED) && thread->parent_pid != pid;
+	bool fresh = !process || forked || process->unread;
+	if (!process)
+		process = add_process(processes, pid);
+	process->inner_pid = thread->inner_pid;
+	process->tid = thread->identity.tid;
+	struct map_entry *member = map_slot(&processes->pid_by_thread, thread->identity.key);
+	if (!member->value)
+		process->threads++;
+	member->value = pid;
+	if (!fresh)
+		return;
+
+	const struct process *parent = map_get_pointer(&processes->by_pid, thread->parent_pid);
+	if (forked && parent && !parent->unread)
+		inherit(process, parent);
+	else
+		meet(process, thread);
+	publish(process);
+}
+
+void processes_on_gone(struct processes *processes, uint64_t thread_key)
+{
+	uint32_t pid = map_get(&processes->pid_by_thread, thread_key);
+	struct process *process = map_get_pointer(&processes->by_pid, pid);
+	map_remove(&processes->pid_by_thread, thread_key);
+	if (!process || --process->threads)
+		return;
+	restart(process, NULL);
+	publish(process);
+	map_remove(&processes->by_pid, pid);
+	free(process);
+}
+
+void processes_on_sideband(struct processes *processes, const struct sideband_event *event)
+{
+	struct process *process = map_get_pointer(&processes->by_pid, event->mapping.pid);
+	if (!process)
+		return;
+	if (event->kind == SIDEBAND_EXEC)
+		restart(process, space_create());
+	if (event->kind == SIDEBAND_EXEC || add_mapping(process, &event->mapping))
+		publish(process);
+}
+
+void processes_reread(struct processes *processes)
+{
+	map_foreach (entry, &processes->by_pid) {
+		struct process *process = entry->pointer;
+		space_release(process->space);
+		process->space = space_create();
+		read_mappings(process);
+		publish(process);
+	}
+}

@@ -1,0 +1,24 @@
+/*
+ * The address spaces of the traced processes, kept up to date from forks, execs and new mappings,
+ * and read from /proc for a process that is met in mid-life. Each change goes down the channel.
+ */
+#pragma once
+
+#include "bpf/record.h"
+#include "collectors/record/drain/sideband.h"
+#include "collectors/record/handoff/channel.h"
+
+struct processes;
+
+struct processes *processes_create(struct files *files, struct channel *channel);
+void processes_destroy(struct processes *processes);
+
+/* For a command that is about to exec: its mappings come before its first event. */
+void processes_expect(struct processes *processes, uint32_t pid);
+
+void processes_on_thread(struct processes *processes, const struct record_thread *thread);
+void processes_on_gone(struct processes *processes, uint64_t thread_key);
+void processes_on_sideband(struct processes *processes, const struct sideband_event *event);
+
+/* Reads every process from /proc again, after mappings were missed. */
+void processes_reread(struct processes *processes);

@@ -1,0 +1,27 @@
+/*
+ * What the keys of kernel stacks and objects stand for. BPF sends each meaning once, so they must
+ * be kept; but only those that an event uses reach the capture, and none from threads that are
+ * never followed. When there are too many, a new epoch has BPF send those in use again, and the
+ * epoch before the last is forgotten.
+ */
+#pragma once
+
+#include "bpf/record.h"
+#include "collectors/record/translate/catalog.h"
+#include "symbolize/kallsyms.h"
+
+struct keys;
+
+struct keys *keys_create(struct catalog *catalog, const struct kallsyms *kallsyms, __u64 *epoch);
+void keys_destroy(struct keys *keys);
+
+void keys_add_kernel_stack(struct keys *keys, const struct record_kernel_stack *stack);
+void keys_add_object(struct keys *keys, const struct record_object *object);
+
+/* Ids in the capture; 0 for a key that is not known. */
+uint32_t keys_kernel_stack(struct keys *keys, uint64_t key, bool of_wake);
+uint32_t keys_object(struct keys *keys, uint64_t key);
+uint32_t keys_futex(struct keys *keys, uint64_t address, bool is_mutex);
+
+/* Says that no event from before `time_ns` is still to come. */
+void keys_tick(struct keys *keys, uint64_t time_ns);

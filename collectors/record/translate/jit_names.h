@@ -1,0 +1,21 @@
+/*
+ * Saves the names of one process's JIT frames. A runtime may write a name well after the code has
+ * run, and may reuse the address later, so each frame is looked up again as its map grows.
+ */
+#pragma once
+
+#include "collectors/record/drain/mapped_files.h"
+#include "collectors/record/translate/catalog.h"
+
+/* A frame is seen at least this often for as long as it is in use. */
+#define JIT_SIGHTING_NS (50 * NS_PER_MS)
+
+struct jit_names;
+
+struct jit_names *jit_names_create(void);
+void jit_names_destroy(struct jit_names *names);
+
+void jit_names_see(struct jit_names *names, uint32_t frame, uint64_t address, uint64_t time_ns);
+/* Reads what is new in the file's maps, and writes the names that this changes. */
+void jit_names_update(struct jit_names *names, const struct code_file *file, bool last,
+		      struct catalog *catalog);

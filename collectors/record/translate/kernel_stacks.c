@@ -1,0 +1,83 @@
+#include "collectors/record/translate/kernel_stacks.h"
+
+#include "base/kernel_frames.h"
+
+/* BPF programs have no names, so the tracer's frames are known by the last that has one. */
+enum {
+	MOST_TRACER_FRAMES = 6
+};
+
+static enum record_range_role range_role(const char *name)
+{
+	switch (kernel_frame_role(name)) {
+	case KERNEL_FRAME_IRQ_ENTRY:
+		return RECORD_IRQ_ENTRY;
+	case KERNEL_FRAME_OWN_WORK:
+		return RECORD_OWN_WORK;
+	case KERNEL_FRAME_TIMER_FN:
+		return RECORD_TIMER_FN;
+	default:
+		return RECORD_PLAIN;
+	}
+}
+
+void kernel_stacks_find_ranges(const struct kallsyms *kallsyms, struct record_control *control)
+{
+	if (kallsyms_hidden(kallsyms))
+		return;
+	struct record_range *last = NULL; /* unless another function has come since */
+	uint64_t count = 0;
+	bool any_entry = false;
+	struct kernel_symbol symbol;
+	for (size_t position = 0; kallsyms_next(kallsyms, &position, &symbol);) {
+		enum record_range_role role = range_role(symbol.name);
+		any_entry |= role == RECORD_IRQ_ENTRY;
+		if (last && (last->role == role || symbol.start < last->end)) {
+			last->end = symbol.end;
+		} else if (role == RECORD_PLAIN) {
+			last = NULL;
+		} else if (count == RECORD_MAX_RANGES) {
+			return;
+		} else {
+			last = &control->ranges[count++];
+			*last = (struct record_range){ symbol.start, symbol.end, role };
+		}
+	}
+	control->has_ranges = any_entry;
+	while (count < RECORD_MAX_RANGES)
+		control->ranges[count++].start = UINT64_MAX;
+}
+
+uint32_t kernel_stacks_define(struct catalog *catalog, const struct kallsyms *kallsyms,
+			      const __u64 *addresses, uint32_t count, bool of_wake)
+{
+	static const struct capture_file kernel = { .kind = CAPTURE_FILE_KERNEL,
+						    .path = "[kernel]" };
+	struct kernel_symbol symbols[RECORD_KERNEL_DEPTH] = { 0 };
+	const char *names[RECORD_KERNEL_DEPTH];
+	size_t first = 0, kept = count;
+	for (size_t i = 0; i < count; i++) {
+		/* A return address may lie just past its function, after a call that never returns.
+		 */
+		names[i] = kallsyms_find(kallsyms, addresses[i] - (i > 0), &symbols[i])
+				   ? symbols[i].name
+				   : "";
+		if (i < MOST_TRACER_FRAMES && kernel_frame_role(names[i]) == KERNEL_FRAME_TRACER)
+			first = i + 1;
+	}
+	if (of_wake)
+		wake_source_of(names, count, false, &kept);
+	if (first >= kept)
+		return 0;
+
+	uint32_t file = catalog_file(catalog, &kernel), frames[RECORD_KERNEL_DEPTH];
+	for (size_t i = first; i < kept; i++) {
+		struct capture_frame frame = { .file = file, .address = addresses[i] - (i > 0) };
+		bool is_new;
+		frames[i] = catalog_frame(catalog, frame, &is_new);
+		if (is_new && *names[i])
+			catalog_save_name(catalog, frames[i], names[i],
+					  frame.address - symbols[i].start);
+	}
+	return catalog_stack(catalog, frames + first, kept - first, kept == RECORD_KERNEL_DEPTH);
+}

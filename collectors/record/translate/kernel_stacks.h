@@ -1,0 +1,13 @@
+/* Kernel addresses as stacks of the capture, with their names saved, and as ranges for BPF. */
+#pragma once
+
+#include "bpf/record.h"
+#include "collectors/record/translate/catalog.h"
+#include "symbolize/kallsyms.h"
+
+/* Tells BPF where interrupts enter, so that it never follows or records a bystander. */
+void kernel_stacks_find_ranges(const struct kallsyms *kallsyms, struct record_control *control);
+
+/* Leaves out the tracer's own frames, and with `of_wake` those of an interrupted bystander. */
+uint32_t kernel_stacks_define(struct catalog *catalog, const struct kallsyms *kallsyms,
+			      const __u64 *addresses, uint32_t count, bool of_wake);

@@ -1,0 +1,68 @@
+#include "collectors/record/translate/objects.h"
+
+#include <arpa/inet.h>
+#include <netinet/in.h>
+
+static enum capture_object_kind describe_path(const struct record_object *object, struct buf *name)
+{
+	uint32_t count = object->head.number;
+	if (!object->rooted && count < RECORD_PATH_DEPTH) {
+		/* Not in any tree: an eventfd, an epoll, a memfd. */
+		buf_printf(name, "%.*s", RECORD_PATH_PART_SIZE, count ? object->parts[0] : "?");
+		return CAPTURE_OBJECT_OTHER;
+	}
+	buf_add_string(name, !object->rooted ? "..." : count ? "" : "/");
+	while (count--)
+		buf_printf(name, "/%.*s", RECORD_PATH_PART_SIZE, object->parts[count]);
+	return CAPTURE_OBJECT_FILE;
+}
+
+static const char *const sides[] = {
+	[RECORD_CONNECTING] = "",
+	[RECORD_ACCEPTED] = "from ",
+	[RECORD_LISTENING] = "listening on ",
+};
+
+static void describe_unix(const struct record_object *object, struct buf *name)
+{
+	const char *path = object->parts[0];
+	int size = (int)object->head.number;
+	if (!size)
+		buf_printf(name, "unix socket:[%llu]", object->inode);
+	else if (path[0])
+		buf_printf(name, "unix %s%.*s", sides[object->side], size, path);
+	else
+		buf_printf(name, "unix %s@%.*s", sides[object->side], size - 1, path + 1);
+	if (object->peer_pid)
+		buf_printf(name, " (peer pid %u)", object->peer_pid);
+}
+
+static void describe_inet(const struct record_object *object, struct buf *name)
+{
+	buf_add_string(name, object->protocol == IPPROTO_TCP   ? "tcp"
+			     : object->protocol == IPPROTO_UDP ? "udp"
+							       : "ip");
+	char address[INET6_ADDRSTRLEN];
+	if (!object->peer_port)
+		buf_printf(name, " %s%u", sides[RECORD_LISTENING], object->local_port);
+	else if (inet_ntop(object->family, object->peer_address, address, sizeof(address)))
+		buf_printf(name, object->family == AF_INET ? " %s%s:%u" : " %s[%s]:%u",
+			   sides[object->side], address, ntohs(object->peer_port));
+}
+
+enum capture_object_kind object_describe(const struct record_object *object, struct buf *name)
+{
+	if (object->head.flags == RECORD_PATH)
+		return describe_path(object, name);
+	if (object->head.flags == RECORD_PIPE) {
+		buf_printf(name, "pipe:[%llu]", object->inode);
+		return CAPTURE_OBJECT_PIPE;
+	}
+	if (object->family == AF_UNIX)
+		describe_unix(object, name);
+	else if (object->family == AF_INET || object->family == AF_INET6)
+		describe_inet(object, name);
+	else
+		buf_printf(name, "socket:[%llu]", object->inode);
+	return CAPTURE_OBJECT_SOCKET;
+}

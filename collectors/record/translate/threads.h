@@ -1,0 +1,36 @@
+/* The living threads that the capture knows: BPF's keys to its ids, and their CAPTURE_THREAD
+ * records. */
+#pragma once
+
+#include "base/map.h"
+#include "bpf/record.h"
+#include "collectors/record/translate/catalog.h"
+
+struct known_thread {
+	struct capture_thread record;
+	uint32_t inner_tid;
+	bool has_events; /* its timeline has begun */
+	bool vouched;
+};
+
+struct threads {
+	struct catalog *catalog;
+	uint32_t command_pid; /* until its first thread has been seen */
+	uint32_t last_id;
+	struct map by_key;
+	struct map tid_by_inner; /* by pid and the id in the thread's own namespace */
+};
+
+void threads_deinit(struct threads *threads);
+
+/* Defines the thread, or restates it if anything has changed. */
+struct known_thread *threads_update(struct threads *threads, const struct record_thread *message,
+				    uint64_t time_ns);
+void threads_remove(struct threads *threads, uint64_t key);
+
+/* NULL for the idle task. Threads that BPF could not name share one that has no name. */
+struct known_thread *threads_find(struct threads *threads, uint64_t key, uint64_t time_ns);
+
+/* The id of the thread that `asker` knows as `inner_tid`, or 0 if there is no such thread. */
+uint32_t threads_translate_tid(const struct threads *threads, const struct known_thread *asker,
+			       uint32_t inner_tid);

@@ -1,0 +1,42 @@
+/* What the files of the translator share: translator.c, events.c and past.c. */
+#pragma once
+
+#include <pthread.h>
+
+#include "collectors/record/translate/bpf_keys.h"
+#include "collectors/record/translate/threads.h"
+#include "collectors/record/translate/translator.h"
+#include "collectors/record/translate/user_stacks.h"
+
+struct translator {
+	struct translator_setup setup;
+	pthread_t thread;
+	struct threads threads;
+	struct map spaces; /* by pid */
+	struct space *empty_space;
+	struct code *code;
+	struct user_stacks *user_stacks;
+	struct keys *keys;
+	VEC(struct snapshot) snapshots; /* the one that each CPU is sending */
+	uint64_t now_ns;                /* never goes back */
+	struct capture_end totals;
+};
+
+/* Writes an event and counts it. */
+void translator_emit(struct translator *translator, const struct capture_record *event);
+uint32_t translator_count_stack(struct translator *translator, struct user_stack stack);
+const struct space *translator_space(const struct translator *translator,
+				     const struct known_thread *thread);
+/* Sets the object and owner of a sleep on a futex. `owner` is as the sleeper knows it, or 0. */
+void translator_futex(struct translator *translator, const struct known_thread *sleeper,
+		      uint64_t address, uint32_t owner, struct capture_switch *event);
+
+void translate_switch(struct translator *translator, const struct channel_message *message);
+void translate_wake(struct translator *translator, const struct channel_message *message);
+void translate_sample(struct translator *translator, const struct channel_message *message);
+
+void translate_cycle(struct translator *translator, const struct channel_message *message);
+void translate_sleeper(struct translator *translator, const struct channel_message *message);
+/* Begins the timeline of a thread that is on a CPU. */
+void translate_running(struct translator *translator, struct known_thread *thread,
+		       uint64_t time_ns);

@@ -1,0 +1,209 @@
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+#include "collectors/record/translate/translation.h"
+
+static void write_lost(struct translator *translator, uint32_t thread, uint64_t count)
+{
+	catalog_write(translator->setup.catalog,
+		      &(struct capture_record){ CAPTURE_LOST, translator->now_ns,
+						.lost = { thread, count } });
+}
+
+static void on_thread(struct translator *translator, const struct channel_message *message)
+{
+	const struct record_thread *from = channel_body(message);
+	struct known_thread *thread =
+		threads_update(&translator->threads, from, translator->now_ns);
+	if (from->head.flags & RECORD_AFTER_LOSS)
+		write_lost(translator, thread->record.id, 0);
+	if ((from->head.flags & RECORD_EXECED) && !thread->has_events)
+		translate_running(translator, thread, translator->now_ns);
+	if (from->head.flags & (RECORD_AFTER_LOSS | RECORD_EXECED | RECORD_FORKED))
+		thread->has_events = true;
+}
+
+static void on_gone(struct translator *translator, const struct channel_message *message)
+{
+	const struct record_gone *gone = channel_body(message);
+	const struct known_thread *thread = map_get_pointer(&translator->threads.by_key, gone->key);
+	if (thread && (gone->head.flags & RECORD_AFTER_LOSS))
+		write_lost(translator, thread->record.id, 0);
+	threads_remove(&translator->threads, gone->key);
+}
+
+static void on_kernel_stack(struct translator *translator, const struct channel_message *message)
+{
+	keys_add_kernel_stack(translator->keys, channel_body(message));
+}
+
+static void on_object(struct translator *translator, const struct channel_message *message)
+{
+	keys_add_object(translator->keys, channel_body(message));
+}
+
+static void on_user_registers(struct translator *translator, const struct channel_message *message)
+{
+	const struct record_user_registers *registers = channel_body(message);
+	snapshot_begin(vec_slot(&translator->snapshots, message->cpu), &registers->user);
+}
+
+static void on_user_bytes(struct translator *translator, const struct channel_message *message)
+{
+	const struct record_user_bytes *piece = channel_body(message);
+	snapshot_add(vec_slot(&translator->snapshots, message->cpu), piece->address, piece->bytes,
+		     piece->head.number);
+}
+
+static void on_space(struct translator *translator, const struct channel_message *message)
+{
+	const struct space_message *change = channel_body(message);
+	space_release(map_get_pointer(&translator->spaces, change->pid));
+	if (change->space)
+		map_slot(&translator->spaces, change->pid)->pointer = change->space;
+	else
+		map_remove(&translator->spaces, change->pid);
+}
+
+static void on_vouch(struct translator *translator, const struct channel_message *message)
+{
+	struct known_thread *thread = map_get_pointer(&translator->threads.by_key,
+						      *(const uint64_t *)channel_body(message));
+	if (thread)
+		thread->vouched = true;
+}
+
+static void advance(struct translator *translator, uint64_t time_ns)
+{
+	if (time_ns > translator->now_ns)
+		translator->now_ns = time_ns;
+}
+
+static void take_counts(struct translator *translator, const struct progress_message *progress)
+{
+	advance(translator, progress->time_ns);
+	if (progress->lost_events > translator->totals.lost_events)
+		write_lost(translator, 0, progress->lost_events - translator->totals.lost_events);
+	translator->totals.lost_events = progress->lost_events;
+	translator->totals.lost_mappings = progress->lost_mappings;
+}
+
+static void on_progress(struct translator *translator, const struct channel_message *message)
+{
+	take_counts(translator, channel_body(message));
+	code_tick(translator->code, translator->now_ns);
+	user_stacks_tick(translator->user_stacks, translator->now_ns);
+	keys_tick(translator->keys, translator->now_ns);
+	catalog_write(translator->setup.catalog,
+		      &(struct capture_record){ .type = CAPTURE_PROGRESS,
+						.time_ns = translator->now_ns });
+}
+
+/* A thread that lost its last events, even its death, has nothing later to say so. */
+static void on_end(struct translator *translator, const struct channel_message *message)
+{
+	take_counts(translator, channel_body(message));
+	map_foreach (entry, &translator->threads.by_key) {
+		const struct known_thread *thread = entry->pointer;
+		if (translator->totals.lost_events && thread->has_events && !thread->vouched)
+			write_lost(translator, thread->record.id, 0);
+	}
+	code_destroy(translator->code);
+	translator->code = NULL;
+	catalog_write(translator->setup.catalog,
+		      &(struct capture_record){ CAPTURE_END, translator->now_ns,
+						.end = translator->totals });
+}
+
+static void (*const handlers[MESSAGE_KINDS])(struct translator *,
+					     const struct channel_message *) = {
+	[RECORD_SWITCH] = translate_switch,
+	[RECORD_WAKE] = translate_wake,
+	[RECORD_SAMPLE] = translate_sample,
+	[RECORD_THREAD] = on_thread,
+	[RECORD_GONE] = on_gone,
+	[RECORD_CYCLE] = translate_cycle,
+	[RECORD_KERNEL_STACK] = on_kernel_stack,
+	[RECORD_USER_REGISTERS] = on_user_registers,
+	[RECORD_USER_BYTES] = on_user_bytes,
+	[RECORD_OBJECT] = on_object,
+	[MESSAGE_SPACE] = on_space,
+	[MESSAGE_SLEEPER] = translate_sleeper,
+	[MESSAGE_VOUCH] = on_vouch,
+	[MESSAGE_PROGRESS] = on_progress,
+	[MESSAGE_END] = on_end,
+};
+
+/* Capabilities belong to a thread, and the raw call leaves the others theirs. */
+static void drop_capabilities(bool keep_reading)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct had[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct __user_cap_data_struct kept[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	if (keep_reading && syscall(SYS_capget, &header, had) == 0)
+		kept[0].effective = kept[0].permitted =
+			had[0].effective & CAP_TO_MASK(CAP_DAC_READ_SEARCH);
+	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	syscall(SYS_capset, &header, kept);
+}
+
+static void *translate(void *context)
+{
+	struct translator *translator = context;
+	prctl(PR_SET_NAME, "wakechain-stack");
+	drop_capabilities(translator->setup.sink_reads_files);
+	const struct channel_message *message;
+	while ((message = channel_receive(translator->setup.channel))) {
+		if (message->kind < RECORD_KINDS)
+			advance(translator,
+				((const struct record_head *)channel_body(message))->time_ns);
+		handlers[message->kind](translator, message);
+	}
+	return NULL;
+}
+
+static void translator_destroy(struct translator *translator)
+{
+	user_stacks_destroy(translator->user_stacks);
+	code_destroy(translator->code);
+	keys_destroy(translator->keys);
+	threads_deinit(&translator->threads);
+	map_foreach (entry, &translator->spaces)
+		space_release(entry->pointer);
+	map_deinit(&translator->spaces);
+	space_release(translator->empty_space);
+	vec_foreach (snapshot, &translator->snapshots)
+		snapshot_deinit(snapshot);
+	vec_deinit(&translator->snapshots);
+	free(translator);
+}
+
+struct translator *translator_start(const struct translator_setup *setup, struct error *err)
+{
+	struct translator *translator = xmalloc(sizeof(*translator));
+	*translator = (struct translator){
+		.setup = *setup,
+		.threads = { .catalog = setup->catalog, .command_pid = setup->command_pid },
+		.empty_space = space_create(),
+		.code = code_create(setup->catalog),
+		.keys = keys_create(setup->catalog, setup->kallsyms, setup->epoch),
+		.now_ns = setup->start_ns,
+	};
+	translator->user_stacks =
+		user_stacks_create(setup->catalog, translator->code, setup->memos);
+	int cause = pthread_create(&translator->thread, NULL, translate, translator);
+	if (!cause)
+		return translator;
+	error_format(err, "cannot start a thread: %s", strerror(cause));
+	translator_destroy(translator);
+	return NULL;
+}
+
+void translator_finish(struct translator *translator, struct capture_end *totals)
+{
+	pthread_join(translator->thread, NULL);
+	*totals = translator->totals;
+	translator_destroy(translator);
+}

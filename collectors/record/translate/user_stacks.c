@@ -1,0 +1,226 @@
+#include "collectors/record/translate/user_stacks.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/map.h"
+#include "collectors/record/translate/jit_names.h"
+
+/* BPF may have matched a memo just before it was removed, and not have stamped its event yet. */
+#define EVICTION_GRACE_NS (100 * NS_PER_MS)
+
+struct known_stack {
+	uint64_t key, site, pc;
+	bool in_syscall;
+	bool was_whole;
+	uint64_t evicted_ns; /* 0 while BPF knows it */
+
+	/* The answer under the mappings that it was last unwound with. */
+	uint64_t layout, valid_until_ns;
+	struct user_stack answer;
+
+	uint32_t registers;
+	size_t slot_count;
+	struct unwind_slot slots[]; /* then the values of `registers` */
+};
+
+struct user_stacks {
+	struct catalog *catalog;
+	struct code *code;
+	struct memo_table table;
+	struct map known;
+	VEC(uint64_t) evicted;
+	const struct space *space;
+	struct unwind_result result;
+	struct unwind_region regions[RECORD_MEMO_SLOTS];
+};
+
+struct user_stacks *user_stacks_create(struct catalog *catalog, struct code *code,
+				       struct memo_table table)
+{
+	struct user_stacks *stacks = xcalloc(1, sizeof(*stacks));
+	stacks->catalog = catalog;
+	stacks->code = code;
+	stacks->table = table;
+	return stacks;
+}
+
+void user_stacks_destroy(struct user_stacks *stacks)
+{
+	if (!stacks)
+		return;
+	map_foreach (entry, &stacks->known)
+		free(entry->pointer);
+	map_deinit(&stacks->known);
+	vec_deinit(&stacks->evicted);
+	free(stacks);
+}
+
+struct user_stack user_stacks_missing(struct user_stacks *stacks)
+{
+	return (struct user_stack){ catalog_stack(stacks->catalog, NULL, 0, true), false };
+}
+
+static bool locate(void *context, uint64_t pc, struct unwind_place *place)
+{
+	struct user_stacks *stacks = context;
+	return code_locate(stacks->code, stacks->space, pc, place);
+}
+
+/* Leaves the details in stacks->result. Sets *valid_until_ns to when JIT frames are due again. */
+static struct user_stack unwind(struct user_stacks *stacks, struct unwind_input *input,
+				const struct space *space, uint64_t time_ns,
+				uint64_t *valid_until_ns)
+{
+	struct unwind_result *result = &stacks->result;
+	stacks->space = space;
+	input->locate = locate;
+	input->context = stacks;
+	unwind_stack(input, result);
+
+	uint32_t frames[UNWIND_MAX_FRAMES];
+	*valid_until_ns = UINT64_MAX;
+	for (size_t i = 0; i < result->frame_count; i++) {
+		frames[i] = code_frame(stacks->code, &result->frames[i], time_ns);
+		if (result->frames[i].place.anonymous)
+			*valid_until_ns = time_ns + JIT_SIGHTING_NS;
+	}
+	bool whole = result->end == UNWIND_WHOLE;
+	return (struct user_stack){
+		catalog_stack(stacks->catalog, frames, result->frame_count, !whole), whole
+	};
+}
+
+static uint64_t *register_values(struct known_stack *known)
+{
+	return (uint64_t *)(known->slots + known->slot_count);
+}
+
+static struct known_stack *known_stack_create(const struct record_user_state *user,
+					      const struct unwind_result *result, uint64_t key)
+{
+	uint32_t registers = result->used_registers | 1U << UNWIND_SP;
+	size_t slots_size = result->slot_count * sizeof(*result->slots);
+	struct known_stack *known = xmalloc(sizeof(*known) + slots_size +
+					    __builtin_popcount(registers) * sizeof(uint64_t));
+	*known = (struct known_stack){ .key = key,
+				       .site = user->site,
+				       .pc = user->pc,
+				       .in_syscall = user->in_syscall,
+				       .was_whole = result->end == UNWIND_WHOLE,
+				       .registers = registers,
+				       .slot_count = result->slot_count };
+	memcpy(known->slots, result->slots, slots_size);
+	uint64_t *values = register_values(known);
+	for (int i = 0; i < UNWIND_REGISTERS; i++)
+		if (registers >> i & 1)
+			*values++ = user->registers[i];
+	return known;
+}
+
+static void note_eviction(struct user_stacks *stacks, uint64_t key)
+{
+	struct known_stack *known = map_get_pointer(&stacks->known, key);
+	if (!known)
+		return;
+	known->evicted_ns = monotonic_ns();
+	vec_push(&stacks->evicted, key);
+}
+
+/* Teaches BPF the stack that has just been unwound. Returns NULL if it cannot learn it. */
+static struct known_stack *remember_result(struct user_stacks *stacks,
+					   const struct record_user_state *user)
+{
+	const struct unwind_result *result = &stacks->result;
+	struct record_memo memo;
+	/* A stack that ends for want of a mapping or of memory may be whole the next time. */
+	if (result->end != UNWIND_WHOLE &&
+	    (result->end != UNWIND_NO_RULE || result->frame_count < 2))
+		return NULL;
+	if (!memo_plan(user, result, &memo))
+		return NULL;
+	struct map_entry *entry = map_slot(&stacks->known, memo.key);
+	struct known_stack *known = entry->pointer;
+	if (known && !known->evicted_ns)
+		return known;
+	if (!known)
+		known = entry->pointer = known_stack_create(user, result, memo.key);
+	known->evicted_ns = 0;
+	note_eviction(stacks, memo_install(&stacks->table, user->site, &memo));
+	return known;
+}
+
+struct user_stack user_stacks_unwind(struct user_stacks *stacks, const struct snapshot *snapshot,
+				     const struct space *space, bool remember, uint64_t time_ns)
+{
+	struct unwind_input input = {
+		.pc = snapshot->user.pc,
+		.known_registers = UINT32_MAX >> (32 - UNWIND_REGISTERS),
+		.in_syscall = snapshot->user.in_syscall,
+		.regions = snapshot->regions.items,
+		.region_count = snapshot->regions.count,
+	};
+	memcpy(input.registers, snapshot->user.registers, sizeof(input.registers));
+	uint64_t valid_until_ns;
+	struct user_stack answer = unwind(stacks, &input, space, time_ns, &valid_until_ns);
+	struct known_stack *known = remember ? remember_result(stacks, &snapshot->user) : NULL;
+	if (known) {
+		known->layout = space->layout;
+		known->valid_until_ns = valid_until_ns;
+		known->answer = answer;
+	}
+	return answer;
+}
+
+static void unwind_again(struct user_stacks *stacks, struct known_stack *known,
+			 const struct space *space, uint64_t time_ns)
+{
+	struct unwind_input input = { .pc = known->pc,
+				      .known_registers = known->registers,
+				      .in_syscall = known->in_syscall,
+				      .regions = stacks->regions,
+				      .region_count = known->slot_count };
+	const uint64_t *values = register_values(known);
+	for (int i = 0; i < UNWIND_REGISTERS; i++)
+		if (known->registers >> i & 1)
+			input.registers[i] = *values++;
+	for (size_t i = 0; i < known->slot_count; i++)
+		stacks->regions[i] =
+			(struct unwind_region){ known->slots[i].address, sizeof(uint64_t),
+						&known->slots[i].value };
+	known->answer = unwind(stacks, &input, space, time_ns, &known->valid_until_ns);
+	known->layout = space->layout;
+
+	/* These words no longer tell the whole story, so BPF should send a snapshot again. */
+	bool outdated = stacks->result.end == UNWIND_NO_MEMORY ||
+			(known->was_whole && !known->answer.whole);
+	if (outdated && memo_remove(&stacks->table, known->site, known->key))
+		note_eviction(stacks, known->key);
+}
+
+struct user_stack user_stacks_recall(struct user_stacks *stacks, uint64_t key,
+				     const struct space *space, uint64_t time_ns)
+{
+	struct known_stack *known = map_get_pointer(&stacks->known, key);
+	if (!known)
+		return user_stacks_missing(stacks);
+	if (known->layout != space->layout || time_ns > known->valid_until_ns)
+		unwind_again(stacks, known, space, time_ns);
+	return known->answer;
+}
+
+void user_stacks_tick(struct user_stacks *stacks, uint64_t time_ns)
+{
+	size_t kept = 0;
+	vec_foreach (key, &stacks->evicted) {
+		struct known_stack *known = map_get_pointer(&stacks->known, *key);
+		if (!known || !known->evicted_ns)
+			continue;
+		if (time_ns < known->evicted_ns + EVICTION_GRACE_NS) {
+			stacks->evicted.items[kept++] = *key;
+			continue;
+		}
+		map_remove(&stacks->known, *key);
+		free(known);
+	}
+	stacks->evicted.count = kept;
+}

@@ -1,0 +1,126 @@
+#include "sources/capture/symbolizer_pipe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/output.h"
+#include "base/program.h"
+#include "sources/capture/source.h"
+
+enum {
+	CHUNK_SIZE = 1 << 20
+};
+
+/* Whether the symbolizer can open the input by its name, and so use that name in its messages. */
+static bool has_path(const struct input *input)
+{
+	uint64_t offset, size;
+	struct stat opened, named;
+	int fd = input_plain_file(input, &offset, &size);
+	return fd > STDIN_FILENO && offset == 0 && fstat(fd, &opened) == 0 &&
+	       strncmp(input_name(input), "/dev/", 5) != 0 &&
+	       strncmp(input_name(input), "/proc/", 6) != 0 &&
+	       stat(input_name(input), &named) == 0 && opened.st_dev == named.st_dev &&
+	       opened.st_ino == named.st_ino;
+}
+
+static int copy_input(struct input *input, int fd, const char *name, struct error *err)
+{
+	AUTO_FREE char *chunk = xmalloc(CHUNK_SIZE);
+	ssize_t size;
+	while ((size = input_read(input, chunk, CHUNK_SIZE, err)) > 0)
+		if (write_all(fd, chunk, size, name, err) < 0)
+			return -1;
+	if (size < 0)
+		return -1;
+	return lseek(fd, 0, SEEK_SET) < 0 ? error_errno(err, "%s", name) : 0;
+}
+
+/* The input as a file with no name, as the symbolizer reads it twice. */
+static int spool(struct input *input, struct error *err)
+{
+	const char *folder = getenv("TMPDIR");
+	if (!folder || !*folder)
+		folder = "/tmp";
+	AUTO_FREE char *path = xasprintf("%s/wakechain-XXXXXX", folder);
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0)
+		return error_errno(err, "cannot keep a copy of %s in %s (TMPDIR picks the folder)",
+				   input_name(input), folder);
+	unlink(path);
+	if (copy_input(input, fd, path, err) < 0)
+		close_fd(&fd);
+	return fd;
+}
+
+/* `spooled` is the capture, or -1 if `path` names it. */
+static pid_t start_symbolizer(const char *path, int spooled, int output,
+			      const struct load_options *options, struct error *err)
+{
+	AUTO_FREE char *program = program_sibling("symbolize", err);
+	if (!program)
+		return -1;
+	const char *arguments[8] = { program, "-o", "-" };
+	size_t count = 3;
+	if (options->no_inline)
+		arguments[count++] = "--no-inline";
+	if (options->lines)
+		arguments[count++] = "--lines";
+	arguments[count++] = "--";
+	arguments[count] = spooled < 0 ? path : "-";
+
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+	if (spooled >= 0)
+		posix_spawn_file_actions_adddup2(&actions, spooled, STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+	pid_t pid;
+	int failure = posix_spawn(&pid, program, &actions, NULL, (char **)arguments, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	errno = failure;
+	return failure ? error_errno(err, "cannot run %s", program) : pid;
+}
+
+/* Turns the status of the reading into that of the whole. */
+static int finish_symbolizer(pid_t pid, int read_status, const char *name, struct error *err)
+{
+	int status = 0;
+	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+		continue;
+	if (!status || (read_status < 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE))
+		return read_status;
+	if (WIFSIGNALED(status))
+		return error_set(err, "%s: the symbolizer died: %s", name,
+				 strsignal(WTERMSIG(status)));
+	return error_set(err, "%s: could not be given names", name);
+}
+
+int naming_read(struct input *input, struct events *events, const struct load_options *options,
+		struct error *err)
+{
+	AUTO_CLOSE int spooled = -1;
+	if (!has_path(input) && (spooled = spool(input, err)) < 0)
+		return -1;
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return error_errno(err, "cannot make a pipe");
+	pid_t pid = start_symbolizer(input_name(input), spooled, ends[1], options, err);
+	close(ends[1]);
+	if (pid < 0) {
+		close(ends[0]);
+		return -1;
+	}
+	struct input *named = input_open_fd(ends[0], input_name(input), err);
+	int status = named ? capture_source_read(named, events, err) : -1;
+	/* A damaged tail is not read, and the symbolizer must not fail for that. */
+	char rest[4096];
+	while (status == 0 && input_read(named, rest, sizeof(rest), err) > 0)
+		continue;
+	input_close(named);
+	return finish_symbolizer(pid, status, input_name(input), err);
+}

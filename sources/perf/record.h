@@ -1,0 +1,67 @@
+/* What `perf script` prints for one event: a header line, and often a stack below it. */
+#pragma once
+
+#include "sources/perf/slice.h"
+
+enum {
+	PERF_NAME_LIMIT = 15, /* the kernel's, on a thread's name */
+	PERF_NO_ID = -2,      /* the field is not printed; -1 is perf's own, for a dying thread */
+};
+
+/* Past these the input is refused. */
+#define PERF_LINE_LIMIT (1 << 20)
+#define PERF_RECORD_LIMIT (32 << 20)
+#define PERF_STACK_LIMIT 100000
+
+enum perf_kind {
+	PERF_OTHER,      /* an event that says only that its thread ran */
+	PERF_CPU_SAMPLE, /* cpu-clock, task-clock or cycles */
+	PERF_SWITCH,
+	/* The kernel reports one wake in this order. */
+	PERF_WAKING,
+	PERF_STAT_SLEEP, /* or sched_stat_blocked */
+	PERF_WAKEUP,
+	PERF_WAKEUP_NEW,
+	PERF_EXEC,
+	PERF_LOST,      /* `period` events were lost */
+	PERF_SIDE_BAND, /* no event: PERF_RECORD_COMM and the like */
+	PERF_KIND_COUNT,
+};
+
+struct perf_task {
+	struct slice name;
+	int32_t tid;
+};
+
+/* A scheduler event's own fields. */
+struct perf_payload {
+	struct perf_task task; /* who left the CPU, was woken, or called exec */
+	struct perf_task next; /* who got the CPU; for an exec, the id from before */
+	uint64_t delay_ns;     /* PERF_STAT_SLEEP */
+	char state;            /* PERF_SWITCH: a ps letter */
+	bool from_plugin;      /* in the form of libtraceevent's sched_switch plugin */
+};
+
+/* Text that perf did not print is an empty slice. */
+struct perf_record {
+	enum perf_kind kind;
+	bool has_time, has_payload;
+	bool has_stack;   /* perf printed a call graph, if only an empty one */
+	int32_t pid, tid; /* a lone id counts as the tid */
+	int32_t cpu;      /* or PERF_NO_ID */
+	uint32_t frame_count;
+	const uint32_t *frames; /* leaf first; without a call graph, the sample's own address */
+	uint64_t time_ns;
+	uint64_t period; /* or 0 */
+	struct slice comm, event;
+	struct perf_payload payload;
+};
+
+/* A line of a stack, as perf printed it but for the notes here. */
+struct perf_frame {
+	struct slice symbol; /* with no offset; empty for "[unknown]" */
+	struct slice module; /* with no " (deleted)"; empty for "[unknown]" and "(inlined)" */
+	/* Empty unless the reader's options ask for them. */
+	struct slice address, offset, source;
+	bool kernel_address; /* in the top half of the address space */
+};

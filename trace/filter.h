@@ -1,0 +1,54 @@
+/* The options that choose which waits count. Chains still pass through any thread. */
+#pragma once
+
+#include <argp.h>
+
+#include "trace/trace.h"
+
+enum filter_frames {
+	FILTER_ALL_FRAMES,
+	FILTER_USER_FRAMES,
+	FILTER_KERNEL_FRAMES,
+};
+
+/* All zeroes lets everything through. Strings are borrowed. */
+struct filter {
+	VEC(const char *) threads, matches;
+	char states[16];
+	uint64_t min_ns, max_ns;
+	uint64_t from_ns, to_ns; /* since the start of the trace */
+	bool has_min, has_max, has_from, has_to;
+	enum filter_frames frames;
+};
+
+/* --thread, --match, --state, --min, --max, --from, --to, -U and -K; its input is a filter. */
+extern const struct argp filter_argp;
+
+void filter_deinit(struct filter *filter);
+/* Whether it can leave any time out. */
+bool filter_is_set(const struct filter *filter);
+
+/* A filter, or NULL, made ready for one trace. Both must outlive it. */
+struct selection {
+	const struct trace *trace;
+	const struct filter *filter;
+	uint64_t from_ns, to_ns;        /* on the trace's clock, within the trace */
+	bool *names, *stacks, *threads; /* by id: whether the filter names it */
+};
+
+void selection_init(struct selection *selection, const struct trace *trace,
+		    const struct filter *filter);
+void selection_deinit(struct selection *selection);
+
+/*
+ * Whether a span counts, for as much of it as lies between from_ns and to_ns: it is a target's, is
+ * traced, and passes. `wait_ns` is what --min and --max judge, usually trace_wait_ns(). They do not
+ * judge running time, and --match judges that sample by sample: see selection_has_stack().
+ */
+bool selection_has_span(const struct selection *selection, uint32_t thread, const struct span *span,
+			uint64_t wait_ns);
+
+static inline bool selection_has_stack(const struct selection *selection, uint32_t stack)
+{
+	return !selection->stacks || selection->stacks[stack];
+}
