@@ -17,18 +17,21 @@ Q := $(if $(V),,@)
 say = $(if $(V),@mkdir -p $(@D),@mkdir -p $(@D) && printf '  %-5s %s\n' $(1) $@)
 libs = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(1))
 
-# What each folder may use, in link order, and the system libraries that it brings.
-FOLDERS := collectors report cli collapse sources symbolize trace unwind capture base
+# What each folder may include, and the system libraries that it brings. FOLDERS is in link order.
+FOLDERS := collectors report explain cli collapse sources symbolize trace unwind elf capture base
 USES_capture := base
-USES_unwind := base
-USES_symbolize := capture base
-USES_collectors := symbolize unwind capture base
-USES_trace := capture base
+USES_elf := base
+USES_trace := base
+USES_unwind := elf base
+USES_symbolize := trace elf capture base
 USES_sources := trace capture base
-USES_collapse := sources trace capture base
-USES_report := collapse sources trace capture base
+USES_collapse := sources trace base
+USES_explain := collapse sources trace base
+USES_report := explain collapse sources trace base
+USES_collectors := symbolize trace unwind elf capture base
 USES_cli := capture base
 LIBS_base = $(call libs,libzstd zlib) -lm
+LIBS_elf = $(call libs,libelf)
 LIBS_unwind = $(call libs,libdw libelf)
 LIBS_symbolize = $(call libs,libdw libelf liblzma) -liberty
 LIBS_collectors = $(call libs,libbpf)
@@ -37,6 +40,9 @@ sources = $(wildcard $(1)/*.c $(1)/*/*.c $(1)/*/*/*.c)
 mains = $(wildcard $(1)/cmd_*.c $(1)/main.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 archives = $(foreach folder,$(1),$(BUILD)/obj/lib$(folder).a)
+# A folder, those that it uses, and those that they use.
+reached = $(1) $(foreach folder,$(1),$(call reached,$(USES_$(folder))))
+linked = $(filter $(call reached,$(1)),$(FOLDERS))
 system_libs = $(foreach folder,$(1),$(LIBS_$(folder)))
 verb = $(subst _,-,$(patsubst cmd_%,-%,$(filter-out main,$(basename $(notdir $(1))))))
 program = $(BUILD)/wakechain$(call verb,$(1))
@@ -46,7 +52,7 @@ programs = $(foreach folder,$(1),$(foreach main,$(call mains,$(folder)),$(call p
 ifeq ($(filter offline,$(MAKECMDGOALS)),offline)
 CAN_SYMBOLIZE := $(shell printf '\043include <%s>\n' elfutils/libdw.h libiberty/demangle.h lzma.h \
 	libdeflate.h | $(CC) $(CPPFLAGS) -E - >/dev/null 2>&1 && echo yes)
-PROGRAMS := $(call programs,report cli collapse $(if $(CAN_SYMBOLIZE),symbolize))
+PROGRAMS := $(call programs,report explain cli collapse $(if $(CAN_SYMBOLIZE),symbolize))
 else
 PROGRAMS := $(call programs,$(FOLDERS))
 endif
@@ -67,9 +73,9 @@ $(call archives,$(1)): $(call objects,$(filter-out $(call mains,$(1)),$(call sou
 endef
 
 define program_rule
-$(call program,$(2)): $(call objects,$(2)) $(call archives,$(1) $(USES_$(1)))
+$(call program,$(2)): $(call objects,$(2)) $(call archives,$(call linked,$(1)))
 	$$(call say,LINK)
-	$$(Q)$$(CC) $$(ALL_LDFLAGS) $$^ $$(call system_libs,$(1) $(USES_$(1))) $$(LDLIBS) -o $$@
+	$$(Q)$$(CC) $$(ALL_LDFLAGS) $$^ $$(call system_libs,$(call linked,$(1))) $$(LDLIBS) -o $$@
 endef
 
 $(foreach folder,$(FOLDERS),$(eval $(call library_rule,$(folder))) \

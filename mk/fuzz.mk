@@ -10,7 +10,6 @@ SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -
 
 # A target links only the folders that it includes, and what those use.
 included_folders = $(filter $(FOLDERS),$(shell sed -n 's|^.include "\([a-z]*\)/.*|\1|p' $(1)))
-with_uses = $(filter $(foreach folder,$(1),$(folder) $(USES_$(folder))),$(FOLDERS))
 
 define fuzz_rule
 $(BUILD)/fuzz/$(1): $(call objects,tests/fuzz/$(1)_fuzz.c) $(call archives,$(2))
@@ -18,7 +17,7 @@ $(BUILD)/fuzz/$(1): $(call objects,tests/fuzz/$(1)_fuzz.c) $(call archives,$(2))
 	$$(Q)$$(CC) $$(ALL_LDFLAGS) -fsanitize=fuzzer $$^ $$(call system_libs,$(2)) $$(LDLIBS) -o $$@
 endef
 
-$(foreach name,$(FUZZ),$(eval $(call fuzz_rule,$(name),$(call with_uses,$(call \
+$(foreach name,$(FUZZ),$(eval $(call fuzz_rule,$(name),$(call linked,$(call \
 	included_folders,tests/fuzz/$(name)_fuzz.c)))))
 $(BUILD)/obj/tests/fuzz/%.o: WARNINGS += -Wno-missing-prototypes
 

@@ -50,7 +50,7 @@ static: $(BUILD)/static/wakechain-record
 
 $(BUILD)/static/wakechain-record: PKG_CONFIG_FLAGS = --static
 $(BUILD)/static/wakechain-record: $(call objects,collectors/cmd_record.c packaging/static.c) \
-		$(call archives,collectors $(USES_collectors)) packaging/static.ld
+		$(call archives,$(call linked,collectors)) packaging/static.ld
 	$(call say,LINK)
 	$(Q)$(CC) $(ALL_LDFLAGS) -static -s $^ -Wl,--start-group \
-		$(call system_libs,collectors $(USES_collectors)) $(LDLIBS) -Wl,--end-group -o $@
+		$(call system_libs,$(call linked,collectors)) $(LDLIBS) -Wl,--end-group -o $@

@@ -11,8 +11,8 @@
 #include "base/folder.h"
 #include "base/intern.h"
 #include "base/program.h"
+#include "base/regular_file.h"
 #include "symbolize/hex.h"
-#include "symbolize/regular_file.h"
 
 #define FOLDER_NAME "wakechain"
 

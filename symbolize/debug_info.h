@@ -1,8 +1,8 @@
 /* What DWARF says about an address: the functions inlined there, and source lines. */
 #pragma once
 
+#include "elf/image.h"
 #include "symbolize/elf_file.h"
-#include "symbolize/elf_image.h"
 
 struct debug_info;
 

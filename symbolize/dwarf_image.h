@@ -7,7 +7,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbolize/elf_image.h"
+#include "elf/image.h"
 
 struct dwarf_image {
 	Dwarf *dwarf; /* NULL if there is none to read */

@@ -4,8 +4,8 @@
 #include "base/cursor.h"
 #include "base/intern.h"
 #include "base/map.h"
+#include "base/regular_file.h"
 #include "symbolize/hex.h"
-#include "symbolize/regular_file.h"
 
 enum {
 	CHUNK_SIZE = 1 << 18,

@@ -5,8 +5,8 @@
 #include <sys/utsname.h>
 
 #include "base/alloc.h"
+#include "base/regular_file.h"
 #include "base/text.h"
-#include "symbolize/regular_file.h"
 
 /* How long after the recording a process that has since exited may have written its map. */
 #define GRACE_NS (600 * NS_PER_S)

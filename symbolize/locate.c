@@ -9,9 +9,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "elf/image.h"
 #include "symbolize/cache.h"
 #include "symbolize/debuginfod.h"
-#include "symbolize/elf_image.h"
 #include "symbolize/hex.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"

@@ -1,7 +1,7 @@
 /* The stubs through which a program calls into libraries. They have no symbols of their own. */
 #pragma once
 
-#include "symbolize/elf_image.h"
+#include "elf/image.h"
 
 struct plt_stub {
 	uint64_t address, size;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/intern.h"
+#include "elf/image.h"
 #include "symbolize/elf_file.h"
-#include "symbolize/elf_image.h"
 
 enum symbol_flag {
 	SYMBOL_LOCAL = 1,

@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/regular_file.h"
 #include "base/text.h"
-#include "symbolize/regular_file.h"
 
 #define LOADER_CACHE "/etc/ld.so.cache"
 #define DELETED " (deleted)"

@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/json_writer.h"
+#include "explain/render/screen.h"
+#include "explain/render/sentences.h"
 #include "report/diff/changes.h"
-#include "report/explain/json_writer.h"
-#include "report/explain/screen.h"
-#include "report/explain/words.h"
 
 enum {
 	JSON_VERSION = 1,

@@ -4,8 +4,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "report/explain/idle.h"
-#include "report/explain/line.h"
+#include "explain/render/line.h"
+#include "explain/rules/idle.h"
 #include "report/views.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 #include "collapse/chains/chains.h"
 #include "collapse/folded_reader.h"
-#include "report/explain/explanation.h"
+#include "explain/analysis/explanation.h"
 #include "sources/load.h"
 
 /* All zeroes is an empty one. */

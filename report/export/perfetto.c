@@ -8,8 +8,8 @@
 #include "base/map.h"
 #include "base/program.h"
 #include "base/text.h"
-#include "report/explain/critical.h"
-#include "report/explain/idle.h"
+#include "explain/analysis/critical.h"
+#include "explain/rules/idle.h"
 #include "report/export/slice_text.h"
 
 /* Tracks that are no threads get ids that Linux never gives out. */

@@ -2,7 +2,7 @@
 #include "base/alloc.h"
 #include "base/program.h"
 #include "base/text.h"
-#include "report/explain/idle.h"
+#include "explain/rules/idle.h"
 #include "report/picture/page.h"
 #include "report/picture/picture.h"
 #include "report/picture/svg.h"

@@ -4,7 +4,7 @@
 #include "base/buf.h"
 #include "collapse/chains/chains.h"
 #include "collapse/profile.h"
-#include "report/explain/explain.h"
+#include "explain/analysis/explain.h"
 
 struct picture_options {
 	bool svg;                   /* else the HTML page */

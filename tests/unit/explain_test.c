@@ -1,7 +1,7 @@
 /* What explain finds: figures, words, critical paths and deadlocks. */
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "report/explain/screen.h"
+#include "explain/render/screen.h"
 #include "tests/unit/history.h"
 #include "tests/unit/story.h"
 #include "tests/unit/test.h"

@@ -1,5 +1,5 @@
 /* The idle rule sets aside those who wait for work, and never those who wait for an answer. */
-#include "report/explain/idle.h"
+#include "explain/rules/idle.h"
 
 #include "base/alloc.h"
 #include "base/clock.h"

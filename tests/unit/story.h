@@ -1,7 +1,7 @@
 /* A recording told by hand, in milliseconds, on a machine with a CPU for every thread. */
 #pragma once
 
-#include "report/explain/explanation.h"
+#include "explain/analysis/explanation.h"
 #include "trace/events.h"
 
 /* Stacks are as for history_stack(). */

@@ -5,7 +5,7 @@
 #include <sys/auxv.h>
 
 #include "base/alloc.h"
-#include "symbolize/elf_image.h"
+#include "elf/image.h"
 #include "tests/unit/test.h"
 
 #define OWN_PATH "/proc/self/exe"

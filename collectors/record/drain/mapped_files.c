@@ -6,12 +6,12 @@
 #include "base/alloc.h"
 #include "base/intern.h"
 #include "base/map.h"
+#include "base/regular_file.h"
 #include "base/text.h"
 #include "bpf/record.h"
 #include "collectors/record/drain/file_copier.h"
 #include "collectors/record/drain/open_mapped.h"
 #include "collectors/record/drain/proc.h"
-#include "symbolize/regular_file.h"
 
 #define DELETED_SUFFIX " (deleted)"
 #define IDLE_NS (5 * NS_PER_S)

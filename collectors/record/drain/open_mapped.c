@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
-#include "symbolize/regular_file.h"
+#include "base/regular_file.h"
 
 enum {
 	MOST_ROOTS = 16

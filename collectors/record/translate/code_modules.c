@@ -7,9 +7,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/regular_file.h"
 #include "collectors/record/translate/jit_names.h"
 #include "symbolize/elf_file.h"
-#include "symbolize/regular_file.h"
 
 #define UNMAPPED_FILE_NS (5 * NS_PER_S)
 

@@ -1,0 +1,106 @@
+/* wakechain explain: why it was slow, on one screen. */
+#include "base/alloc.h"
+#include "base/program.h"
+#include "explain/analysis/explain.h"
+#include "sources/load.h"
+
+static const char doc[] =
+	"Say on one screen where the time went, and where the chains end.\v"
+	"For a recording of a command, it divides the command's wall time along its critical path. "
+	"For any other, or with --waits or a filter, it ranks the waits of all threads, says who "
+	"ended each and why, and sets aside threads that only waited for work. It reports a "
+	"deadlock on pthread mutexes as a cycle.\n\n"
+	"FILE is a capture or the text of `perf script`, plain, gzip or zstd, or - for standard "
+	"input; it is " DEFAULT_CAPTURE " when left out.\n\n"
+	"Examples:\n"
+	"  wakechain record -- make -j2 && wakechain explain\n"
+	"      what the build was waiting for\n"
+	"  wakechain explain --thread postgres --min 10ms\n"
+	"      only the long waits of one program\n"
+	"  wakechain explain --json | jq '.causes[0]'\n"
+	"      the largest cause, for a script\n\n"
+	"Overhead: none on the traced programs. It needs no privileges.";
+
+enum {
+	OPTION_JSON = 0x100,
+	OPTION_WAITS,
+};
+
+static const struct argp_option argp_options[] = {
+	{ "json", OPTION_JSON, NULL, 0, "Print JSON, with every cause and wait", 0 },
+	{ "waits", OPTION_WAITS, NULL, 0, "Rank the waits of all threads, also for a command", 0 },
+	{ 0 },
+};
+
+struct options {
+	bool json;
+	struct explain_options explain;
+	struct filter filter;
+	struct load_options load;
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct options *options = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->explain;
+		state->child_inputs[1] = &options->filter;
+		state->child_inputs[2] = &options->load;
+		break;
+	case OPTION_JSON:
+		options->json = true;
+		break;
+	case OPTION_WAITS:
+		options->explain.waits = true;
+		break;
+	case ARGP_KEY_ARG:
+		program_take_file(state, argument, &options->explain.path);
+		break;
+	case ARGP_KEY_END:
+		options->explain.path = options->explain.path ?: DEFAULT_CAPTURE;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static int explain(const struct options *options)
+{
+	struct error err;
+	struct trace *trace = trace_load(options->explain.path, &options->load, &err);
+	if (!trace)
+		return program_fail(&err);
+	struct explanation *explanation = explanation_create(trace, &options->explain);
+	CLEANUP(buf_deinit) struct buf out = { 0 };
+	if (options->json)
+		explanation_add_json(&out, explanation);
+	else
+		explanation_add_text(&out, explanation, program_wants_colour(STDOUT_FILENO));
+	fwrite(out.data, 1, out.size, stdout);
+	fflush(stdout);
+	vec_foreach (note, &trace->notes)
+		program_note("%s", *note);
+	explanation_destroy(explanation);
+	trace_destroy(trace);
+	return program_finish(STATUS_DONE);
+}
+
+int main(int argc, char **argv)
+{
+	const struct argp_child children[] = {
+		{ .argp = &explain_argp },
+		{ .argp = &filter_argp, .group = 1 },
+		{ .argp = &load_argp, .group = 2 },
+		{ 0 },
+	};
+	const struct argp argp = {
+		argp_options, parse_option, "[FILE]", doc, children, NULL, NULL
+	};
+	struct options options = { .explain.filter = &options.filter };
+	program_parse("explain", &argp, argc, argv, &options);
+	int status = explain(&options);
+	filter_deinit(&options.filter);
+	return status;
+}
