@@ -15,21 +15,6 @@ enum {
 	DEBUGDATA_STEP = 1 << 16,
 };
 
-struct build_id build_id_from(const void *bytes, size_t size)
-{
-	struct build_id id = { 0 };
-	if (size && size <= sizeof(id.bytes)) {
-		memcpy(id.bytes, bytes, size);
-		id.size = size;
-	}
-	return id;
-}
-
-bool build_id_equal(const struct build_id *a, const struct build_id *b)
-{
-	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
-}
-
 static void read_sections(struct elf_image *image)
 {
 	size_t count, names;

@@ -8,12 +8,7 @@
 #include <stdbool.h>
 
 #include "base/vec.h"
-#include "capture/records.h"
-
-struct build_id {
-	uint8_t bytes[CAPTURE_MAX_BUILD_ID];
-	uint32_t size;
-};
+#include "elf/build_id.h"
 
 struct elf_section {
 	Elf_Scn *handle;
@@ -53,7 +48,3 @@ bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64
 bool elf_image_has_dwarf(const struct elf_image *image);
 /* The small ELF file of symbols that .gnu_debugdata holds, or NULL. */
 struct elf_image *elf_image_debugdata(const struct elf_image *image);
-
-/* An id that does not fit is none. */
-struct build_id build_id_from(const void *bytes, size_t size);
-bool build_id_equal(const struct build_id *a, const struct build_id *b);

@@ -1,10 +1,10 @@
 #include "tests/unit/unwind_space.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "elf/mappings.h"
 
 static struct unwind_module *open_module(struct space *space, const struct space_mapping *mapping,
 					 const char *path)
@@ -17,22 +17,20 @@ static struct unwind_module *open_module(struct space *space, const struct space
 	return count > 0 ? unwind_module_from_memory(image, (size_t)count) : NULL;
 }
 
-static void add_mapping(struct space *space, char *line)
+static void add_mapping(struct space *space, const struct process_mapping *listed)
 {
-	struct space_mapping mapping = { .start = strtoull(line, &line, 16) };
-	mapping.end = strtoull(line + 1, &line, 16);
-	mapping.executable = line[3] == 'x';
-	uint64_t offset = strtoull(line + 5, &line, 16);
-	uint64_t inode = strtoull(strchr(line + 1, ' '), &line, 10);
-	line += strspn(line, " ");
-	line[strcspn(line, "\n")] = '\0';
-	mapping.anonymous = *line != '/' && strcmp(line, "[vdso]") != 0;
+	struct space_mapping mapping = {
+		.start = listed->start,
+		.end = listed->end,
+		.executable = listed->executable,
+		.anonymous = *listed->path != '/' && strcmp(listed->path, "[vdso]") != 0,
+	};
 	if (mapping.executable && !mapping.anonymous) {
-		struct map_entry *known = map_slot(&space->modules, inode);
+		struct map_entry *known = map_slot(&space->modules, listed->inode);
 		if (!known->pointer)
-			known->pointer = open_module(space, &mapping, line);
+			known->pointer = open_module(space, &mapping, listed->path);
 		if (known->pointer &&
-		    unwind_module_address(known->pointer, offset, &mapping.address))
+		    unwind_module_address(known->pointer, listed->offset, &mapping.address))
 			mapping.module = known->pointer;
 	}
 	vec_push(&space->mappings, mapping);
@@ -41,18 +39,15 @@ static void add_mapping(struct space *space, char *line)
 void space_load(struct space *space, pid_t pid)
 {
 	AUTO_FREE char *memory = xasprintf("/proc/%d/mem", pid);
-	AUTO_FREE char *maps = xasprintf("/proc/%d/maps", pid);
 	if (space->pid)
 		close(space->memory);
 	space->pid = pid;
 	space->memory = open(memory, O_RDONLY | O_CLOEXEC);
 	space->mappings.count = 0;
-	FILE *file = fopen(maps, "re");
-	if (!file)
-		return;
-	for (char line[4352]; fgets(line, sizeof(line), file);)
-		add_mapping(space, line);
-	fclose(file);
+	CLEANUP(mapping_reader_close) struct mapping_reader reader;
+	mapping_reader_open(&reader, pid, 0);
+	for (struct process_mapping listed; mapping_reader_next(&reader, &listed);)
+		add_mapping(space, &listed);
 }
 
 void space_deinit(struct space *space)

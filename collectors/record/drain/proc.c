@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "elf/mappings.h"
 
 /* Field `number` of /proc/PID/stat, as proc(5) counts them. The name before may hold anything. */
 static uint64_t stat_field(const char *text, int number)
@@ -53,45 +53,25 @@ bool proc_clock_is_shifted(void)
 	return strcspn(text, "123456789") < strcspn(text, "\n");
 }
 
-/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
-static bool parse_mapping(char *line, struct mapping_report *mapping)
-{
-	char *at;
-	mapping->start = strtoull(line, &at, 16);
-	mapping->end = strtoull(at + 1, &at, 16);
-	if (strnlen(at, 6) < 6 || at[3] != 'x')
-		return false;
-	mapping->offset = strtoull(at + 6, &at, 16);
-	unsigned major = strtoul(at, &at, 16);
-	mapping->device = makedev(major, strtoul(at + 1, &at, 16));
-	mapping->inode = strtoull(at, &at, 10);
-	at += strspn(at, " ");
-	at[strcspn(at, "\n")] = '\0';
-	mapping->path = at;
-	return true;
-}
-
 bool proc_read_mappings(uint32_t pid, uint32_t tid,
 			void (*report)(void *context, const struct mapping_report *mapping),
 			void *context)
 {
-	char path[48];
-	snprintf(path, sizeof(path), "/proc/%u/task/%u/maps", pid, tid);
-	FILE *maps = fopen(path, "re");
-	if (!maps)
-		return false;
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
+	CLEANUP(mapping_reader_close) struct mapping_reader reader;
+	mapping_reader_open(&reader, (pid_t)pid, (pid_t)tid);
 	bool any = false;
-	while (getline(&line, &capacity, maps) > 0) {
-		/* A thread's id leads to its process's files even when the first thread has ended.
-		 */
-		struct mapping_report mapping = { .pid = tid };
-		any = true;
-		if (parse_mapping(line, &mapping))
-			report(context, &mapping);
+	for (struct process_mapping mapping; mapping_reader_next(&reader, &mapping); any = true) {
+		/* A thread's id leads to its process's files even after the first thread's end. */
+		struct mapping_report found = { .pid = tid,
+						.start = mapping.start,
+						.end = mapping.end,
+						.offset = mapping.offset,
+						.device = mapping.device,
+						.inode = mapping.inode,
+						.path = mapping.path };
+		if (mapping.executable)
+			report(context, &found);
 	}
-	fclose(maps);
 	return any;
 }
 
