@@ -1,57 +1,105 @@
 #include "base/json_writer.h"
 
+#include <math.h>
+
 #include "base/text.h"
+
+static void add_comma_if_due(struct buf *out)
+{
+	char last = out->size ? out->data[out->size - 1] : '\n';
+	if (last != '{' && last != '[' && last != '\n')
+		buf_add_char(out, ',');
+}
 
 static void begin_value(struct buf *out, const char *key)
 {
-	if (out->size && !strchr("{[", out->data[out->size - 1]))
-		buf_add_char(out, ',');
-	if (key)
-		buf_printf(out, "\"%s\":", key);
+	add_comma_if_due(out);
+	if (key) {
+		text_add_json(out, key);
+		buf_add_char(out, ':');
+	}
 }
 
-void json_open(struct buf *out, const char *key, char bracket)
+void json_begin_object(struct buf *out, const char *key)
 {
+	json_raw(out, key, "{");
+}
+
+void json_end_object(struct buf *out)
+{
+	buf_add_char(out, '}');
+}
+
+void json_begin_array(struct buf *out, const char *key)
+{
+	json_raw(out, key, "[");
+}
+
+void json_end_array(struct buf *out)
+{
+	buf_add_char(out, ']');
+}
+
+void json_string(struct buf *out, const char *key, const char *text)
+{
+	if (!text) {
+		json_null(out, key);
+		return;
+	}
 	begin_value(out, key);
-	buf_add_char(out, bracket);
+	text_add_json(out, text);
 }
 
-void json_close(struct buf *out, char bracket)
-{
-	buf_add_char(out, bracket);
-}
-
-void json_text(struct buf *out, const char *key, const char *text)
-{
-	begin_value(out, key);
-	if (text)
-		text_add_json(out, text);
-	else
-		buf_add_string(out, "null");
-}
-
-void json_count(struct buf *out, const char *key, uint64_t value)
+void json_uint(struct buf *out, const char *key, uint64_t value)
 {
 	begin_value(out, key);
 	buf_add_decimal(out, value);
 }
 
-void json_real(struct buf *out, const char *key, double value)
+void json_int(struct buf *out, const char *key, int64_t value)
 {
+	begin_value(out, key);
+	if (value < 0)
+		buf_add_char(out, '-');
+	buf_add_decimal(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void json_double(struct buf *out, const char *key, double value)
+{
+	if (!isfinite(value)) {
+		json_null(out, key);
+		return;
+	}
 	begin_value(out, key);
 	buf_printf(out, "%.15g", value);
 }
 
-void json_stack(struct buf *out, const char *key, const struct stacks *stacks, uint32_t stack,
-		enum filter_frames frames)
+void json_thousandths(struct buf *out, const char *key, uint64_t thousandths)
 {
-	json_open(out, key, '[');
-	struct stack ids = stacks_get(stacks, stack);
-	for (size_t i = 0; i < ids.count; i++) {
-		struct frame frame = stacks_frame(stacks, ids.frames[i]);
-		if (frames == FILTER_ALL_FRAMES ||
-		    (frames == FILTER_KERNEL_FRAMES) == !!(frame.flags & FRAME_KERNEL))
-			json_text(out, NULL, frame.text);
-	}
-	json_close(out, ']');
+	json_uint(out, key, thousandths / 1000);
+	buf_add_char(out, '.');
+	for (unsigned place = 100; place; place /= 10)
+		buf_add_char(out, (char)('0' + thousandths / place % 10));
+}
+
+void json_bool(struct buf *out, const char *key, bool value)
+{
+	json_raw(out, key, value ? "true" : "false");
+}
+
+void json_null(struct buf *out, const char *key)
+{
+	json_raw(out, key, "null");
+}
+
+void json_raw(struct buf *out, const char *key, const char *json)
+{
+	begin_value(out, key);
+	buf_add_string(out, json);
+}
+
+void json_break_line(struct buf *out)
+{
+	add_comma_if_due(out);
+	buf_add_char(out, '\n');
 }

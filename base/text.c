@@ -160,11 +160,22 @@ void text_add_terminal(struct buf *out, const char *text)
 	}
 }
 
+static bool is_plain_in_json(char c)
+{
+	return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '<';
+}
+
 void text_add_json(struct buf *out, const char *text)
 {
 	buf_add_char(out, '"');
 	while (*text) {
 		const char *start = text;
+		while (is_plain_in_json(*text))
+			text++;
+		if (text > start) {
+			buf_add(out, start, text - start);
+			continue;
+		}
 		uint32_t code = take_character(&text);
 		if (code == '"' || code == '\\')
 			buf_printf(out, "\\%c", *start);

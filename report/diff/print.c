@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/json_writer.h"
+#include "explain/render/json_stack.h"
 #include "explain/render/screen.h"
 #include "explain/render/sentences.h"
 #include "report/diff/changes.h"
@@ -129,14 +130,14 @@ void changes_add_text(struct buf *out, const struct changes *changes, bool colou
 
 static void write_run(struct buf *out, const char *key, const struct run *run)
 {
-	json_open(out, key, '{');
-	json_text(out, "input", run->name);
-	json_real(out, "total", run_total(run));
+	json_begin_object(out, key);
+	json_string(out, "input", run->name);
+	json_double(out, "total", run_total(run));
 	if (run->trace) {
-		json_count(out, "duration_ns", run_length_ns(run));
-		json_count(out, "lost_events", run->trace->lost_events);
+		json_uint(out, "duration_ns", run_length_ns(run));
+		json_uint(out, "lost_events", run->trace->lost_events);
 	}
-	json_close(out, '}');
+	json_end_object(out);
 }
 
 static void write_change(struct buf *out, const struct changes *changes,
@@ -147,34 +148,34 @@ static void write_change(struct buf *out, const struct changes *changes,
 	double before = changes->after->trace ? round(change->before) : change->before;
 	CLEANUP(buf_deinit) struct buf text = { 0 };
 	words_add_cause(&text, cause);
-	json_open(out, NULL, '{');
-	json_text(out, "kind", ending_kind(cause->ending));
-	json_text(out, "thread", cause->thread);
+	json_begin_object(out, NULL);
+	json_string(out, "kind", ending_kind(cause->ending));
+	json_string(out, "thread", cause->thread);
 	json_stack(out, "stack", change->run->causes->stacks, shares_top_known(&cause->stacks).id,
 		   explanation ? explanation->selection.filter->frames : FILTER_ALL_FRAMES);
-	json_text(out, "text", buf_string(&text));
-	json_real(out, "before", before);
-	json_real(out, "after", change->after);
-	json_real(out, "change", change->after - before);
-	json_close(out, '}');
+	json_string(out, "text", buf_string(&text));
+	json_double(out, "before", before);
+	json_double(out, "after", change->after);
+	json_double(out, "change", change->after - before);
+	json_end_object(out);
 }
 
 void changes_add_json(struct buf *out, const struct changes *changes)
 {
 	CLEANUP(buf_deinit) struct buf json = { 0 }, summary = { 0 };
 	add_summary(&summary, changes);
-	json_open(&json, NULL, '{');
-	json_count(&json, "version", JSON_VERSION);
-	json_text(&json, "summary", buf_string(&summary));
-	json_text(&json, "scale", scale_names[changes->scale]);
-	json_real(&json, "factor", changes->factor);
-	json_text(&json, "unit", changes->after->trace ? "ns" : NULL);
+	json_begin_object(&json, NULL);
+	json_uint(&json, "version", JSON_VERSION);
+	json_string(&json, "summary", buf_string(&summary));
+	json_string(&json, "scale", scale_names[changes->scale]);
+	json_double(&json, "factor", changes->factor);
+	json_string(&json, "unit", changes->after->trace ? "ns" : NULL);
 	write_run(&json, "before", changes->before);
 	write_run(&json, "after", changes->after);
-	json_open(&json, "causes", '[');
+	json_begin_array(&json, "causes");
 	vec_foreach (change, &changes->ranked)
 		write_change(&json, changes, change);
-	json_close(&json, ']');
-	json_close(&json, '}');
+	json_end_array(&json);
+	json_end_object(&json);
 	buf_printf(out, "%s\n", buf_string(&json));
 }
