@@ -2,9 +2,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/program.h"
+#include "base/slice.h"
 #include "collapse/stackcollapse/sleeps.h"
 #include "sources/perf/options.h"
-#include "sources/perf/slice.h"
 
 struct options {
 	struct sleep_options sleeps;

@@ -33,7 +33,8 @@ struct events *events_create(enum events_origin origin, const char *input_name)
 	vec_resize(&trace->threads, 1);
 	vec_resize(&events->tracks, 1);
 	vec_resize(&trace->kinds, 1);
-	vec_push(&trace->objects, (struct trace_object){ CAPTURE_OBJECT_OTHER, "" });
+	vec_push(&trace->objects,
+		 (struct trace_object){ .kind = CAPTURE_OBJECT_OTHER, .name = "", .path = "" });
 	uint32_t frame =
 		events_frame(events, (struct frame){ FRAME_NOT_STARTED, "", FRAME_MARKER });
 	events->not_started_stack = events_stack(events, &frame, 1);
@@ -50,7 +51,7 @@ void events_destroy(struct events *events)
 	vec_deinit(&events->thread_on_cpu);
 	interner_deinit(&events->names);
 	map_deinit(&events->kinds);
-	map_deinit(&events->objects);
+	interner_deinit(&events->objects);
 	vec_deinit(&events->frame_roles);
 	vec_deinit(&events->verdicts);
 	vec_deinit(&events->unvouched);
@@ -155,17 +156,36 @@ uint32_t events_stack(struct events *events, const uint32_t *frames, size_t coun
 			  (struct stack){ events->frames.items, count - first });
 }
 
-uint32_t events_object(struct events *events, enum capture_object_kind kind, const char *name)
+uint32_t events_define_object(struct events *events, struct trace_object object)
 {
 	struct trace *trace = events->trace;
-	uint32_t text = intern_string(&trace->texts, name);
-	struct map_entry *entry = map_slot(&events->objects, map_pair(kind, text));
-	if (!entry->value) {
-		entry->value = trace->objects.count;
-		vec_push(&trace->objects,
-			 (struct trace_object){ kind, interned_string(&trace->texts, text) });
-	}
-	return entry->value;
+	uint32_t path = intern_string(&trace->texts, object.path ?: "");
+	object.path = interned_string(&trace->texts, path);
+	uint32_t name = intern_string(&trace->texts, object.name ?: "");
+	object.name = interned_string(&trace->texts, name);
+	/* The struct itself cannot be the key, as its padding may hold anything. */
+	const uint64_t key[] = {
+		object.type,
+		path,
+		name,
+		object.kind,
+		object.inode,
+		object.address,
+		object.socket.protocol,
+		object.socket.side,
+		object.socket.port,
+		object.socket.ipv6,
+		object.socket.peer_pid,
+	};
+	uint32_t id = intern(&events->objects, key, sizeof(key));
+	if (id == trace->objects.count)
+		vec_push(&trace->objects, object);
+	return id;
+}
+
+uint32_t events_object(struct events *events, enum capture_object_kind kind, const char *name)
+{
+	return events_define_object(events, (struct trace_object){ .kind = kind, .name = name });
 }
 
 /* Kinds are found by hash in the trace's own table: an interner's copies would crowd the cache. */
@@ -232,19 +252,19 @@ uint32_t events_add_thread(struct events *events, uint32_t tid)
 {
 	struct trace *trace = events->trace;
 	vec_push(&trace->threads, (struct thread){ .tid = tid });
-	vec_push(&events->tracks, (struct track){ .role = CAPTURE_TARGET });
+	vec_push(&events->tracks, (struct track){ .role = ROLE_TARGET });
 	if (trace->from_capture)
 		vec_last(&events->tracks)->target_ns = trace->end_ns;
 	return trace->threads.count - 1;
 }
 
-void events_set_role(struct events *events, uint32_t thread, enum capture_role role)
+void events_set_role(struct events *events, uint32_t thread, uint32_t role)
 {
 	struct track *track = &events->tracks.items[thread];
-	if (role == CAPTURE_TARGET && track->role != CAPTURE_TARGET)
+	if (role == ROLE_TARGET && track->role != ROLE_TARGET)
 		track->target_ns = events->trace->end_ns;
 	/* A timeline that has begun must go on, or its open span would swallow all that follows. */
-	track->role = role == CAPTURE_NAMED && track->begun ? CAPTURE_FOLLOWED : role;
+	track->role = role == ROLE_NAMED && track->begun ? ROLE_FOLLOWED : role;
 }
 
 void events_rename(struct events *events, uint32_t thread, uint32_t name)

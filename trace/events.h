@@ -43,13 +43,15 @@ uint32_t events_name(struct events *events, const char *text, size_t length);
 uint32_t events_frame(struct events *events, struct frame frame);
 /* Leaf first, kernel then user. */
 uint32_t events_stack(struct events *events, const uint32_t *frames, size_t count);
+/* The object's `path` is copied, and may be NULL for "". */
+uint32_t events_define_object(struct events *events, struct trace_object object);
 uint32_t events_object(struct events *events, enum capture_object_kind kind, const char *name);
 
 /* Threads. Their pid, parent and flags are the source's to set, through events_trace(). */
 
 uint32_t events_add_thread(struct events *events, uint32_t tid);
-/* A new thread is CAPTURE_TARGET. A CAPTURE_NAMED one gets no timeline. */
-void events_set_role(struct events *events, uint32_t thread, enum capture_role role);
+/* A new thread is ROLE_TARGET. A ROLE_NAMED one gets no timeline. */
+void events_set_role(struct events *events, uint32_t thread, uint32_t role);
 /* Holds from the next event on: rename first, then give the event that showed the name. */
 void events_rename(struct events *events, uint32_t thread, uint32_t name);
 /* After an exec by a thread that was not the leader. */
@@ -65,7 +67,19 @@ uint32_t events_new_thread_of_tid(struct events *events, uint32_t tid);
 /* An exec moved the thread of `old_tid` to `tid`. Call it before that event's events_seen(). */
 void events_move_tid(struct events *events, uint32_t old_tid, uint32_t tid);
 
-/* Events. Flags are enum capture_event_flag; `cpu` may be CPU_UNKNOWN. */
+/* Events. Their `cpu` may be CPU_UNKNOWN. */
+
+enum event_flag {
+	/*
+	 * The event is given after later ones: it is the state in which the recording found a
+	 * thread, or something that a thread did before it was followed. It tells nothing about a
+	 * CPU, and touches only one timeline: the woken thread's, or that of whichever of `prev`
+	 * and `next` is not THREAD_IDLE.
+	 */
+	EVENT_BACKDATED = 1,
+	EVENT_NEW_THREAD = 2,    /* the wake that first starts a thread after its fork */
+	EVENT_WAKER_UNKNOWN = 4, /* a wake that may have been an interrupt, with no stack to tell */
+};
 
 struct event_switch {
 	uint64_t time_ns;

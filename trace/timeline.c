@@ -24,7 +24,7 @@ static inline bool find_subject(struct events *events, uint32_t thread, struct s
 		return false;
 	*subject = (struct subject){ events, &events->trace->threads.items[thread],
 				     &events->tracks.items[thread] };
-	if (subject->track->role == CAPTURE_NAMED || subject->thread->flags & THREAD_EXITED)
+	if (subject->track->role == ROLE_NAMED || subject->thread->flags & THREAD_EXITED)
 		return false;
 	if (!subject->track->begun)
 		subject->track->open_ns = subject->track->last_ns = events->trace->start_ns;
@@ -43,7 +43,7 @@ static inline uint64_t advance_clock(struct events *events, uint64_t time_ns, ui
 	}
 	if (time_ns > trace->end_ns)
 		trace->end_ns = time_ns;
-	return flags & CAPTURE_PAST ? time_ns : trace->end_ns;
+	return flags & EVENT_BACKDATED ? time_ns : trace->end_ns;
 }
 
 /* Nor does a thread's own clock go back, for a back-dated event. */
@@ -56,14 +56,14 @@ static inline uint64_t advance_track(struct track *track, uint64_t time_ns)
 
 static inline uint8_t target_flag(const struct track *track)
 {
-	return track->role == CAPTURE_TARGET ? SPAN_TARGET : 0;
+	return track->role == ROLE_TARGET ? SPAN_TARGET : 0;
 }
 
 static uint64_t untraced_ns(const struct track *track, uint64_t start_ns, uint64_t end_ns)
 {
 	if (start_ns < track->target_ns)
 		start_ns = track->target_ns;
-	return track->role == CAPTURE_TARGET && end_ns > start_ns ? end_ns - start_ns : 0;
+	return track->role == ROLE_TARGET && end_ns > start_ns ? end_ns - start_ns : 0;
 }
 
 static void close_span(const struct subject *subject, uint64_t end_ns, uint32_t other)
@@ -143,7 +143,7 @@ static void switch_out(const struct subject *subject, uint64_t time_ns,
 	struct track *track = subject->track;
 	bool woken_early = track->open.state == SPAN_RUNNING && track->woken_early &&
 			   time_ns - track->early_wake_ns <= EARLY_WAKE_NS;
-	own_event(subject, time_ns, event->flags & CAPTURE_PAST ? CPU_UNKNOWN : event->cpu);
+	own_event(subject, time_ns, event->flags & EVENT_BACKDATED ? CPU_UNKNOWN : event->cpu);
 	close_span(subject, time_ns, 0);
 	track->switched_out = true;
 	track->open = (struct span_kind){ .flags = target_flag(track),
@@ -172,7 +172,7 @@ static void switch_in(const struct subject *subject, uint64_t time_ns,
 		      const struct event_switch *event)
 {
 	struct track *track = subject->track;
-	bool past = event->flags & CAPTURE_PAST;
+	bool past = event->flags & EVENT_BACKDATED;
 	settle_early_wake(track);
 	if (track->open.state == SPAN_RUNNING)
 		forget_open_span(subject);
@@ -186,7 +186,7 @@ void events_switch(struct events *events, const struct event_switch *event)
 	uint64_t time_ns = advance_clock(events, event->time_ns, event->flags);
 	events->trace->events++;
 	events->trace->switches++;
-	if (event->cpu < MAX_CPUS && !(event->flags & CAPTURE_PAST))
+	if (event->cpu < MAX_CPUS && !(event->flags & EVENT_BACKDATED))
 		*vec_slot(&events->thread_on_cpu, event->cpu) = event->next;
 
 	struct subject subject;
@@ -214,7 +214,7 @@ static void end_sleep(const struct subject *subject, uint64_t time_ns,
 	struct events *events = subject->events;
 	struct span_kind *sleep = &subject->track->open;
 	struct verdict verdict = builder_judge_wake(events, event->stack, waker == THREAD_IDLE);
-	if (event->flags & CAPTURE_WAKER_UNKNOWN ||
+	if (event->flags & EVENT_WAKER_UNKNOWN ||
 	    (verdict.source == WAKE_BY_THREAD && waker == THREAD_UNKNOWN))
 		verdict = (struct verdict){ .source = WAKE_BY_UNKNOWN };
 	sleep->wake = verdict.source;
@@ -246,14 +246,14 @@ void events_wake(struct events *events, const struct event_wake *event)
 
 	struct subject subject;
 	uint32_t waker = find_waker(events, event);
-	bool vouched = !(event->flags & CAPTURE_PAST) && find_subject(events, waker, &subject);
+	bool vouched = !(event->flags & EVENT_BACKDATED) && find_subject(events, waker, &subject);
 	if (vouched)
 		own_event(&subject, advance_track(subject.track, time_ns), event->cpu);
 	if (!find_subject(events, event->wakee, &subject))
 		return;
 
 	struct track *track = subject.track;
-	if (event->flags & CAPTURE_NEW_THREAD && !track->begun)
+	if (event->flags & EVENT_NEW_THREAD && !track->begun)
 		open_not_started(&subject, waker);
 	if (track->open.state == SPAN_ASLEEP) {
 		end_sleep(&subject, advance_track(track, time_ns), event, waker);
@@ -348,8 +348,8 @@ bool timeline_join(struct events *events, uint32_t thread, uint32_t later)
 	tail.track->switched_out |= head.track->switched_out;
 	*head.track = *tail.track;
 
-	*tail.track = (struct track){ .role = CAPTURE_NAMED, .joined = thread };
-	tail.thread->role = CAPTURE_NAMED;
+	*tail.track = (struct track){ .role = ROLE_NAMED, .joined = thread };
+	tail.thread->role = ROLE_NAMED;
 	tail.thread->spans.count = tail.thread->samples.count = 0;
 	events->any_joined = true;
 	return true;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/kernel_frames.h"
-#include "capture/records.h"
+#include "trace/object.h"
 #include "trace/stacks.h"
 
 /* Threads count from 1. Both of these stand where a thread is expected, and are none. */
@@ -42,7 +42,7 @@ struct span_kind {
 	uint32_t wake_stack; /* asleep: the waker's, without an interrupted bystander's frames */
 	uint32_t waker_name; /* asleep, WAKE_BY_THREAD */
 	uint32_t object;     /* asleep: what it waited on */
-	uint32_t owner_tid;  /* asleep on a CAPTURE_OBJECT_MUTEX: who held it at first */
+	uint32_t owner_tid;  /* asleep on a OBJECT_MUTEX: who held it at first */
 	uint32_t cpu;        /* running: perhaps CPU_UNKNOWN */
 };
 
@@ -64,6 +64,13 @@ struct sample {
 	uint32_t span; /* an index into the thread's spans */
 };
 
+/* How much the trace knows of a thread. Each role includes the ones before it. */
+enum thread_role {
+	ROLE_NAMED,    /* it appears as a waker or as the holder of a CPU, but has no timeline */
+	ROLE_FOLLOWED, /* it has a timeline, which only serves to explain the waits of others */
+	ROLE_TARGET,   /* its own waits are the ones being asked about */
+};
+
 enum thread_flag {
 	THREAD_KERNEL = 1,
 	THREAD_EXITED = 2,
@@ -73,9 +80,9 @@ struct thread {
 	uint32_t pid, tid;  /* the last that it had; 0 if unknown */
 	uint32_t first_tid; /* before tid_since_ns, when an exec gave it the leader's */
 	uint64_t tid_since_ns;
-	uint32_t parent;        /* a thread, or 0 */
-	uint32_t name;          /* the last that it had */
-	enum capture_role role; /* the highest that it had */
+	uint32_t parent; /* a thread, or 0 */
+	uint32_t name;   /* the last that it had */
+	uint32_t role;   /* the highest that it had */
 	uint32_t flags;
 	/* With no gaps from the trace's start to end_ns. A thread that is only named has none. */
 	VEC(struct span) spans;
@@ -87,11 +94,6 @@ struct thread_name {
 	const char *raw;    /* as the input had it */
 	const char *text;   /* as folded lines print it */
 	const char *merged; /* the same, or "pool-#" if other names differ only in their digits */
-};
-
-struct trace_object {
-	enum capture_object_kind kind;
-	const char *name;
 };
 
 struct trace {

@@ -13,7 +13,7 @@ struct track {
 	uint64_t target_ns;                   /* from when its untraced time counts */
 	uint64_t early_wake_ns;               /* see `woken_early` */
 	uint32_t last_kinds[SPAN_ASLEEP + 1]; /* by state: the next is likely the same */
-	enum capture_role role;
+	uint32_t role;
 	uint32_t joined; /* the thread that it turned out to be, after an exec */
 	bool begun, switched_out;
 	bool woken_early; /* woken while still running, and perhaps switched out since */
@@ -37,7 +37,8 @@ struct events {
 	struct map thread_of_tid;
 	VEC(uint32_t) thread_on_cpu;
 	struct interner names;
-	struct map objects, kinds;
+	struct interner objects;
+	struct map kinds;
 	VEC(uint8_t) frame_roles;     /* by frame */
 	VEC(struct verdict) verdicts; /* by stack, twice: for threads and for the idle task */
 	/* Sleeps whose wake was no event of the waker's timeline, which may contradict it. */

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/program.h"
 #include "capture/reader.h"
+#include "sources/capture/objects.h"
 
 enum {
 	RECORDS_PER_PROGRESS = 1 << 16,
@@ -34,6 +35,7 @@ struct source {
 	VEC(uint32_t) stacks; /* in `halves`, of the trace's frames, leaf first */
 	struct map joined_stacks;
 	VEC(uint32_t) scratch;
+	struct buf path;
 
 	uint64_t last_loss_ns;
 	bool ended;
@@ -52,6 +54,7 @@ static void source_deinit(struct source *source)
 	vec_deinit(&source->stacks);
 	map_deinit(&source->joined_stacks);
 	vec_deinit(&source->scratch);
+	buf_deinit(&source->path);
 }
 
 static void take_info(struct source *source, const struct capture_info *info)
@@ -249,8 +252,8 @@ static void take_record(struct source *source, const struct capture_record *reco
 		take_names(source, &record->names);
 		break;
 	case CAPTURE_OBJECT:
-		*vec_slot(&source->objects, record->object.id) =
-			events_object(source->events, record->object.kind, record->object.name);
+		*vec_slot(&source->objects, record->object.id) = events_define_object(
+			source->events, capture_object_parse(&record->object, &source->path));
 		break;
 	case CAPTURE_THREAD:
 		take_thread(source, record->time_ns, &record->thread);

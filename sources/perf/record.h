@@ -1,7 +1,7 @@
 /* What `perf script` prints for one event: a header line, and often a stack below it. */
 #pragma once
 
-#include "sources/perf/slice.h"
+#include "base/slice.h"
 
 enum {
 	PERF_NAME_LIMIT = 15, /* the kernel's, on a thread's name */

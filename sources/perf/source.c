@@ -211,7 +211,7 @@ static void replay_wake(struct source *source, const struct perf_record *record)
 	}
 	struct event_wake event = { .time_ns = record->time_ns,
 				    .cpu = cpu_of(record),
-				    .flags = is_new ? CAPTURE_NEW_THREAD : 0,
+				    .flags = is_new ? EVENT_NEW_THREAD : 0,
 				    .waker = header_thread(source, record),
 				    .stack = stack_of(source, record) };
 	event.wakee =

@@ -6,7 +6,7 @@
 
 #include "base/buf.h"
 #include "base/map.h"
-#include "sources/perf/slice.h"
+#include "base/slice.h"
 
 /* All zeroes is an empty one. */
 struct stack_cache {

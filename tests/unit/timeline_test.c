@@ -74,7 +74,7 @@ TEST(a_reused_id_is_a_new_thread)
 	/* Its end was missed, so its last sleep is not believed. */
 	uint32_t third = events_new_thread_of_tid(events, 7);
 	EXPECT_NUMBER(named(events, 7, "third"), third);
-	wake(events, 150, parent, third, CAPTURE_NEW_THREAD);
+	wake(events, 150, parent, third, EVENT_NEW_THREAD);
 	run(events, 155, third);
 	EXPECT_NUMBER(events_trace(events)->threads.items[third].parent, parent);
 	expect_lines(events, (struct chain_options){ 0 }, "third;[not started];[runnable] 5\n");
@@ -116,8 +116,8 @@ TEST(back_dated_wakes_that_lead_in_a_circle_are_not_believed)
 	uint32_t a = named(events, 1, "a"), b = named(events, 2, "b");
 	leave(events, 100, a, 'S');
 	leave(events, 100, b, 'S');
-	wake(events, 200, b, a, CAPTURE_PAST);
-	wake(events, 200, a, b, CAPTURE_PAST);
+	wake(events, 200, b, a, EVENT_BACKDATED);
+	wake(events, 200, a, b, EVENT_BACKDATED);
 	expect_lines(events, (struct chain_options){ .keep_repeats = true },
 		     "a;wait;[waker unknown] 100\nb;wait;--;a;--;wait;[waker unknown] 100\n");
 }
@@ -140,7 +140,7 @@ TEST(details_name_what_a_chain_ended_on_and_who_had_the_cpu)
 	struct events *events = events_create(EVENTS_CAPTURE, "story");
 	uint32_t a = named(events, 1, "a"), hog = named(events, 2, "hog");
 	uint32_t file = events_object(events, CAPTURE_OBJECT_FILE, "/wal");
-	events_set_role(events, hog, CAPTURE_NAMED);
+	events_set_role(events, hog, ROLE_NAMED);
 	events_switch(
 		events,
 		&(struct event_switch){

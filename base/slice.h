@@ -126,6 +126,20 @@ static inline bool slice_take_number(struct slice *text, uint64_t *value)
 	return true;
 }
 
+/* Hexadecimal digits, with no "0x" in front. More than 16 of them are no number. */
+static inline bool slice_take_hex(struct slice *text, uint64_t *value)
+{
+	const char *at = text->start;
+	uint64_t sum = 0;
+	for (; at < text->end && is_hex(*at); at++)
+		sum = sum << 4 | (is_digit(*at) ? *at - '0' : (*at | 0x20) - 'a' + 10);
+	if (at == text->start || at - text->start > 16)
+		return false;
+	*value = sum;
+	text->start = at;
+	return true;
+}
+
 static inline bool slice_take_last_number(struct slice *text, uint64_t *value)
 {
 	const char *start = text->end;
