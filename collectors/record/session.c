@@ -27,7 +27,7 @@ struct session {
 	const struct session_options *options;
 	struct probes probes;
 	int epoll_fd;
-	struct files *files;
+	struct mapped_files *files;
 	struct drain drain;
 	struct catalog *catalog;
 	struct translator *translator;
@@ -115,7 +115,9 @@ static int open_session(struct session *session, struct error *err)
 struct session *session_create(const struct session_options *options, struct error *err)
 {
 	struct session *session = xmalloc(sizeof(*session));
-	*session = (struct session){ .options = options, .epoll_fd = -1, .files = files_create() };
+	*session = (struct session){ .options = options,
+				     .epoll_fd = -1,
+				     .files = mapped_files_create() };
 	session->drain.channel = channel_create();
 	session->drain.processes = processes_create(session->files, session->drain.channel);
 	if (open_session(session, err) == 0)
@@ -144,7 +146,7 @@ int session_destroy(struct session *session, struct error *err)
 	processes_destroy(session->drain.processes);
 	channel_destroy(session->drain.channel);
 	drain_deinit(&session->drain);
-	int status = files_destroy(session->files, err);
+	int status = mapped_files_destroy(session->files, err);
 	catalog_destroy(session->catalog);
 	close_fd(&session->epoll_fd);
 	free(session);
@@ -230,7 +232,7 @@ static void tick(struct session *session, uint64_t now_ns)
 	struct error ignored; /* the fork that failed was counted as a loss */
 	if (__atomic_exchange_n(&session->probes.control->unenrolled, false, __ATOMIC_SEQ_CST))
 		run_census(session, RECORD_PASS_ENROL, meet_thread, &ignored);
-	files_sweep(session->files, now_ns);
+	mapped_files_sweep(session->files, now_ns);
 	send_progress(session, MESSAGE_PROGRESS, probes_lost_events(&session->probes));
 }
 
@@ -257,9 +259,9 @@ int session_run(struct session *session, struct stop *stop, struct error *err)
 		return -1;
 	int alert_rounds = 0;
 	for (bool going = true; going && !catalog_failure(session->catalog);) {
-		uint64_t now_ns = monotonic_ns(), files = files_count(session->files);
+		uint64_t now_ns = monotonic_ns(), files = mapped_files_count(session->files);
 		bool behind = !drain_until(&session->drain, now_ns);
-		if (behind || files_count(session->files) > files)
+		if (behind || mapped_files_count(session->files) > files)
 			alert_rounds = ALERT_ROUNDS;
 		else if (alert_rounds)
 			alert_rounds--;
@@ -290,7 +292,7 @@ int session_finish(struct session *session, struct capture_end *totals, struct e
 	while (!drain_until(&session->drain, stop_ns) || session->drain.complete_ns < stop_ns)
 		usleep(ALERT_WAIT_MS * 1000);
 	int status = lost_events ? run_census(session, RECORD_PASS_LIST, vouch_for_thread, err) : 0;
-	files_sweep(session->files, monotonic_ns());
+	mapped_files_sweep(session->files, monotonic_ns());
 	send_progress(session, MESSAGE_END, lost_events);
 	stop_translator(session, totals);
 

@@ -16,7 +16,7 @@ TEST(a_space_has_the_last_mapping_of_every_address)
 	};
 	struct code_file files[3] = { { .serial = 1 }, { .serial = 2 }, { .serial = 3 } };
 	struct mapping model[ADDRESSES] = { 0 };
-	struct space *space = space_create();
+	struct address_space *space = address_space_create();
 	uint64_t seed = 7;
 	for (int step = 0; step < 2000; step++) {
 		struct mapping mapping = { .start = test_random(&seed, ADDRESSES - 8),
@@ -24,19 +24,19 @@ TEST(a_space_has_the_last_mapping_of_every_address)
 		mapping.end = mapping.start + 1 + test_random(&seed, 8);
 		mapping.offset = mapping.start + test_random(&seed, 2);
 		uint64_t layout = space->layout;
-		bool changed = space_map(&space, &mapping);
+		bool changed = address_space_map(&space, &mapping);
 		EXPECT_NUMBER(changed, space->layout != layout);
 		for (uint64_t address = mapping.start; address < mapping.end; address++)
 			model[address] = mapping;
 		for (uint64_t address = 0; address < ADDRESSES; address++) {
-			const struct mapping *found = space_find(space, address);
+			const struct mapping *found = address_space_find(space, address);
 			REQUIRE((found ? found->file : NULL) == model[address].file);
 			if (found)
 				EXPECT_NUMBER(found->offset - found->start,
 					      model[address].offset - model[address].start);
 		}
 	}
-	space_release(space);
+	address_space_release(space);
 	EXPECT_NUMBER(files[0].mappings + files[1].mappings + files[2].mappings, 0);
 }
 
@@ -81,7 +81,7 @@ TEST(a_memo_matches_exactly_while_its_slots_and_registers_do)
 				(struct unwind_slot){ SP + 8 * word, stack[word] };
 		}
 		struct record_memo memo;
-		REQUIRE(memo_plan(&user, &result, &memo));
+		REQUIRE(stack_memo_plan(&user, &result, &memo));
 		for (size_t word = 0; word < 1000; word++) {
 			stack[word]++;
 			EXPECT_NUMBER(key_of_stack(&memo, &user, stack) != memo.key, is_slot[word]);
@@ -141,12 +141,12 @@ TEST(a_catalog_that_forgets_goes_on_with_new_ids)
 	catalog_destroy(catalog);
 }
 
-static void add_pipes(struct keys *keys, uint64_t first, uint64_t count)
+static void add_pipes(struct bpf_keys *keys, uint64_t first, uint64_t count)
 {
 	static struct record_object pipe = { .head.flags = RECORD_PIPE };
 	for (pipe.key = first; pipe.key < first + count; pipe.key++) {
 		pipe.inode = pipe.key;
-		keys_add_object(keys, &pipe);
+		bpf_keys_add_object(keys, &pipe);
 	}
 }
 
@@ -156,19 +156,19 @@ TEST(keys_reach_the_capture_when_used_and_outlive_one_epoch)
 	struct catalog *catalog =
 		catalog_create((struct record_sink){ .write = note_object, .context = &seen });
 	__u64 epoch = 0;
-	struct keys *keys = keys_create(catalog, NULL, &epoch);
+	struct bpf_keys *keys = bpf_keys_create(catalog, NULL, &epoch);
 	add_pipes(keys, 100, 60000);
-	keys_tick(keys, monotonic_ns() + NS_PER_S);
+	bpf_keys_tick(keys, monotonic_ns() + NS_PER_S);
 	EXPECT_NUMBER(epoch, 1);
 	EXPECT_NUMBER(seen.count, 0);
-	EXPECT_NUMBER(keys_object(keys, 4711), 1);
+	EXPECT_NUMBER(bpf_keys_object(keys, 4711), 1);
 	EXPECT_TEXT(seen.last, "pipe:[4711]");
 
 	add_pipes(keys, 100000, 60000);
-	keys_tick(keys, monotonic_ns() + 2 * NS_PER_S);
+	bpf_keys_tick(keys, monotonic_ns() + 2 * NS_PER_S);
 	EXPECT_NUMBER(epoch, 2);
-	EXPECT_NUMBER(keys_object(keys, 4711), 0);
-	EXPECT_NUMBER(keys_object(keys, 100001), 2);
-	keys_destroy(keys);
+	EXPECT_NUMBER(bpf_keys_object(keys, 4711), 0);
+	EXPECT_NUMBER(bpf_keys_object(keys, 100001), 2);
+	bpf_keys_destroy(keys);
 	catalog_destroy(catalog);
 }

@@ -7,7 +7,7 @@
 #include "collectors/record/handoff/channel.h"
 #include "symbolize/cache.h"
 
-struct keeper {
+struct file_copier {
 	struct channel *jobs;
 	pthread_t thread;
 	bool started, failed;
@@ -21,45 +21,45 @@ struct job {
 
 static void *keep_files(void *context)
 {
-	struct keeper *keeper = context;
-	for (const struct channel_message *message; (message = channel_receive(keeper->jobs));) {
+	struct file_copier *copier = context;
+	for (const struct channel_message *message; (message = channel_receive(copier->jobs));) {
 		const struct job *job = channel_body(message);
-		keeper->failed |= cache_store(&job->file, job->fd, &keeper->failure) < 0;
+		copier->failed |= cache_store(&job->file, job->fd, &copier->failure) < 0;
 		close(job->fd);
 		free((char *)job->file.path);
 	}
 	return NULL;
 }
 
-struct keeper *keeper_create(void)
+struct file_copier *file_copier_create(void)
 {
-	struct keeper *keeper = xcalloc(1, sizeof(*keeper));
-	keeper->jobs = channel_create();
-	return keeper;
+	struct file_copier *copier = xcalloc(1, sizeof(*copier));
+	copier->jobs = channel_create();
+	return copier;
 }
 
-int keeper_destroy(struct keeper *keeper, struct error *err)
+int file_copier_destroy(struct file_copier *copier, struct error *err)
 {
-	channel_close(keeper->jobs);
-	if (keeper->started)
-		pthread_join(keeper->thread, NULL);
+	channel_close(copier->jobs);
+	if (copier->started)
+		pthread_join(copier->thread, NULL);
 	else
-		keep_files(keeper);
-	channel_destroy(keeper->jobs);
-	int status = keeper->failed ? -1 : 0;
-	*err = keeper->failure;
-	free(keeper);
+		keep_files(copier);
+	channel_destroy(copier->jobs);
+	int status = copier->failed ? -1 : 0;
+	*err = copier->failure;
+	free(copier);
 	return status;
 }
 
-void keeper_add(struct keeper *keeper, const struct capture_file *file, int fd)
+void file_copier_add(struct file_copier *copier, const struct capture_file *file, int fd)
 {
 	struct job job = { *file, fcntl(fd, F_DUPFD_CLOEXEC, 0) };
 	if (job.fd < 0)
 		return;
 	job.file.path = xstrdup(file->path);
-	channel_send(keeper->jobs, 0, 0, &job, sizeof(job));
-	channel_flush(keeper->jobs);
-	if (!keeper->started)
-		keeper->started = pthread_create(&keeper->thread, NULL, keep_files, keeper) == 0;
+	channel_send(copier->jobs, 0, 0, &job, sizeof(job));
+	channel_flush(copier->jobs);
+	if (!copier->started)
+		copier->started = pthread_create(&copier->thread, NULL, keep_files, copier) == 0;
 }

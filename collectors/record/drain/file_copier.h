@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "capture/records.h"
 
-struct keeper;
+struct file_copier;
 
-struct keeper *keeper_create(void);
+struct file_copier *file_copier_create(void);
 /* Waits for the copies, and gives the last failure. */
-int keeper_destroy(struct keeper *keeper, struct error *err);
+int file_copier_destroy(struct file_copier *copier, struct error *err);
 
 /* Both arguments stay the caller's. A copy that fails costs only that file's names. */
-void keeper_add(struct keeper *keeper, const struct capture_file *file, int fd);
+void file_copier_add(struct file_copier *copier, const struct capture_file *file, int fd);

@@ -29,22 +29,22 @@ struct entry {
 	uint64_t born_realtime_ns;
 };
 
-struct files {
+struct mapped_files {
 	VEC(struct entry *) entries;
 	struct map latest; /* by a hash of device, inode and path */
 	uint64_t serials;
-	struct reach reach;
-	struct keeper *keeper;
+	struct recent_roots reach;
+	struct file_copier *copier;
 };
 
-struct files *files_create(void)
+struct mapped_files *mapped_files_create(void)
 {
-	struct files *files = xcalloc(1, sizeof(*files));
-	files->keeper = keeper_create();
+	struct mapped_files *files = xcalloc(1, sizeof(*files));
+	files->copier = file_copier_create();
 	return files;
 }
 
-static struct entry *add_entry(struct files *files, enum capture_file_kind kind, char *path)
+static struct entry *add_entry(struct mapped_files *files, enum capture_file_kind kind, char *path)
 {
 	struct entry *entry = xmalloc(sizeof(*entry));
 	*entry = (struct entry){
@@ -75,7 +75,7 @@ static bool is_unchanged(const struct capture_file *description, const struct st
 	       regular_file_mtime_ns(status) == description->mtime_ns;
 }
 
-static void keep_if_unreachable(struct files *files, struct entry *entry)
+static void keep_if_unreachable(struct mapped_files *files, struct entry *entry)
 {
 	const struct code_file *file = &entry->file;
 	struct stat ours, theirs;
@@ -85,44 +85,27 @@ static void keep_if_unreachable(struct files *files, struct entry *entry)
 	if (stat(file->description.path, &theirs) == 0 && theirs.st_dev == ours.st_dev &&
 	    theirs.st_ino == ours.st_ino)
 		return;
-	keeper_add(files->keeper, &file->description, file->fd);
+	file_copier_add(files->copier, &file->description, file->fd);
 	entry->kept = true;
 }
 
-int files_destroy(struct files *files, struct error *err)
+int mapped_files_destroy(struct mapped_files *files, struct error *err)
 {
 	vec_foreach (entry, &files->entries) {
 		keep_if_unreachable(files, *entry);
 		entry_destroy(*entry);
 	}
-	int status = keeper_destroy(files->keeper, err);
+	int status = file_copier_destroy(files->copier, err);
 	vec_deinit(&files->entries);
 	map_deinit(&files->latest);
-	reach_deinit(&files->reach);
+	recent_roots_deinit(&files->reach);
 	free(files);
 	return status;
 }
 
-uint64_t files_count(const struct files *files)
+uint64_t mapped_files_count(const struct mapped_files *files)
 {
 	return files->serials;
-}
-
-static bool is_vdso(const struct mapping_report *mapping)
-{
-	return strcmp(mapping->path, "[vdso]") == 0;
-}
-
-bool files_is_anonymous(const struct mapping_report *mapping)
-{
-	static const char *const shared_memory[] = { "/dev/zero", "/anon_hugepage", "/SYSV" };
-	for (size_t i = 0; i < ARRAY_SIZE(shared_memory); i++)
-		if (text_starts_with(mapping->path, shared_memory[i]))
-			return true;
-	/* A memfd may hold a whole program, but these are the code caches of runtimes. */
-	if (text_starts_with(mapping->path, "/memfd:"))
-		return strcasestr(mapping->path, "jit") || strstr(mapping->path, "doublemapper");
-	return !mapping->inode && !is_vdso(mapping) && strcmp(mapping->path, "[vsyscall]") != 0;
 }
 
 static char *path_without_suffix(const char *path)
@@ -139,14 +122,15 @@ static bool still_serves(const struct entry *entry, const struct mapping_report 
 		return !mapping->inode;
 	return fstat(entry->file.fd, &status) == 0 &&
 	       is_unchanged(&entry->file.description, &status) &&
-	       !reach_is_rewritten(mapping, &status);
+	       !mapping_report_is_outdated(mapping, &status);
 }
 
-struct code_file *files_find(struct files *files, const struct mapping_report *mapping)
+struct code_file *mapped_files_find(struct mapped_files *files,
+				    const struct mapping_report *mapping)
 {
 	AUTO_FREE char *path = path_without_suffix(mapping->path);
 	/* A 32-bit process has another vdso than ours. */
-	bool our_vdso = is_vdso(mapping) && mapping->start > UINT32_MAX;
+	bool our_vdso = mapping_report_is_vdso(mapping) && mapping->start > UINT32_MAX;
 	uint64_t key = record_mix(hash_bytes(path, strlen(path)) + our_vdso, mapping->device);
 	key = record_key(record_mix(key, mapping->inode));
 	struct entry *entry = map_get_pointer(&files->latest, key);
@@ -156,7 +140,7 @@ struct code_file *files_find(struct files *files, const struct mapping_report *m
 	}
 
 	struct stat status;
-	int fd = mapping->inode ? reach_open(&files->reach, mapping, &status) : -1;
+	int fd = mapping->inode ? open_mapped_file(&files->reach, mapping, &status) : -1;
 	if (fd < 0 && entry && entry->file.fd < 0) {
 		entry->busy_ns = 0;
 		return &entry->file;
@@ -173,41 +157,36 @@ struct code_file *files_find(struct files *files, const struct mapping_report *m
 	return &entry->file;
 }
 
-struct code_file *files_add_jit(struct files *files, uint32_t pid, uint32_t inner_pid)
+struct code_file *mapped_files_add_jit(struct mapped_files *files, uint32_t pid, uint32_t inner_pid)
 {
 	struct entry *entry =
 		add_entry(files, CAPTURE_FILE_JIT, xasprintf("/tmp/perf-%u.map", inner_pid));
 	entry->file.description.pid = pid;
 	struct proc_facts facts;
 	if (proc_read_facts(pid, &facts)) {
-		entry->root_fd = reach_root(pid);
+		entry->root_fd = open_mapped_root(pid);
 		entry->born_realtime_ns = facts.born_realtime_ns;
 		entry->owner = facts.owner;
 	}
 	return &entry->file;
 }
 
-bool files_is_jitdump(const struct mapping_report *mapping)
-{
-	return fnmatch("*/jit-[0-9]*.dump", mapping->path, 0) == 0;
-}
-
-void files_add_jitdump(struct files *files, struct code_file *jit,
-		       const struct mapping_report *mapping)
+void mapped_files_add_jitdump(struct mapped_files *files, struct code_file *jit,
+			      const struct mapping_report *mapping)
 {
 	struct mapping_report growing = *mapping;
 	growing.time_ns = 0;
 	struct stat status;
 	if (jit->jitdump_fd < 0)
-		jit->jitdump_fd = reach_open(&files->reach, &growing, &status);
+		jit->jitdump_fd = open_mapped_file(&files->reach, &growing, &status);
 }
 
-void files_find_perf_map(struct code_file *jit)
+void mapped_files_find_perf_map(struct code_file *jit)
 {
 	struct entry *entry = (struct entry *)jit;
 	if (entry->root_fd < 0)
 		return;
-	int fd = reach_open_in(entry->root_fd, jit->description.path);
+	int fd = open_mapped_in_root(entry->root_fd, jit->description.path);
 	struct stat status;
 	/* An older map was left by another process with this id. The clocks differ by a tick. */
 	if (fd >= 0 && fstat(fd, &status) == 0 &&
@@ -221,13 +200,13 @@ void files_find_perf_map(struct code_file *jit)
 }
 
 /* Returns whether the entry is still wanted. */
-static bool sweep_entry(struct files *files, struct entry *entry, uint64_t now_ns)
+static bool sweep_entry(struct mapped_files *files, struct entry *entry, uint64_t now_ns)
 {
 	/* In this order: the unwinding thread takes hold of a file only while it is mapped. */
 	if (entry->file.mappings || entry->file.held || !entry->busy_ns)
 		entry->busy_ns = now_ns;
 	if (entry->file.held)
-		files_find_perf_map(&entry->file);
+		mapped_files_find_perf_map(&entry->file);
 	bool idle = now_ns - entry->busy_ns > IDLE_NS;
 	if (entry->file.described && (idle || now_ns - entry->checked_ns > KEEP_CHECK_NS)) {
 		keep_if_unreachable(files, entry);
@@ -236,7 +215,7 @@ static bool sweep_entry(struct files *files, struct entry *entry, uint64_t now_n
 	return !idle;
 }
 
-void files_sweep(struct files *files, uint64_t now_ns)
+void mapped_files_sweep(struct mapped_files *files, uint64_t now_ns)
 {
 	size_t kept = 0;
 	vec_foreach (entry, &files->entries) {

@@ -17,21 +17,21 @@ enum {
 	MOST_ROOTS = 16
 };
 
-void reach_deinit(struct reach *reach)
+void recent_roots_deinit(struct recent_roots *reach)
 {
 	vec_foreach (root, &reach->roots)
 		close_fd(root);
 	vec_deinit(&reach->roots);
 }
 
-int reach_root(uint32_t pid)
+int open_mapped_root(uint32_t pid)
 {
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%u/root", pid);
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-int reach_open_in(int root_fd, const char *path)
+int open_mapped_in_root(int root_fd, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
 	AUTO_CLOSE int place = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
@@ -44,17 +44,6 @@ int reach_open_in(int root_fd, const char *path)
 	return regular_file_open(AT_FDCWD, link, 0);
 }
 
-bool reach_is_rewritten(const struct mapping_report *mapping, const struct stat *status)
-{
-	if (!mapping->time_ns)
-		return false;
-	uint64_t mapped_ns = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - mapping->time_ns);
-	uint64_t changed_ns = (uint64_t)status->st_ctim.tv_sec * NS_PER_S + status->st_ctim.tv_nsec;
-	/* An unlink moves only ctime, and an unpacked file's mtime may lie in the future. */
-	return regular_file_mtime_ns(status) > mapped_ns && changed_ns > mapped_ns &&
-	       regular_file_mtime_ns(status) <= changed_ns;
-}
-
 /* Returns `fd` if it is the mapped file, and otherwise closes it. */
 static int verified(int fd, const struct mapping_report *mapping, struct stat *status)
 {
@@ -63,7 +52,7 @@ static int verified(int fd, const struct mapping_report *mapping, struct stat *s
 	/* Overlayfs and btrfs show stat() another device than the mapping has, so that is no test.
 	 */
 	bool same = fstat(fd, status) == 0 && status->st_ino == mapping->inode &&
-		    !reach_is_rewritten(mapping, status);
+		    !mapping_report_is_outdated(mapping, status);
 	long generation = 0;
 	if (same && mapping->generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0)
 		same = (uint32_t)generation == (uint32_t)mapping->generation;
@@ -82,9 +71,9 @@ static bool same_mount_point(int first, int second)
 }
 
 /* Puts the process's root first among those to try. */
-static void remember_root(struct reach *reach, uint32_t pid)
+static void remember_root(struct recent_roots *reach, uint32_t pid)
 {
-	int root = reach_root(pid);
+	int root = open_mapped_root(pid);
 	if (root < 0)
 		return;
 	size_t at = 0;
@@ -99,7 +88,8 @@ static void remember_root(struct reach *reach, uint32_t pid)
 	reach->roots.items[0] = root;
 }
 
-int reach_open(struct reach *reach, const struct mapping_report *mapping, struct stat *status)
+int open_mapped_file(struct recent_roots *reach, const struct mapping_report *mapping,
+		     struct stat *status)
 {
 	char link[80];
 	snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
@@ -107,7 +97,8 @@ int reach_open(struct reach *reach, const struct mapping_report *mapping, struct
 	int fd = verified(regular_file_open(AT_FDCWD, link, 0), mapping, status);
 	remember_root(reach, mapping->pid);
 	for (size_t i = 0; fd < 0 && i < reach->roots.count; i++)
-		fd = verified(reach_open_in(reach->roots.items[i], mapping->path), mapping, status);
+		fd = verified(open_mapped_in_root(reach->roots.items[i], mapping->path), mapping,
+			      status);
 	if (fd < 0)
 		fd = verified(regular_file_open(AT_FDCWD, mapping->path, 0), mapping, status);
 	if (fd < 0) {

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "collectors/record/drain/mapped_files.h"
+#include "collectors/record/drain/mapping_report.h"
 
 struct proc_facts {
 	uint64_t born_realtime_ns;

@@ -12,19 +12,19 @@ struct process {
 	uint32_t threads;
 	bool unread; /* /proc was no help, as for a thread that was exiting: the next may do better
 		      */
-	struct space *space;
+	struct address_space *space;
 	struct code_file *jit; /* counted among its mappings, as it may have none yet */
 	struct processes *all;
 };
 
 struct processes {
-	struct files *files;
+	struct mapped_files *files;
 	struct channel *channel;
 	struct map by_pid;
 	struct map pid_by_thread;
 };
 
-struct processes *processes_create(struct files *files, struct channel *channel)
+struct processes *processes_create(struct mapped_files *files, struct channel *channel)
 {
 	struct processes *processes = xmalloc(sizeof(*processes));
 	*processes = (struct processes){ .files = files, .channel = channel };
@@ -32,15 +32,15 @@ struct processes *processes_create(struct files *files, struct channel *channel)
 }
 
 /* Takes `space` over. */
-static void restart(struct process *process, struct space *space)
+static void restart(struct process *process, struct address_space *space)
 {
 	if (process->jit) {
-		files_find_perf_map(process->jit);
+		mapped_files_find_perf_map(process->jit);
 		process->jit->mappings--;
 	}
 	process->jit = NULL;
 	process->unread = false;
-	space_release(process->space);
+	address_space_release(process->space);
 	process->space = space;
 }
 
@@ -59,16 +59,17 @@ void processes_destroy(struct processes *processes)
 
 static void publish(const struct process *process)
 {
-	struct space_message message = { process->pid,
-					 process->space ? space_share(process->space) : NULL };
+	struct space_message message = { process->pid, process->space
+							       ? address_space_share(process->space)
+							       : NULL };
 	channel_send(process->all->channel, MESSAGE_SPACE, 0, &message, sizeof(message));
 }
 
 static struct code_file *jit_of(struct process *process)
 {
 	if (!process->jit) {
-		process->jit = files_add_jit(process->all->files, process->pid,
-					     process->inner_pid ?: process->pid);
+		process->jit = mapped_files_add_jit(process->all->files, process->pid,
+						    process->inner_pid ?: process->pid);
 		process->jit->mappings++;
 	}
 	return process->jit;
@@ -76,19 +77,19 @@ static struct code_file *jit_of(struct process *process)
 
 static bool add_mapping(struct process *process, const struct mapping_report *report)
 {
-	struct files *files = process->all->files;
-	if (files_is_jitdump(report)) {
-		files_add_jitdump(files, jit_of(process), report);
+	struct mapped_files *files = process->all->files;
+	if (mapping_report_is_jitdump(report)) {
+		mapped_files_add_jitdump(files, jit_of(process), report);
 		return false;
 	}
-	bool anonymous = files_is_anonymous(report);
+	bool anonymous = mapping_report_is_anonymous(report);
 	struct mapping mapping = {
 		.start = report->start,
 		.end = report->end,
 		.offset = anonymous ? report->start : report->offset,
-		.file = anonymous ? jit_of(process) : files_find(files, report),
+		.file = anonymous ? jit_of(process) : mapped_files_find(files, report),
 	};
-	return space_map(&process->space, &mapping);
+	return address_space_map(&process->space, &mapping);
 }
 
 static void add_listed_mapping(void *process, const struct mapping_report *report)
@@ -106,7 +107,7 @@ static struct process *add_process(struct processes *processes, uint32_t pid)
 {
 	struct process *process = xmalloc(sizeof(*process));
 	*process = (struct process){ .pid = pid, .tid = pid, .all = processes };
-	process->space = space_create();
+	process->space = address_space_create();
 	map_slot(&processes->by_pid, pid)->pointer = process;
 	return process;
 }
@@ -120,25 +121,25 @@ void processes_expect(struct processes *processes, uint32_t pid)
 static void meet(struct process *process, const struct record_thread *thread)
 {
 	struct proc_facts facts;
-	restart(process, space_create());
+	restart(process, address_space_create());
 	read_mappings(process);
 	bool alive = proc_read_facts(process->tid, &facts) || proc_read_facts(process->pid, &facts);
 	if (alive && facts.start_stack && facts.start_stack == thread->start_stack)
 		return;
-	restart(process, space_create());
+	restart(process, address_space_create());
 	process->unread = true;
 }
 
 /* From here on the two write different code into their anonymous mappings. */
 static void inherit(struct process *process, const struct process *parent)
 {
-	restart(process, space_share(parent->space));
+	restart(process, address_space_share(parent->space));
 	vec_foreach (mapping, &parent->space->mappings) {
 		if (mapping->file->description.kind != CAPTURE_FILE_JIT)
 			continue;
 		struct mapping own = *mapping;
 		own.file = jit_of(process);
-		space_map(&process->space, &own);
+		address_space_map(&process->space, &own);
 	}
 }
 
@@ -189,7 +190,7 @@ void processes_on_sideband(struct processes *processes, const struct sideband_ev
 	if (!process)
 		return;
 	if (event->kind == SIDEBAND_EXEC)
-		restart(process, space_create());
+		restart(process, address_space_create());
 	if (event->kind == SIDEBAND_EXEC || add_mapping(process, &event->mapping))
 		publish(process);
 }
@@ -198,8 +199,8 @@ void processes_reread(struct processes *processes)
 {
 	map_foreach (entry, &processes->by_pid) {
 		struct process *process = entry->pointer;
-		space_release(process->space);
-		process->space = space_create();
+		address_space_release(process->space);
+		process->space = address_space_create();
 		read_mappings(process);
 		publish(process);
 	}

@@ -5,12 +5,13 @@
 #pragma once
 
 #include "bpf/record.h"
+#include "collectors/record/drain/mapped_files.h"
 #include "collectors/record/drain/sideband.h"
 #include "collectors/record/handoff/channel.h"
 
 struct processes;
 
-struct processes *processes_create(struct files *files, struct channel *channel);
+struct processes *processes_create(struct mapped_files *files, struct channel *channel);
 void processes_destroy(struct processes *processes);
 
 /* For a command that is about to exec: its mappings come before its first event. */

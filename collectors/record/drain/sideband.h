@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "collectors/record/drain/mapped_files.h"
+#include "collectors/record/drain/mapping_report.h"
 
 struct sideband;
 

@@ -3,20 +3,20 @@
 #include "base/alloc.h"
 #include "bpf/record.h"
 
-struct space *space_create(void)
+struct address_space *address_space_create(void)
 {
-	struct space *space = xcalloc(1, sizeof(*space));
+	struct address_space *space = xcalloc(1, sizeof(*space));
 	space->references = 1;
 	return space;
 }
 
-struct space *space_share(struct space *space)
+struct address_space *address_space_share(struct address_space *space)
 {
 	space->references++;
 	return space;
 }
 
-void space_release(struct space *space)
+void address_space_release(struct address_space *space)
 {
 	if (!space || --space->references)
 		return;
@@ -26,7 +26,7 @@ void space_release(struct space *space)
 	free(space);
 }
 
-const struct mapping *space_find(const struct space *space, uint64_t address)
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
 	size_t low = 0, high = space->mappings.count;
 	while (low < high) {
@@ -49,7 +49,8 @@ static bool are_aligned(const struct mapping *a, const struct mapping *b)
 }
 
 /* Appends the part of `mapping` from `start` to `end`, if there is one. */
-static void append(struct space *space, const struct mapping *mapping, uint64_t start, uint64_t end)
+static void append(struct address_space *space, const struct mapping *mapping, uint64_t start,
+		   uint64_t end)
 {
 	struct mapping part = *mapping;
 	part.start = start > mapping->start ? start : mapping->start;
@@ -66,13 +67,13 @@ static void append(struct space *space, const struct mapping *mapping, uint64_t 
 	vec_push(&space->mappings, part);
 }
 
-bool space_map(struct space **space, const struct mapping *mapping)
+bool address_space_map(struct address_space **space, const struct mapping *mapping)
 {
-	const struct mapping *present = space_find(*space, mapping->start);
+	const struct mapping *present = address_space_find(*space, mapping->start);
 	if (present && present->end >= mapping->end && are_aligned(present, mapping))
 		return false;
 
-	struct space *next = space_create();
+	struct address_space *next = address_space_create();
 	vec_reserve(&next->mappings, (*space)->mappings.count + 2);
 	vec_foreach (old, &(*space)->mappings)
 		append(next, old, 0, mapping->start);
@@ -84,7 +85,7 @@ bool space_map(struct space **space, const struct mapping *mapping)
 		next->layout =
 			record_mix(record_mix(next->layout, part->offset), part->file->serial);
 	}
-	space_release(*space);
+	address_space_release(*space);
 	*space = next;
 	return true;
 }

@@ -8,28 +8,28 @@
 #include <stdint.h>
 
 #include "base/vec.h"
-#include "collectors/record/drain/mapped_files.h"
+#include "collectors/record/handoff/code_file.h"
 
 struct mapping {
 	uint64_t start, end, offset;
 	struct code_file *file;
 };
 
-struct space {
+struct address_space {
 	atomic_uint references;
 	uint64_t layout; /* a hash: equal for spaces that map the same files at the same places */
 	VEC(struct mapping) mappings; /* by address */
 };
 
-struct space *space_create(void);
-struct space *space_share(struct space *space);
+struct address_space *address_space_create(void);
+struct address_space *address_space_share(struct address_space *space);
 /* NULL does nothing. */
-void space_release(struct space *space);
+void address_space_release(struct address_space *space);
 
 /*
  * Replaces *space by one with `mapping` over whatever was there. Returns whether anything changed.
  * The kernel reports no unmapping, so a mapping stays until another takes its place.
  */
-bool space_map(struct space **space, const struct mapping *mapping);
+bool address_space_map(struct address_space **space, const struct mapping *mapping);
 
-const struct mapping *space_find(const struct space *space, uint64_t address);
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address);

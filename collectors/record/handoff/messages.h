@@ -21,7 +21,7 @@ enum {
 /* The receiver releases `space`. NULL: the process has gone. */
 struct space_message {
 	uint32_t pid;
-	struct space *space;
+	struct address_space *space;
 };
 
 /* For MESSAGE_PROGRESS and MESSAGE_END. The counts are totals. */

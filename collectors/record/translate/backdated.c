@@ -41,7 +41,8 @@ static void emit_past_wake(struct translator *translator, const struct known_thr
 	struct capture_wake event = { .wakee = thread->record.id, .flags = CAPTURE_PAST };
 	if (cycle->has_stacks) {
 		event.waker = past_waker(translator, cycle);
-		event.stacks.kernel = keys_kernel_stack(translator->keys, cycle->wake_stack, true);
+		event.stacks.kernel =
+			bpf_keys_kernel_stack(translator->keys, cycle->wake_stack, true);
 	}
 	if (!event.stacks.kernel || (cycle->wake_flags & RECORD_MAYBE_INTERRUPT))
 		event.flags |= CAPTURE_WAKER_UNKNOWN;
@@ -57,7 +58,7 @@ static void emit_past_sleep(struct translator *translator, const struct known_th
 {
 	struct capture_switch event = { .prev = thread->record.id, .state = cycle->state };
 	if (cycle->has_stacks)
-		event.stacks.kernel = keys_kernel_stack(translator->keys, cycle->stack, false);
+		event.stacks.kernel = bpf_keys_kernel_stack(translator->keys, cycle->stack, false);
 	if (cycle->state != 'R' && !(thread->record.flags & CAPTURE_KERNEL_THREAD))
 		event.stacks.user = user_stacks_missing(translator->user_stacks).id;
 	emit_switch(translator, event, cycle->out_ns);
@@ -98,8 +99,8 @@ static void emit_sleeper(struct translator *translator, const struct known_threa
 	if (census->futex) {
 		translator_futex(translator, thread, census->futex, sleeper->mutex_owner, &event);
 	} else if (census->object.key) {
-		keys_add_object(translator->keys, &census->object);
-		event.object = keys_object(translator->keys, census->object.key);
+		bpf_keys_add_object(translator->keys, &census->object);
+		event.object = bpf_keys_object(translator->keys, census->object.key);
 	}
 	emit_switch(translator, event, translator->setup.start_ns);
 }

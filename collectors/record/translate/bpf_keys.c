@@ -19,7 +19,7 @@ struct meaning {
 	__u64 data[];    /* addresses, or a name */
 };
 
-struct keys {
+struct bpf_keys {
 	struct catalog *catalog;
 	const struct kallsyms *kallsyms;
 	__u64 *epoch;
@@ -29,10 +29,11 @@ struct keys {
 	struct buf name;
 };
 
-struct keys *keys_create(struct catalog *catalog, const struct kallsyms *kallsyms, __u64 *epoch)
+struct bpf_keys *bpf_keys_create(struct catalog *catalog, const struct kallsyms *kallsyms,
+				 __u64 *epoch)
 {
-	struct keys *keys = xmalloc(sizeof(*keys));
-	*keys = (struct keys){ .catalog = catalog, .kallsyms = kallsyms };
+	struct bpf_keys *keys = xmalloc(sizeof(*keys));
+	*keys = (struct bpf_keys){ .catalog = catalog, .kallsyms = kallsyms };
 	keys->epoch = epoch;
 	return keys;
 }
@@ -44,7 +45,7 @@ static void forget(struct map *meanings)
 	map_deinit(meanings);
 }
 
-void keys_destroy(struct keys *keys)
+void bpf_keys_destroy(struct bpf_keys *keys)
 {
 	if (!keys)
 		return;
@@ -55,7 +56,7 @@ void keys_destroy(struct keys *keys)
 	free(keys);
 }
 
-static void add(struct keys *keys, uint64_t key, uint32_t detail, const void *data, size_t size)
+static void add(struct bpf_keys *keys, uint64_t key, uint32_t detail, const void *data, size_t size)
 {
 	struct map_entry *entry = map_slot(&keys->current, key);
 	if (entry->pointer)
@@ -65,18 +66,18 @@ static void add(struct keys *keys, uint64_t key, uint32_t detail, const void *da
 	memcpy(meaning->data, data, size);
 }
 
-static struct meaning *find(const struct keys *keys, uint64_t key)
+static struct meaning *find(const struct bpf_keys *keys, uint64_t key)
 {
 	return map_get_pointer(&keys->current, key) ?: map_get_pointer(&keys->previous, key);
 }
 
-void keys_add_kernel_stack(struct keys *keys, const struct record_kernel_stack *stack)
+void bpf_keys_add_kernel_stack(struct bpf_keys *keys, const struct record_kernel_stack *stack)
 {
 	add(keys, stack->key, stack->head.number, stack->addresses,
 	    stack->head.number * sizeof(*stack->addresses));
 }
 
-void keys_add_object(struct keys *keys, const struct record_object *object)
+void bpf_keys_add_object(struct bpf_keys *keys, const struct record_object *object)
 {
 	keys->name.size = 0;
 	enum capture_object_kind kind = object_describe(object, &keys->name);
@@ -84,7 +85,7 @@ void keys_add_object(struct keys *keys, const struct record_object *object)
 	add(keys, object->key, kind, name, strlen(name) + 1);
 }
 
-uint32_t keys_kernel_stack(struct keys *keys, uint64_t key, bool of_wake)
+uint32_t bpf_keys_kernel_stack(struct bpf_keys *keys, uint64_t key, bool of_wake)
 {
 	struct meaning *meaning = find(keys, key);
 	if (meaning && !meaning->id)
@@ -93,7 +94,7 @@ uint32_t keys_kernel_stack(struct keys *keys, uint64_t key, bool of_wake)
 	return meaning ? meaning->id : 0;
 }
 
-uint32_t keys_object(struct keys *keys, uint64_t key)
+uint32_t bpf_keys_object(struct bpf_keys *keys, uint64_t key)
 {
 	struct meaning *meaning = find(keys, key);
 	if (meaning && !meaning->id)
@@ -101,7 +102,7 @@ uint32_t keys_object(struct keys *keys, uint64_t key)
 	return meaning ? meaning->id : 0;
 }
 
-uint32_t keys_futex(struct keys *keys, uint64_t address, bool is_mutex)
+uint32_t bpf_keys_futex(struct bpf_keys *keys, uint64_t address, bool is_mutex)
 {
 	struct map_entry *entry = map_slot(&keys->futexes, address << 1 | is_mutex);
 	if (!entry->value) {
@@ -114,7 +115,7 @@ uint32_t keys_futex(struct keys *keys, uint64_t address, bool is_mutex)
 	return entry->value;
 }
 
-void keys_tick(struct keys *keys, uint64_t time_ns)
+void bpf_keys_tick(struct bpf_keys *keys, uint64_t time_ns)
 {
 	if (keys->futexes.count > EPOCH_KEYS)
 		map_deinit(&keys->futexes);

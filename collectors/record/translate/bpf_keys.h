@@ -10,18 +10,19 @@
 #include "collectors/record/translate/catalog.h"
 #include "symbolize/kallsyms.h"
 
-struct keys;
+struct bpf_keys;
 
-struct keys *keys_create(struct catalog *catalog, const struct kallsyms *kallsyms, __u64 *epoch);
-void keys_destroy(struct keys *keys);
+struct bpf_keys *bpf_keys_create(struct catalog *catalog, const struct kallsyms *kallsyms,
+				 __u64 *epoch);
+void bpf_keys_destroy(struct bpf_keys *keys);
 
-void keys_add_kernel_stack(struct keys *keys, const struct record_kernel_stack *stack);
-void keys_add_object(struct keys *keys, const struct record_object *object);
+void bpf_keys_add_kernel_stack(struct bpf_keys *keys, const struct record_kernel_stack *stack);
+void bpf_keys_add_object(struct bpf_keys *keys, const struct record_object *object);
 
 /* Ids in the capture; 0 for a key that is not known. */
-uint32_t keys_kernel_stack(struct keys *keys, uint64_t key, bool of_wake);
-uint32_t keys_object(struct keys *keys, uint64_t key);
-uint32_t keys_futex(struct keys *keys, uint64_t address, bool is_mutex);
+uint32_t bpf_keys_kernel_stack(struct bpf_keys *keys, uint64_t key, bool of_wake);
+uint32_t bpf_keys_object(struct bpf_keys *keys, uint64_t key);
+uint32_t bpf_keys_futex(struct bpf_keys *keys, uint64_t address, bool is_mutex);
 
 /* Says that no event from before `time_ns` is still to come. */
-void keys_tick(struct keys *keys, uint64_t time_ns);
+void bpf_keys_tick(struct bpf_keys *keys, uint64_t time_ns);

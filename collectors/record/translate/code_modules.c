@@ -17,7 +17,7 @@ enum {
 	MODULES_MEMORY = 48 << 20
 };
 
-struct code_use {
+struct code_module {
 	struct code_file *file;
 	uint32_t id;
 	uint64_t used_ns;
@@ -26,21 +26,21 @@ struct code_use {
 	struct jit_names *jit;
 };
 
-struct code {
+struct code_modules {
 	struct catalog *catalog;
-	VEC(struct code_use *) uses;
+	VEC(struct code_module *) uses;
 	uint64_t now_ns;
 };
 
-struct code *code_create(struct catalog *catalog)
+struct code_modules *code_modules_create(struct catalog *catalog)
 {
-	struct code *code = xcalloc(1, sizeof(*code));
+	struct code_modules *code = xcalloc(1, sizeof(*code));
 	code->catalog = catalog;
 	code->now_ns = monotonic_ns();
 	return code;
 }
 
-static void let_go(struct code *code, struct code_use *use)
+static void let_go(struct code_modules *code, struct code_module *use)
 {
 	if (use->jit)
 		jit_names_update(use->jit, use->file, true, code->catalog);
@@ -54,7 +54,7 @@ static void let_go(struct code *code, struct code_use *use)
 	free(use);
 }
 
-void code_destroy(struct code *code)
+void code_modules_destroy(struct code_modules *code)
 {
 	if (!code)
 		return;
@@ -65,7 +65,7 @@ void code_destroy(struct code *code)
 }
 
 /* Every process has the same vdso as this one. Its section headers come last. */
-static void open_vdso(struct code_use *use)
+static void open_vdso(struct code_module *use)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how getauxval() gives it */
 	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -86,9 +86,9 @@ static struct unwind_module *open_module(const struct code_file *file)
 	return fd < 0 ? NULL : unwind_module_from_fd(fd);
 }
 
-static struct code_use *take_hold(struct code *code, struct code_file *file)
+static struct code_module *take_hold(struct code_modules *code, struct code_file *file)
 {
-	struct code_use *use = xcalloc(1, sizeof(*use));
+	struct code_module *use = xcalloc(1, sizeof(*use));
 	use->file = file;
 	file->use = use;
 	file->held = true;
@@ -118,13 +118,13 @@ static struct code_use *take_hold(struct code *code, struct code_file *file)
 	return use;
 }
 
-bool code_locate(struct code *code, const struct space *space, uint64_t pc,
-		 struct unwind_place *place)
+bool code_modules_locate(struct code_modules *code, const struct address_space *space, uint64_t pc,
+			 struct unwind_place *place)
 {
-	const struct mapping *mapping = space_find(space, pc);
+	const struct mapping *mapping = address_space_find(space, pc);
 	if (!mapping)
 		return false;
-	struct code_use *use = mapping->file->use ?: take_hold(code, mapping->file);
+	struct code_module *use = mapping->file->use ?: take_hold(code, mapping->file);
 	use->used_ns = code->now_ns;
 	uint64_t start = mapping->offset;
 	if (use->module && !unwind_module_address(use->module, mapping->offset, &start))
@@ -133,9 +133,10 @@ bool code_locate(struct code *code, const struct space *space, uint64_t pc,
 	return true;
 }
 
-uint32_t code_frame(struct code *code, const struct unwind_frame *frame, uint64_t time_ns)
+uint32_t code_modules_frame(struct code_modules *code, const struct unwind_frame *frame,
+			    uint64_t time_ns)
 {
-	const struct code_use *use = frame->place.owner;
+	const struct code_module *use = frame->place.owner;
 	bool is_new;
 	if (!use)
 		return catalog_frame(code->catalog, (struct capture_frame){ 0 }, &is_new);
@@ -153,11 +154,11 @@ uint32_t code_frame(struct code *code, const struct unwind_frame *frame, uint64_
 
 static int by_latest_use(const void *a, const void *b)
 {
-	const struct code_use *const *first = a, *const *second = b;
+	const struct code_module *const *first = a, *const *second = b;
 	return COMPARE((*second)->used_ns, (*first)->used_ns);
 }
 
-static void trim_modules(struct code *code)
+static void trim_modules(struct code_modules *code)
 {
 	size_t memory = 0;
 	vec_sort(&code->uses, by_latest_use);
@@ -171,12 +172,12 @@ static void trim_modules(struct code *code)
 	}
 }
 
-void code_tick(struct code *code, uint64_t now_ns)
+void code_modules_tick(struct code_modules *code, uint64_t now_ns)
 {
 	code->now_ns = now_ns;
 	size_t kept = 0;
 	vec_foreach (item, &code->uses) {
-		struct code_use *use = *item;
+		struct code_module *use = *item;
 		/* A program may be run again, but JIT code ends with its process. */
 		if (!use->file->mappings &&
 		    (use->jit || now_ns > use->used_ns + UNMAPPED_FILE_NS)) {

@@ -8,17 +8,18 @@
 #include "collectors/record/translate/catalog.h"
 #include "unwind/unwind.h"
 
-struct code;
+struct code_modules;
 
-struct code *code_create(struct catalog *catalog);
+struct code_modules *code_modules_create(struct catalog *catalog);
 /* Saves the last JIT names and lets go of every file. */
-void code_destroy(struct code *code);
+void code_modules_destroy(struct code_modules *code);
 
 /* For struct unwind_input. */
-bool code_locate(struct code *code, const struct space *space, uint64_t pc,
-		 struct unwind_place *place);
+bool code_modules_locate(struct code_modules *code, const struct address_space *space, uint64_t pc,
+			 struct unwind_place *place);
 /* The id of a frame that the unwinder found. */
-uint32_t code_frame(struct code *code, const struct unwind_frame *frame, uint64_t time_ns);
+uint32_t code_modules_frame(struct code_modules *code, const struct unwind_frame *frame,
+			    uint64_t time_ns);
 
 /* Call this a few times a second. */
-void code_tick(struct code *code, uint64_t now_ns);
+void code_modules_tick(struct code_modules *code, uint64_t now_ns);

@@ -14,8 +14,8 @@ uint32_t translator_count_stack(struct translator *translator, struct user_stack
 	return stack.id;
 }
 
-const struct space *translator_space(const struct translator *translator,
-				     const struct known_thread *thread)
+const struct address_space *translator_space(const struct translator *translator,
+					     const struct known_thread *thread)
 {
 	return map_get_pointer(&translator->spaces, thread->record.pid) ?: translator->empty_space;
 }
@@ -25,7 +25,7 @@ void translator_futex(struct translator *translator, const struct known_thread *
 {
 	if (owner)
 		event->owner_tid = threads_translate_tid(&translator->threads, sleeper, owner);
-	event->object = keys_futex(translator->keys, address, event->owner_tid);
+	event->object = bpf_keys_futex(translator->keys, address, event->owner_tid);
 }
 
 static struct user_stack find_user_stack(struct translator *translator,
@@ -33,7 +33,7 @@ static struct user_stack find_user_stack(struct translator *translator,
 					 const struct known_thread *thread, uint64_t key)
 {
 	const struct record_head *head = channel_body(message);
-	const struct space *space = translator_space(translator, thread);
+	const struct address_space *space = translator_space(translator, thread);
 	if (key >= RECORD_FIRST_KEY)
 		return user_stacks_recall(translator->user_stacks, key, space, translator->now_ns);
 	if (key == RECORD_KEY_LOST) {
@@ -58,8 +58,8 @@ static struct capture_stacks find_stacks(struct translator *translator,
 	if (keys->kernel == RECORD_KEY_LOST)
 		translator->totals.lost_stacks++;
 	else if (keys->kernel)
-		stacks.kernel = keys_kernel_stack(translator->keys, keys->kernel,
-						  message->kind == RECORD_WAKE);
+		stacks.kernel = bpf_keys_kernel_stack(translator->keys, keys->kernel,
+						      message->kind == RECORD_WAKE);
 	if (keys->user && thread)
 		stacks.user = translator_count_stack(
 			translator, find_user_stack(translator, message, thread, keys->user));
@@ -87,7 +87,7 @@ void translate_switch(struct translator *translator, const struct channel_messag
 	if (from->head.flags & RECORD_ON_FUTEX)
 		translator_futex(translator, prev, from->object, from->head.number, &event);
 	else if (from->object)
-		event.object = keys_object(translator->keys, from->object);
+		event.object = bpf_keys_object(translator->keys, from->object);
 	translator_emit(translator, &(struct capture_record){ CAPTURE_SWITCH, translator->now_ns,
 							      .sched_switch = event });
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "collectors/record/drain/mapped_files.h"
+#include "collectors/record/handoff/code_file.h"
 #include "collectors/record/translate/catalog.h"
 
 /* A frame is seen at least this often for as long as it is in use. */

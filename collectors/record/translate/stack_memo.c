@@ -58,14 +58,15 @@ static bool plan_runs(const struct record_user_state *user, const struct unwind_
 }
 
 /* A stack that does not fit with its gaps may still fit without them. */
-bool memo_plan(const struct record_user_state *user, const struct unwind_result *result,
-	       struct record_memo *memo)
+bool stack_memo_plan(const struct record_user_state *user, const struct unwind_result *result,
+		     struct record_memo *memo)
 {
 	return plan_runs(user, result, CHEAP_GAP_SIZE, memo) ||
 	       plan_runs(user, result, SMALLEST_GAP_SIZE, memo);
 }
 
-uint64_t memo_install(const struct memo_table *table, uint64_t site, const struct record_memo *memo)
+uint64_t stack_memo_install(const struct memo_table *table, uint64_t site,
+			    const struct record_memo *memo)
 {
 	uint32_t index = record_memo_set_of(site), way = 0;
 	struct record_memo_set *set = &table->sets[index];
@@ -80,7 +81,7 @@ uint64_t memo_install(const struct memo_table *table, uint64_t site, const struc
 	return evicted;
 }
 
-bool memo_remove(const struct memo_table *table, uint64_t site, uint64_t key)
+bool stack_memo_remove(const struct memo_table *table, uint64_t site, uint64_t key)
 {
 	uint32_t index = record_memo_set_of(site);
 	for (uint32_t way = 0; way < RECORD_MEMO_WAYS; way++) {

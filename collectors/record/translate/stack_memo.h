@@ -11,11 +11,11 @@ struct memo_table {
 };
 
 /* Works out how BPF would recognise this stack. False if it is too large or too odd for that. */
-bool memo_plan(const struct record_user_state *user, const struct unwind_result *result,
-	       struct record_memo *memo);
+bool stack_memo_plan(const struct record_user_state *user, const struct unwind_result *result,
+		     struct record_memo *memo);
 
 /* Returns the key of the memo that had to make room, or 0. */
-uint64_t memo_install(const struct memo_table *table, uint64_t site,
-		      const struct record_memo *memo);
+uint64_t stack_memo_install(const struct memo_table *table, uint64_t site,
+			    const struct record_memo *memo);
 /* Returns whether it was there. */
-bool memo_remove(const struct memo_table *table, uint64_t site, uint64_t key);
+bool stack_memo_remove(const struct memo_table *table, uint64_t site, uint64_t key);

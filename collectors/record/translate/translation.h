@@ -1,11 +1,14 @@
-/* What the files of the translator share: translator.c, events.c and past.c. */
+/*
+ * The translator's state, and the functions that turn one message into events. Those for events as
+ * they happen are in events.c, and those for what happened earlier are in backdated.c.
+ */
 #pragma once
 
 #include <pthread.h>
 
 #include "collectors/record/translate/bpf_keys.h"
 #include "collectors/record/translate/threads.h"
-#include "collectors/record/translate/translator.h"
+#include "collectors/record/translate/translator_setup.h"
 #include "collectors/record/translate/user_stacks.h"
 
 struct translator {
@@ -13,10 +16,10 @@ struct translator {
 	pthread_t thread;
 	struct threads threads;
 	struct map spaces; /* by pid */
-	struct space *empty_space;
-	struct code *code;
+	struct address_space *empty_space;
+	struct code_modules *code;
 	struct user_stacks *user_stacks;
-	struct keys *keys;
+	struct bpf_keys *keys;
 	VEC(struct snapshot) snapshots; /* the one that each CPU is sending */
 	uint64_t now_ns;                /* never goes back */
 	struct capture_end totals;
@@ -25,8 +28,8 @@ struct translator {
 /* Writes an event and counts it. */
 void translator_emit(struct translator *translator, const struct capture_record *event);
 uint32_t translator_count_stack(struct translator *translator, struct user_stack stack);
-const struct space *translator_space(const struct translator *translator,
-				     const struct known_thread *thread);
+const struct address_space *translator_space(const struct translator *translator,
+					     const struct known_thread *thread);
 /* Sets the object and owner of a sleep on a futex. `owner` is as the sleeper knows it, or 0. */
 void translator_futex(struct translator *translator, const struct known_thread *sleeper,
 		      uint64_t address, uint32_t owner, struct capture_switch *event);

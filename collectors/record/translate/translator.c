@@ -1,3 +1,5 @@
+#include "collectors/record/translate/translator.h"
+
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -36,12 +38,12 @@ static void on_gone(struct translator *translator, const struct channel_message 
 
 static void on_kernel_stack(struct translator *translator, const struct channel_message *message)
 {
-	keys_add_kernel_stack(translator->keys, channel_body(message));
+	bpf_keys_add_kernel_stack(translator->keys, channel_body(message));
 }
 
 static void on_object(struct translator *translator, const struct channel_message *message)
 {
-	keys_add_object(translator->keys, channel_body(message));
+	bpf_keys_add_object(translator->keys, channel_body(message));
 }
 
 static void on_user_registers(struct translator *translator, const struct channel_message *message)
@@ -60,7 +62,7 @@ static void on_user_bytes(struct translator *translator, const struct channel_me
 static void on_space(struct translator *translator, const struct channel_message *message)
 {
 	const struct space_message *change = channel_body(message);
-	space_release(map_get_pointer(&translator->spaces, change->pid));
+	address_space_release(map_get_pointer(&translator->spaces, change->pid));
 	if (change->space)
 		map_slot(&translator->spaces, change->pid)->pointer = change->space;
 	else
@@ -93,9 +95,9 @@ static void take_counts(struct translator *translator, const struct progress_mes
 static void on_progress(struct translator *translator, const struct channel_message *message)
 {
 	take_counts(translator, channel_body(message));
-	code_tick(translator->code, translator->now_ns);
+	code_modules_tick(translator->code, translator->now_ns);
 	user_stacks_tick(translator->user_stacks, translator->now_ns);
-	keys_tick(translator->keys, translator->now_ns);
+	bpf_keys_tick(translator->keys, translator->now_ns);
 	catalog_write(translator->setup.catalog,
 		      &(struct capture_record){ .type = CAPTURE_PROGRESS,
 						.time_ns = translator->now_ns });
@@ -110,7 +112,7 @@ static void on_end(struct translator *translator, const struct channel_message *
 		if (translator->totals.lost_events && thread->has_events && !thread->vouched)
 			write_lost(translator, thread->record.id, 0);
 	}
-	code_destroy(translator->code);
+	code_modules_destroy(translator->code);
 	translator->code = NULL;
 	catalog_write(translator->setup.catalog,
 		      &(struct capture_record){ CAPTURE_END, translator->now_ns,
@@ -167,13 +169,13 @@ static void *translate(void *context)
 static void translator_destroy(struct translator *translator)
 {
 	user_stacks_destroy(translator->user_stacks);
-	code_destroy(translator->code);
-	keys_destroy(translator->keys);
+	code_modules_destroy(translator->code);
+	bpf_keys_destroy(translator->keys);
 	threads_deinit(&translator->threads);
 	map_foreach (entry, &translator->spaces)
-		space_release(entry->pointer);
+		address_space_release(entry->pointer);
 	map_deinit(&translator->spaces);
-	space_release(translator->empty_space);
+	address_space_release(translator->empty_space);
 	vec_foreach (snapshot, &translator->snapshots)
 		snapshot_deinit(snapshot);
 	vec_deinit(&translator->snapshots);
@@ -186,9 +188,9 @@ struct translator *translator_start(const struct translator_setup *setup, struct
 	*translator = (struct translator){
 		.setup = *setup,
 		.threads = { .catalog = setup->catalog, .command_pid = setup->command_pid },
-		.empty_space = space_create(),
-		.code = code_create(setup->catalog),
-		.keys = keys_create(setup->catalog, setup->kallsyms, setup->epoch),
+		.empty_space = address_space_create(),
+		.code = code_modules_create(setup->catalog),
+		.keys = bpf_keys_create(setup->catalog, setup->kallsyms, setup->epoch),
 		.now_ns = setup->start_ns,
 	};
 	translator->user_stacks =

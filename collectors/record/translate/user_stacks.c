@@ -25,16 +25,16 @@ struct known_stack {
 
 struct user_stacks {
 	struct catalog *catalog;
-	struct code *code;
+	struct code_modules *code;
 	struct memo_table table;
 	struct map known;
 	VEC(uint64_t) evicted;
-	const struct space *space;
+	const struct address_space *space;
 	struct unwind_result result;
 	struct unwind_region regions[RECORD_MEMO_SLOTS];
 };
 
-struct user_stacks *user_stacks_create(struct catalog *catalog, struct code *code,
+struct user_stacks *user_stacks_create(struct catalog *catalog, struct code_modules *code,
 				       struct memo_table table)
 {
 	struct user_stacks *stacks = xcalloc(1, sizeof(*stacks));
@@ -63,12 +63,12 @@ struct user_stack user_stacks_missing(struct user_stacks *stacks)
 static bool locate(void *context, uint64_t pc, struct unwind_place *place)
 {
 	struct user_stacks *stacks = context;
-	return code_locate(stacks->code, stacks->space, pc, place);
+	return code_modules_locate(stacks->code, stacks->space, pc, place);
 }
 
 /* Leaves the details in stacks->result. Sets *valid_until_ns to when JIT frames are due again. */
 static struct user_stack unwind(struct user_stacks *stacks, struct unwind_input *input,
-				const struct space *space, uint64_t time_ns,
+				const struct address_space *space, uint64_t time_ns,
 				uint64_t *valid_until_ns)
 {
 	struct unwind_result *result = &stacks->result;
@@ -80,7 +80,7 @@ static struct user_stack unwind(struct user_stacks *stacks, struct unwind_input 
 	uint32_t frames[UNWIND_MAX_FRAMES];
 	*valid_until_ns = UINT64_MAX;
 	for (size_t i = 0; i < result->frame_count; i++) {
-		frames[i] = code_frame(stacks->code, &result->frames[i], time_ns);
+		frames[i] = code_modules_frame(stacks->code, &result->frames[i], time_ns);
 		if (result->frames[i].place.anonymous)
 			*valid_until_ns = time_ns + JIT_SIGHTING_NS;
 	}
@@ -136,7 +136,7 @@ static struct known_stack *remember_result(struct user_stacks *stacks,
 	if (result->end != UNWIND_WHOLE &&
 	    (result->end != UNWIND_NO_RULE || result->frame_count < 2))
 		return NULL;
-	if (!memo_plan(user, result, &memo))
+	if (!stack_memo_plan(user, result, &memo))
 		return NULL;
 	struct map_entry *entry = map_slot(&stacks->known, memo.key);
 	struct known_stack *known = entry->pointer;
@@ -145,12 +145,13 @@ static struct known_stack *remember_result(struct user_stacks *stacks,
 	if (!known)
 		known = entry->pointer = known_stack_create(user, result, memo.key);
 	known->evicted_ns = 0;
-	note_eviction(stacks, memo_install(&stacks->table, user->site, &memo));
+	note_eviction(stacks, stack_memo_install(&stacks->table, user->site, &memo));
 	return known;
 }
 
 struct user_stack user_stacks_unwind(struct user_stacks *stacks, const struct snapshot *snapshot,
-				     const struct space *space, bool remember, uint64_t time_ns)
+				     const struct address_space *space, bool remember,
+				     uint64_t time_ns)
 {
 	struct unwind_input input = {
 		.pc = snapshot->user.pc,
@@ -172,7 +173,7 @@ struct user_stack user_stacks_unwind(struct user_stacks *stacks, const struct sn
 }
 
 static void unwind_again(struct user_stacks *stacks, struct known_stack *known,
-			 const struct space *space, uint64_t time_ns)
+			 const struct address_space *space, uint64_t time_ns)
 {
 	struct unwind_input input = { .pc = known->pc,
 				      .known_registers = known->registers,
@@ -193,12 +194,12 @@ static void unwind_again(struct user_stacks *stacks, struct known_stack *known,
 	/* These words no longer tell the whole story, so BPF should send a snapshot again. */
 	bool outdated = stacks->result.end == UNWIND_NO_MEMORY ||
 			(known->was_whole && !known->answer.whole);
-	if (outdated && memo_remove(&stacks->table, known->site, known->key))
+	if (outdated && stack_memo_remove(&stacks->table, known->site, known->key))
 		note_eviction(stacks, known->key);
 }
 
 struct user_stack user_stacks_recall(struct user_stacks *stacks, uint64_t key,
-				     const struct space *space, uint64_t time_ns)
+				     const struct address_space *space, uint64_t time_ns)
 {
 	struct known_stack *known = map_get_pointer(&stacks->known, key);
 	if (!known)

@@ -18,15 +18,16 @@ struct user_stack {
 	bool whole;
 };
 
-struct user_stacks *user_stacks_create(struct catalog *catalog, struct code *code,
+struct user_stacks *user_stacks_create(struct catalog *catalog, struct code_modules *code,
 				       struct memo_table table);
 void user_stacks_destroy(struct user_stacks *stacks);
 
 /* With `remember`, BPF will know this stack from now on. The snapshot must be sealed. */
 struct user_stack user_stacks_unwind(struct user_stacks *stacks, const struct snapshot *snapshot,
-				     const struct space *space, bool remember, uint64_t time_ns);
+				     const struct address_space *space, bool remember,
+				     uint64_t time_ns);
 struct user_stack user_stacks_recall(struct user_stacks *stacks, uint64_t key,
-				     const struct space *space, uint64_t time_ns);
+				     const struct address_space *space, uint64_t time_ns);
 /* The stack that stands for one that could not be had. */
 struct user_stack user_stacks_missing(struct user_stacks *stacks);
 

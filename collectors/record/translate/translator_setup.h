@@ -1,0 +1,18 @@
+/* What the translator works with. It borrows all of this until it is finished. */
+#pragma once
+
+#include "collectors/record/handoff/channel.h"
+#include "collectors/record/translate/catalog.h"
+#include "collectors/record/translate/stack_memo.h"
+#include "symbolize/kallsyms.h"
+
+struct translator_setup {
+	struct channel *channel;
+	struct catalog *catalog;
+	const struct kallsyms *kallsyms;
+	struct memo_table memos;
+	__u64 *epoch;
+	uint64_t start_ns;
+	uint32_t command_pid;
+	bool sink_reads_files;
+};
