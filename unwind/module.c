@@ -41,10 +41,11 @@ static bool read_headers(struct unwind_module *module)
 	       module_segment(module, PT_LOAD);
 }
 
-static struct unwind_module *create(int fd, char *image, uint64_t size)
+static struct unwind_module *create(int fd, bool borrows_fd, char *image, uint64_t size)
 {
 	struct unwind_module *module = xcalloc(1, sizeof(*module));
 	module->fd = fd;
+	module->borrows_fd = borrows_fd;
 	module->image = image;
 	module->size = size;
 	if (read_headers(module))
@@ -53,16 +54,26 @@ static struct unwind_module *create(int fd, char *image, uint64_t size)
 	return NULL;
 }
 
-struct unwind_module *unwind_module_from_fd(int fd)
+static struct unwind_module *from_fd(int fd, bool borrows_fd)
 {
 	struct stat status;
 	bool regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-	return create(fd, NULL, regular ? (uint64_t)status.st_size : 0);
+	return create(fd, borrows_fd, NULL, regular ? (uint64_t)status.st_size : 0);
+}
+
+struct unwind_module *unwind_module_from_fd(int fd)
+{
+	return from_fd(fd, false);
+}
+
+struct unwind_module *unwind_module_borrow_fd(int fd)
+{
+	return from_fd(fd, true);
 }
 
 struct unwind_module *unwind_module_from_memory(const void *image, size_t size)
 {
-	return size ? create(-1, xmemdup(image, size), size) : NULL;
+	return size ? create(-1, false, xmemdup(image, size), size) : NULL;
 }
 
 void unwind_module_trim(struct unwind_module *module)
@@ -83,7 +94,8 @@ void unwind_module_destroy(struct unwind_module *module)
 		return;
 	unwind_module_trim(module);
 	vec_deinit(&module->segments);
-	close_fd(&module->fd);
+	if (!module->borrows_fd)
+		close_fd(&module->fd);
 	free(module->image);
 	free(module);
 }

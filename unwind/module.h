@@ -17,7 +17,8 @@ enum runtime {
 };
 
 struct unwind_module {
-	int fd;      /* or -1 */
+	int fd; /* or -1 */
+	bool borrows_fd;
 	char *image; /* or NULL */
 	uint64_t size;
 	Elf64_Ehdr header;

@@ -39,6 +39,8 @@ struct unwind_module;
  * NULL for what is not a loadable ELF file of this machine.
  */
 struct unwind_module *unwind_module_from_fd(int fd);
+/* Leaves `fd` the caller's, who may dup3() an identical copy of the file over it at any time. */
+struct unwind_module *unwind_module_borrow_fd(int fd);
 /* Copies `image`. */
 struct unwind_module *unwind_module_from_memory(const void *image, size_t size);
 void unwind_module_destroy(struct unwind_module *module);
