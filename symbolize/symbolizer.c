@@ -11,7 +11,9 @@
 #include "symbolize/late_map.h"
 
 enum {
-	MAX_OPEN_FILES = 128, /* each holds up to three descriptors */
+	MAX_OPEN_FILES = 128,
+	/* A file holds up to three descriptors, and the rest of the program needs some too. */
+	DESCRIPTORS_PER_FILE = 8,
 };
 
 struct file {
@@ -41,7 +43,7 @@ struct symbolizer {
 	VEC(struct file) files; /* both by id */
 	VEC(struct frame) frames;
 	VEC(struct capture_name) names;
-	size_t open_count;
+	size_t open_count, open_limit;
 	struct interner strings;
 	struct buf scratch;
 };
@@ -50,6 +52,8 @@ struct symbolizer *symbolizer_create(const struct symbolizer_options *options)
 {
 	struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
 	symbolizer->options = *options;
+	size_t affordable = (size_t)sysconf(_SC_OPEN_MAX) / DESCRIPTORS_PER_FILE;
+	symbolizer->open_limit = affordable < MAX_OPEN_FILES ? affordable : MAX_OPEN_FILES;
 	return symbolizer;
 }
 
@@ -163,7 +167,7 @@ static void open_file(struct symbolizer *symbolizer, struct file *file)
 {
 	if (file->tried)
 		return;
-	if (symbolizer->open_count == MAX_OPEN_FILES)
+	if (symbolizer->open_count >= symbolizer->open_limit)
 		symbolizer_trim(symbolizer);
 	const struct search_paths *search = &symbolizer->options.search;
 	if (file->recorded.kind == CAPTURE_FILE_JIT)
