@@ -21,7 +21,8 @@ void ledger_init(struct ledger *ledger, const struct trace *trace,
 		.late_depth = options->keep_repeats ? 0 : options->depth,
 	};
 	selection_init(&ledger->selection, trace, options->filter);
-	ledger->untraced = links_add(&ledger->links, (struct link){ .kind = LINK_UNTRACED });
+	ledger->untraced = links_add(
+		&ledger->links, (struct link){ .kind = LINK_UNTRACED, .end = CHAIN_END_UNTRACED });
 	vec_resize(&ledger->own_links, trace->kinds.count);
 	vec_resize(&ledger->waker_links, trace->kinds.count);
 	vec_resize(&ledger->running_links, stacks_count(&trace->stacks));
@@ -129,6 +130,7 @@ static uint32_t sleep_link(struct ledger *ledger, const struct span_kind *kind, 
 		link.kind = LINK_INTERRUPT;
 		link.interrupt = kind->wake;
 	}
+	link.end = chain_end_of_kind(kind);
 	link.object = ledger->options->details ? kind->object : 0;
 	return links_add(&ledger->links, link);
 }
@@ -138,7 +140,7 @@ static uint32_t make_link(struct ledger *ledger, const struct span_kind *kind, b
 			  uint32_t name)
 {
 	enum view view = ledger->options->view;
-	struct link link = { .kind = LINK_RUNNABLE, .holder = name };
+	struct link link = { .kind = LINK_RUNNABLE, .end = CHAIN_END_RUNNABLE, .holder = name };
 	if (view == VIEW_OFFCPU)
 		link = (struct link){ .kind = LINK_OFF_CPU,
 				      .object = ledger->options->details ? kind->object : 0 };
@@ -204,6 +206,7 @@ uint32_t ledger_running_link(struct ledger *ledger, uint32_t stack)
 	if (!*link)
 		*link = links_add(&ledger->links,
 				  (struct link){ .kind = LINK_RUNNING,
+						 .end = CHAIN_END_RUNNING,
 						 .stack = display_stack(&ledger->display, stack) });
 	return *link;
 }

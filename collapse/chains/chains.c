@@ -96,11 +96,15 @@ void chains_destroy(struct chains *chains)
 
 const char *link_label(const struct link *link)
 {
-	static const char *const labels[] = {
-		[LINK_RUNNABLE] = "[runnable]",           [LINK_NEVER_WOKEN] = "[never woken]",
-		[LINK_WAKER_UNKNOWN] = "[waker unknown]", [LINK_RUNNING] = "[running]",
-		[LINK_UNTRACED] = "[untraced]",           [LINK_OFF_CPU] = NULL,
-	};
-	return link->kind == LINK_INTERRUPT ? wake_source_label(link->interrupt)
-					    : labels[link->kind];
+	return chain_ends[link->end].label;
+}
+
+char *chains_budget_note(const struct chains *chains)
+{
+	if (!chains->shortened_ns)
+		return NULL;
+	return xasprintf(
+		"%.1f%% of the time is in chains whose middle is left out as " FRAME_MORE_WAITS
+		", to fit the budget",
+		100.0 * (double)chains->shortened_ns / (double)chains->total_ns);
 }

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "trace/chain_end.h"
 #include "trace/filter.h"
 
 enum view {
@@ -18,11 +19,20 @@ enum view {
 const char *view_name(enum view view);
 bool view_from_name(const char *name, enum view *view);
 
+/* Values for chain_options.budget_bytes. */
+#define CHAIN_BUDGET_DEFAULT ((uint64_t)64 << 20)
+#define CHAIN_BUDGET_PICTURE ((uint64_t)4 << 20) /* for each graph of a page, and for an SVG */
+#define CHAIN_BUDGET_NONE UINT64_MAX
+
+/* The one frame in the stack of a hop that stands for the hops that the budget left out. */
+#define FRAME_MORE_WAITS "[more waits]"
+
 /* All zeroes is what `wakechain collapse` does unasked. */
 struct chain_options {
 	enum view view;
 	uint32_t depth; /* 0: no limit */
 	bool tid, keep_repeats, brief;
+	uint64_t budget_bytes;       /* of folded text; 0 stands for CHAIN_BUDGET_DEFAULT */
 	const struct filter *filter; /* or NULL */
 	/* Keeps lines apart by the `object` and `holder` of their last link. */
 	bool details;
@@ -53,6 +63,7 @@ enum link_kind {
 struct link {
 	enum link_kind kind;
 	enum wake_source interrupt; /* LINK_INTERRUPT */
+	enum chain_end end;         /* CHAIN_END_NONE in a hop, and in the offcpu view */
 	uint32_t stack, wake_stack; /* in the chains' own table, both root first */
 	uint32_t waker;             /* LINK_HOP: see chains_name() */
 	uint32_t next;              /* LINK_HOP: what the waker did; 0 where `depth` cut it */
@@ -73,7 +84,14 @@ struct chains {
 	struct stacks stacks;   /* as printed, after --brief, -U and -K; sources are in the text */
 	struct interner names;
 	uint64_t total_ns;
+	uint64_t shortened_ns; /* the part of that in lines with FRAME_MORE_WAITS */
 };
+
+/* A hop prints as stack;--;wake_stack;waker, and then ;--; and its `next` unless that is 0. */
+static inline bool link_is_hop(const struct link *link)
+{
+	return link->kind == LINK_HOP;
+}
 
 /* The result does not refer to the trace's memory. */
 struct chains *chains_build(const struct trace *trace, const struct chain_options *options);
@@ -88,6 +106,9 @@ static inline const char *chains_name(const struct chains *chains, uint32_t name
 
 /* The frame that ends a link's text, as "[runnable]" or "[irq:timer]"; NULL if it has none. */
 const char *link_label(const struct link *link);
+
+/* Says what share of the time is in shortened lines, or is NULL if none. The caller frees it. */
+char *chains_budget_note(const struct chains *chains);
 
 /* Says why there are no lines. The caller frees it. */
 char *chains_why_empty(const struct trace *trace, const struct chain_options *options);
