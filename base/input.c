@@ -172,8 +172,9 @@ struct input *input_open(const char *path, struct error *err)
 {
 	bool standard = !strcmp(path, "-");
 	const char *name = standard ? "standard input" : path;
-	int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-			  : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	bool is_open = standard || !strcmp(path, getenv(INPUT_ALREADY_OPEN) ?: "-");
+	int fd = is_open ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+			 : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (fd >= 0)
 		return input_open_fd(fd, name, err);
 	const char *fix = errno == ENOENT

@@ -9,6 +9,12 @@
 
 struct input;
 
+/*
+ * If this environment variable holds a path, input_open() reads standard input in place of that
+ * path. That is how `run` gives its steps a capture whose name another recording may have taken.
+ */
+#define INPUT_ALREADY_OPEN "WAKECHAIN_STDIN_IS"
+
 /* `path` may be "-", for standard input. */
 struct input *input_open(const char *path, struct error *err);
 /* Takes `fd` over, also on failure. `name` is what messages call it. */

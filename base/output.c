@@ -4,17 +4,22 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/folder.h"
 #include "base/program.h"
+#include "base/stall.h"
 #include "base/text.h"
+
+#define OLD_SUFFIX ".old"
 
 enum {
 	STREAM_BUFFER_SIZE = 64 * 1024,
-	CREATE_FLAGS = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+	LOCK_ATTEMPTS = 100,
+	LOCK_PAUSE_US = 10000,
 };
 
 /* Where a path leads: to a descriptor to write directly, or else to a name in a folder. */
@@ -38,8 +43,9 @@ static int cannot_write(const char *path, struct error *err)
 			  : errno == EACCES || errno == EROFS ? "; write elsewhere with -o"
 							      : "";
 	int saved = errno;
+	const char *cause = saved == ECANCELED ? "its reader has stalled" : strerror(saved);
 	error_format(err, "cannot write %s: %s%s", strcmp(path, "-") ? path : "standard output",
-		     strerror(saved), fix);
+		     cause, fix);
 	errno = saved;
 	return -1;
 }
@@ -144,10 +150,10 @@ static int create_temporary(struct output *output, mode_t mode)
 {
 	int folder = output->place.folder, fd = -1;
 	if (!access("/proc/self/fd", X_OK))
-		fd = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+		fd = openat(folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
 	if (fd < 0) {
 		output->temporary = temporary_name();
-		fd = openat(folder, output->temporary, CREATE_FLAGS, mode);
+		fd = openat(folder, output->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	}
 	return fd;
 }
@@ -194,37 +200,102 @@ FILE *output_stream(struct output *output)
 	return output->stream;
 }
 
-/* Returns -1 with errno set. */
-static int put_in_place(struct output *output)
+int output_fd(const struct output *output)
 {
-	const struct place *place = &output->place;
-	/* errno may have changed since a write failed, so a file that is lost anyway fails again.
-	 */
-	if (ferror(output->stream) && place->folder >= 0)
+	return fileno(output->stream);
+}
+
+/* Closes the stream, and leaves a file under its temporary name. Returns -1 with errno set. */
+static int finish_writing(struct output *output)
+{
+	bool is_pending = output->place.folder >= 0;
+	/* errno may have changed since a write failed. Failing once more brings the cause back. */
+	if (ferror(output->stream) && is_pending)
 		fputc('\n', output->stream);
 	if (fflush(output->stream) || ferror(output->stream)) {
 		errno = errno ? errno : EIO;
 		return -1;
 	}
-	if (place->folder >= 0 && name_temporary(output))
+	if (is_pending && name_temporary(output))
 		return -1;
 	FILE *stream = output->stream;
 	output->stream = NULL;
-	if (fclose(stream))
-		return -1;
-	if (place->folder >= 0 &&
-	    renameat(place->folder, output->temporary, place->folder, place->name))
+	return fclose(stream) ? -1 : 0;
+}
+
+/* Does nothing if there is no temporary file. Returns -1 with errno set. */
+static int rename_temporary(struct output *output, const char *name)
+{
+	int folder = output->place.folder;
+	if (output->temporary && renameat(folder, output->temporary, folder, name))
 		return -1;
 	free(output->temporary);
 	output->temporary = NULL;
 	return 0;
 }
 
+/*
+ * Keeps other wakechains from renaming files in the folder until the result is closed. Anyone who
+ * can read a folder can lock it for good, so after a second this goes on without the lock.
+ */
+static int lock_folder(int folder)
+{
+	int lock = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	for (int attempt = 0; lock >= 0 && attempt < LOCK_ATTEMPTS; attempt++) {
+		if (!flock(lock, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK)
+			break;
+		usleep(LOCK_PAUSE_US);
+	}
+	return lock;
+}
+
 int output_commit(struct output *output, struct error *err)
 {
-	int status = put_in_place(output) ? cannot_write(output->path, err) : 0;
+	int status = 0;
+	if (finish_writing(output) || rename_temporary(output, output->place.name))
+		status = cannot_write(output->path, err);
 	output_discard(output);
 	return status;
+}
+
+static bool leads_to(const char *path, const struct stat *wanted)
+{
+	struct stat found;
+	return !stat(path, &found) && found.st_dev == wanted->st_dev &&
+	       found.st_ino == wanted->st_ino;
+}
+
+char *output_find(const char *path, int fd)
+{
+	static const char *const suffixes[] = { "", OLD_SUFFIX };
+	struct stat wanted;
+	if (fstat(fd, &wanted))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		char *candidate = xasprintf("%s%s", path, suffixes[i]);
+		if (leads_to(candidate, &wanted))
+			return candidate;
+		free(candidate);
+	}
+	return NULL;
+}
+
+char *output_commit_over(struct output *output, int original_fd, struct error *err)
+{
+	char *path = NULL;
+	int status = finish_writing(output);
+	if (!status) {
+		AUTO_CLOSE int lock = lock_folder(output->place.folder);
+		path = output_find(output->path, original_fd)
+			       ?: xasprintf("%s.%d", output->path, getpid());
+		status = rename_temporary(output, basename(path));
+	}
+	if (status) {
+		cannot_write(path ?: output->path, err);
+		free(path);
+	}
+	output_discard(output);
+	return status ? NULL : path;
 }
 
 void output_discard(struct output *output)
@@ -241,33 +312,64 @@ void output_discard(struct output *output)
 	free(output);
 }
 
-int output_create_live(const char *path, mode_t mode, struct error *err)
+static int cannot_move_earlier(const struct output *output, struct error *err)
 {
-	CLEANUP(place_deinit) struct place place;
-	if (place_init(&place, path, err))
-		return -1;
-	if (place.direct >= 0)
-		return place_take_direct(&place);
+	return error_errno(err, "cannot move the earlier %s to %s" OLD_SUFFIX, output->path,
+			   output->path);
+}
 
-	AUTO_FREE char *old = xasprintf("%s.old", place.name);
-	if (renameat(place.folder, place.name, place.folder, old) && errno != ENOENT &&
-	    errno != EROFS)
-		return error_errno(err, "cannot move the earlier %s to %s.old", path, path);
-	int fd = openat(place.folder, place.name, CREATE_FLAGS, mode);
-	if (fd < 0)
-		return cannot_write(path, err);
-	program_give_to_sudo_user(fd);
-	return fd;
+/* Foresees the usual reasons for which output_publish() would fail. Returns -1 with errno set. */
+static int check_can_move_earlier(const struct place *place)
+{
+	struct stat earlier, old, folder;
+	if (place->folder < 0 || fstatat(place->folder, place->name, &earlier, AT_SYMLINK_NOFOLLOW))
+		return 0;
+	AUTO_FREE char *old_name = xasprintf("%s" OLD_SUFFIX, place->name);
+	if (fstatat(place->folder, old_name, &old, AT_SYMLINK_NOFOLLOW)) {
+		if (errno != ENOENT)
+			return -1;
+		old = earlier;
+	}
+	uid_t self = geteuid();
+	bool only_own_files = self != 0 && !fstat(place->folder, &folder) &&
+			      (folder.st_mode & S_ISVTX) && folder.st_uid != self;
+	if (S_ISDIR(old.st_mode))
+		errno = EISDIR;
+	else if (only_own_files && (earlier.st_uid != self || old.st_uid != self))
+		errno = EPERM;
+	else
+		return 0;
+	return -1;
+}
+
+struct output *output_open_live(const char *path, mode_t mode, struct error *err)
+{
+	struct output *output = output_open(path, mode, err);
+	if (!output || !check_can_move_earlier(&output->place))
+		return output;
+	cannot_move_earlier(output, err);
+	output_discard(output);
+	return NULL;
+}
+
+int output_publish(struct output *output, struct error *err)
+{
+	struct place *place = &output->place;
+	if (place->folder < 0)
+		return 0;
+	if (name_temporary(output))
+		return cannot_write(output->path, err);
+	AUTO_CLOSE int lock = lock_folder(place->folder);
+	AUTO_FREE char *old_name = xasprintf("%s" OLD_SUFFIX, place->name);
+	if (renameat(place->folder, place->name, place->folder, old_name) && errno != ENOENT)
+		return cannot_move_earlier(output, err);
+	if (rename_temporary(output, place->name))
+		return cannot_write(output->path, err);
+	place_deinit(place);
+	return 0;
 }
 
 int write_all(int fd, const void *data, size_t size, const char *name, struct error *err)
 {
-	for (size_t done = 0; done < size;) {
-		ssize_t written =
-			TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
-		if (written < 0)
-			return cannot_write(name, err);
-		done += written;
-	}
-	return 0;
+	return stall_write(fd, data, size) ? cannot_write(name, err) : 0;
 }

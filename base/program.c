@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/stall.h"
 #include "base/text.h"
 
 /* Standard error belongs to the whole process, and so does what is known about it. */
@@ -90,7 +91,7 @@ void program_note(const char *format, ...)
 	text_add_terminal(&line, rest);
 	buf_add_char(&line, '\n');
 	program_progress_end();
-	fputs(buf_string(&line), stderr);
+	stall_write(STDERR_FILENO, line.data, line.size);
 }
 
 int program_fail(const struct error *err)

@@ -1,9 +1,12 @@
 /* wakechain run: record, symbolize, explain and draw, each by its own program. */
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/output.h"
+#include "base/pass_fd.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -66,6 +69,21 @@ struct options {
 	bool has_target, folded;
 	char **command;
 };
+
+/*
+ * The recording is held by its descriptor and never opened by name, because another recording in
+ * the same folder may take that name at any moment.
+ */
+struct recording {
+	int fd;     /* This is -1 if recording never began. */
+	char *path; /* Where it was last seen, or NULL. */
+};
+
+static void recording_deinit(struct recording *recording)
+{
+	close_fd(&recording->fd);
+	free(recording->path);
+}
 
 static error_t pass_to_recorder(struct options *options, int key, const char *value)
 {
@@ -135,8 +153,16 @@ static int check_ready(const struct options *options, struct error *err)
 	return status;
 }
 
-static int record(struct options *options, struct error *err)
+static int record(struct options *options, struct recording *recording, struct error *err)
 {
+	/* The recorder inherits both ends, unless one is marked to be closed. */
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_DGRAM, 0, ends))
+		return error_errno(err, "cannot make a socket to the recorder");
+	AUTO_CLOSE int ours = ends[0];
+	AUTO_CLOSE int theirs = ends[1];
+	fcntl(ours, F_SETFD, FD_CLOEXEC);
+	vec_push(&options->for_recorder, xasprintf("--pass-to=%d", theirs));
 	vec_push(&options->for_recorder, xasprintf("--output=%s", options->capture));
 	if (options->command)
 		vec_push(&options->for_recorder, xstrdup("--"));
@@ -144,20 +170,18 @@ static int record(struct options *options, struct error *err)
 		vec_push(&options->for_recorder, xstrdup(*word));
 	vec_push(&options->for_recorder, NULL);
 	const char *const *arguments = (const char *const *)options->for_recorder.items;
-	return step_run(&(struct step){ "record", arguments, STDOUT_FILENO, false }, err);
+	int status =
+		step_run(&(struct step){ "record", arguments, .output_fd = STDOUT_FILENO }, err);
+	recording->fd = pass_fd_receive(ours);
+	return status;
 }
 
-/* The recorder always makes a new file while the earlier one still exists. 0 if there is none. */
-static ino_t identity(const char *path)
-{
-	struct stat status;
-	return lstat(path, &status) ? 0 : status.st_ino;
-}
-
-static bool has_events(const char *path)
+static bool has_events(const struct recording *recording)
 {
 	struct error ignored;
-	struct input *input = input_open(path, &ignored);
+	lseek(recording->fd, 0, SEEK_SET);
+	struct input *input =
+		input_open_fd(fcntl(recording->fd, F_DUPFD_CLOEXEC, 0), "the capture", &ignored);
 	struct capture_reader *reader = input ? capture_reader_create(input, &ignored) : NULL;
 	struct capture_record event;
 	bool found = false;
@@ -168,35 +192,75 @@ static bool has_events(const char *path)
 	return found;
 }
 
-static int draw(const struct options *options, struct step step, struct error *err)
+/* Runs a step whose last argument is the recording. `output` is the value of its -o, or NULL. */
+static int run_on(const struct recording *recording, struct step step, const char *output,
+		  struct error *err)
 {
-	const char *report[] = { "-o", options->picture, "--", options->capture, NULL };
+	const char *arguments[] = { "-o", output, "--", recording->path, NULL };
+	step.arguments = output ? arguments : arguments + 2;
+	step.input_name = recording->path;
+	step.input_fd = recording->fd;
+	return step_run(&step, err);
+}
+
+/* Replaces the recording, on disk and in `recording`, by a version that has names. */
+static int symbolize(const struct options *options, struct recording *recording, struct step step,
+		     struct error *err)
+{
+	struct output *output = output_open(options->capture, 0600, err);
+	if (!output)
+		return -1;
+	struct recording named = { fcntl(output_fd(output), F_DUPFD_CLOEXEC, 0), NULL };
+	step.verb = "symbolize";
+	step.output_fd = named.fd;
+	int status = run_on(recording, step, "-", err);
+	if (status)
+		output_discard(output);
+	else if (!(named.path = output_commit_over(output, recording->fd, err)))
+		status = -1;
+	recording_deinit(status ? &named : recording);
+	if (!status)
+		*recording = named;
+	return status;
+}
+
+static int draw(const struct options *options, const struct recording *recording, struct step step,
+		struct error *err)
+{
+	step.verb = options->folded ? "collapse" : "report";
 	if (!options->folded)
-		return step_run(&(struct step){ "report", report, step.output_fd, step.as_invoker },
-				err);
+		return run_on(recording, step, options->picture, err);
 
 	struct output *output = output_open(options->picture, 0666, err);
 	if (!output)
 		return -1;
-	step.verb = "collapse";
-	step.output_fd = fileno(output_stream(output));
-	int status = step_run(&step, err);
+	step.output_fd = output_fd(output);
+	int status = run_on(recording, step, NULL, err);
 	if (!status)
 		return output_commit(output, err);
 	output_discard(output);
 	return status;
 }
 
-/* Returns the status of the step that failed, 0, or -1. */
-static int analyse(const struct options *options, struct error *err)
+static void locate(const struct options *options, struct recording *recording)
 {
-	struct step step = {
-		.verb = "symbolize",
-		.arguments = (const char *[]){ "--", options->capture, NULL },
-		.output_fd = options->command ? STDERR_FILENO : STDOUT_FILENO,
-		.as_invoker = step_invoker_can_write(options->capture) &&
-			      step_invoker_can_write(options->picture),
-	};
+	char *path = output_find(options->capture, recording->fd);
+	if (!path && recording->path)
+		return;
+	free(recording->path);
+	recording->path = path ?: xstrdup(options->capture);
+}
+
+/* Returns the status of the step that failed, 0, or -1. */
+static int analyse(const struct options *options, struct recording *recording, struct error *err)
+{
+	int as_invoker = step_invoker_can_write(options->capture, err);
+	if (as_invoker > 0)
+		as_invoker = step_invoker_can_write(options->picture, err);
+	if (as_invoker < 0)
+		return -1;
+	struct step step = { .output_fd = options->command ? STDERR_FILENO : STDOUT_FILENO,
+			     .as_invoker = as_invoker };
 	uid_t uid;
 	gid_t gid;
 	if (!step.as_invoker && program_sudo_user(&uid, &gid))
@@ -204,17 +268,19 @@ static int analyse(const struct options *options, struct error *err)
 			"staying root after the recording, since user %u cannot work in this folder",
 			uid);
 
-	int status = step_run(&step, err);
+	locate(options, recording);
+	int status = symbolize(options, recording, step, err);
 	step.verb = "explain";
 	if (!status)
-		status = step_run(&step, err);
+		status = run_on(recording, step, NULL, err);
 	/* The reader of the explanation may have seen enough. */
 	if (!status || status == 128 + SIGPIPE)
-		status = draw(options, step, err);
+		status = draw(options, recording, step, err);
+	locate(options, recording);
 	if (status)
-		program_note("the capture is kept as %s", options->capture);
+		program_note("the capture is kept as %s", recording->path);
 	else
-		program_note("wrote %s; the capture is %s", options->picture, options->capture);
+		program_note("wrote %s; the capture is %s", options->picture, recording->path);
 	return status;
 }
 
@@ -222,17 +288,17 @@ static int run(struct options *options)
 {
 	int own_failure = options->command ? STATUS_OWN_FAILURE : STATUS_FAILED;
 	struct error err;
-	ino_t earlier = identity(options->capture);
-	int status = check_ready(options, &err) ? -1 : record(options, &err);
+	CLEANUP(recording_deinit) struct recording recording = { .fd = -1 };
+	int status = check_ready(options, &err) ? -1 : record(options, &recording, &err);
 	if (status < 0) {
 		program_fail(&err);
 		return own_failure;
 	}
 	/* A status says little here, since a command may exit with any. */
-	if (status && (identity(options->capture) == earlier || !has_events(options->capture)))
-		return status;
+	if (recording.fd < 0 || (status && !has_events(&recording)))
+		return status ?: own_failure;
 
-	int later = analyse(options, &err);
+	int later = analyse(options, &recording, &err);
 	if (later < 0)
 		program_fail(&err);
 	if (status || !later)

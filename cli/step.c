@@ -8,8 +8,18 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/input.h"
 #include "base/program.h"
 #include "base/vec.h"
+
+static bool connect_streams(const struct step *step)
+{
+	if (step->input_name &&
+	    (lseek(step->input_fd, 0, SEEK_SET) < 0 || dup2(step->input_fd, STDIN_FILENO) < 0 ||
+	     setenv(INPUT_ALREADY_OPEN, step->input_name, 1)))
+		return false;
+	return dup2(step->output_fd, STDOUT_FILENO) >= 0;
+}
 
 static _Noreturn void become_step(const struct step *step, const char *path, pid_t parent)
 {
@@ -20,8 +30,7 @@ static _Noreturn void become_step(const struct step *step, const char *path, pid
 	vec_push(&argv, NULL);
 
 	/* The death signal comes last, since a change of user clears it. */
-	if (dup2(step->output_fd, STDOUT_FILENO) >= 0 &&
-	    !(step->as_invoker && program_become_sudo_user()) &&
+	if (connect_streams(step) && !(step->as_invoker && program_become_sudo_user()) &&
 	    !prctl(PR_SET_PDEATHSIG, SIGKILL) && getppid() == parent)
 		execv(path, (char *const *)argv.items);
 	program_note("cannot run %s: %s", path, strerror(errno));
@@ -76,15 +85,27 @@ int step_run(const struct step *step, struct error *err)
 	return 128 + WTERMSIG(status);
 }
 
-bool step_invoker_can_write(const char *path)
+int step_invoker_can_write(const char *path, struct error *err)
 {
+	enum {
+		CAN,
+		CANNOT,
+		STILL_ROOT
+	};
 	pid_t child = fork();
 	if (!child) {
-		struct error err;
-		bool can = !program_become_sudo_user() && program_sibling("run", &err) &&
-			   !access(dirname(xstrdup(path)), W_OK | X_OK);
-		_exit(can ? STATUS_DONE : STATUS_FAILED);
+		if (program_become_sudo_user())
+			_exit(STILL_ROOT);
+		bool can =
+			program_sibling("run", err) && !access(dirname(xstrdup(path)), W_OK | X_OK);
+		_exit(can ? CAN : CANNOT);
 	}
 	int status;
-	return child > 0 && waitpid(child, &status, 0) == child && !status;
+	if (child < 0 || waitpid(child, &status, 0) != child)
+		return error_errno(err, "cannot start a process");
+	if (!WIFEXITED(status) || WEXITSTATUS(status) == STILL_ROOT)
+		return error_set(
+			err,
+			"cannot become the user who called sudo, to read the capture as that user; run `wakechain explain` without sudo");
+	return WEXITSTATUS(status) == CAN;
 }

@@ -10,6 +10,10 @@ struct step {
 	const char *const *arguments; /* after the verb; ends in NULL */
 	int output_fd;                /* becomes its standard output */
 	bool as_invoker;              /* under sudo, run as the user who asked */
+	/* If `input_name` is set, the step reads `input_fd` from its start in place of that file.
+	 */
+	const char *input_name;
+	int input_fd;
 };
 
 /*
@@ -18,5 +22,8 @@ struct step {
  */
 int step_run(const struct step *step, struct error *err);
 
-/* Whether the user behind sudo could run this program's siblings and make a file at `path`. */
-bool step_invoker_can_write(const char *path);
+/*
+ * Returns 1 if the user behind sudo could run this program's siblings and make a file at `path`, 0
+ * if not, and -1 if it is not possible to become that user.
+ */
+int step_invoker_can_write(const char *path, struct error *err);

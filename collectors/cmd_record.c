@@ -1,6 +1,9 @@
 /* wakechain record: a recording session with a capture file as its sink. */
+#include <fcntl.h>
+#include <limits.h>
+
 #include "base/alloc.h"
-#include "base/output.h"
+#include "base/pass_fd.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "capture/writer.h"
@@ -11,7 +14,7 @@ static const char doc[] =
 	"Writes every switch and wake of the target and its children, with kernel and user stacks, "
 	"and CPU samples. User stacks need no frame pointers. A thread outside the target that wakes "
 	"a traced one is followed, to explain that wait. Recording ends with the target, after -d, or "
-	"on Ctrl-C or SIGTERM. An earlier capture is renamed to FILE.old.\n\n"
+	"on Ctrl-C or SIGTERM. Once it has begun, an earlier capture is renamed to FILE.old.\n\n"
 	"With COMMAND the exit status is the command's, or 125 if recording failed, 126 if it could "
 	"not be run and 127 if it was not found; -d stops recording and then waits for it. Under sudo "
 	"it runs as the invoking user, who also owns the capture.\n\n"
@@ -32,6 +35,7 @@ enum {
 	KEY_AS_ROOT,
 	KEY_RING_SIZE,
 	KEY_PREEMPT_STACKS,
+	KEY_PASS_TO,
 
 	DEFAULT_SAMPLE_HZ = 199,
 	HIGHEST_SAMPLE_HZ = 10000,
@@ -52,6 +56,7 @@ static const struct argp_option option_table[] = {
 	{ "ring-size", KEY_RING_SIZE, "SIZE", 0, "Size of each CPU's kernel buffer, as 16M", 2 },
 	{ "preempt-stacks", KEY_PREEMPT_STACKS, NULL, 0,
 	  "Take user stacks also where a thread is preempted in its own code", 2 },
+	{ "pass-to", KEY_PASS_TO, "SOCKET", OPTION_HIDDEN, "Send the open capture to `run`", 2 },
 	{ 0 },
 };
 
@@ -59,7 +64,8 @@ struct recorder {
 	struct live_options common;
 	struct session_options session;
 	bool all;
-	int fd;
+	int run_socket; /* This is -1 unless `run` has started the recorder. */
+	const struct lifecycle *life;
 	struct capture_writer *writer;
 };
 
@@ -79,6 +85,15 @@ static uint32_t parse_frequency(struct argp_state *state, const char *text)
 	if (!text_to_u64(text, &hz) || hz > HIGHEST_SAMPLE_HZ)
 		argp_error(state, "'%s' is not a frequency from 0 to %d", text, HIGHEST_SAMPLE_HZ);
 	return hz;
+}
+
+/* The traced command must not inherit the socket. */
+static int parse_socket(struct argp_state *state, const char *text)
+{
+	uint64_t fd = 0;
+	if (!text_to_u64(text, &fd) || fd > INT_MAX || fcntl((int)fd, F_SETFD, FD_CLOEXEC) < 0)
+		argp_error(state, "'%s' is not an open descriptor", text);
+	return (int)fd;
 }
 
 static void check_options(struct argp_state *state, const struct recorder *recorder)
@@ -130,6 +145,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case KEY_PREEMPT_STACKS:
 		recorder->session.preempt_stacks = true;
 		return 0;
+	case KEY_PASS_TO:
+		recorder->run_socket = parse_socket(state, argument);
+		return 0;
 	case ARGP_KEY_ARG:
 		argp_error(state, "unexpected '%s': put -- before a command", argument);
 		return 0;
@@ -155,12 +173,6 @@ static const char *describe_target(const struct live_options *common, struct buf
 	return buf_string(text);
 }
 
-static const char *output_name(const struct recorder *recorder)
-{
-	return strcmp(recorder->common.output, "-") == 0 ? "standard output"
-							 : recorder->common.output;
-}
-
 static int write_record(void *writer, const struct capture_record *record, struct error *err)
 {
 	bool due = record->type == CAPTURE_INFO || record->type == CAPTURE_PROGRESS ||
@@ -171,36 +183,39 @@ static int write_record(void *writer, const struct capture_record *record, struc
 			 err->message);
 }
 
-static int begin(void *tool, struct record_sink *sink, struct error *err)
+static int begin(void *tool, const struct lifecycle *life, struct record_sink *sink,
+		 struct error *err)
 {
 	struct recorder *recorder = tool;
-	recorder->fd = output_create_live(recorder->common.output, 0600, err);
-	if (recorder->fd >= 0)
-		recorder->writer =
-			capture_writer_create(recorder->fd, output_name(recorder), false, err);
+	recorder->life = life;
+	recorder->writer =
+		capture_writer_create(output_fd(life->output), life->output_name, false, err);
 	*sink = (struct record_sink){ .write = write_record, .context = recorder->writer };
 	return recorder->writer ? 0 : -1;
 }
 
-static void announce(void *tool)
+static int begun(void *tool, struct error *err)
 {
 	const struct recorder *recorder = tool;
-	program_note("recording %s; Ctrl-C ends it", recorder->session.description);
+	if (recorder->run_socket >= 0 &&
+	    pass_fd_send(recorder->run_socket, output_fd(recorder->life->output)) < 0)
+		return error_errno(err, "cannot pass the capture to `wakechain run`");
+	if (!recorder->common.command && !recorder->common.duration_ns)
+		program_note("recording %s; Ctrl-C ends it", recorder->session.description);
+	return 0;
 }
 
 static int end(void *tool, const struct capture_end *totals, __attribute__((unused)) bool last,
-	       struct error *err)
+	       __attribute__((unused)) struct error *err)
 {
-	struct recorder *recorder = tool;
-	int fd = recorder->fd;
-	recorder->fd = -1;
-	if (close(fd) < 0)
-		return error_errno(err, "cannot write %s", output_name(recorder));
-
+	const struct recorder *recorder = tool;
+	/* Another recording may have renamed this one meanwhile. */
+	AUTO_FREE char *path =
+		output_find(recorder->common.output, output_fd(recorder->life->output));
 	CLEANUP(buf_deinit) struct buf line = { 0 };
 	buf_printf(&line, "%s events, %s in %s, %s lost", text_count(totals->events).text,
-		   text_bytes(capture_written_size(recorder->writer)).text, output_name(recorder),
-		   text_count(totals->lost_events).text);
+		   text_bytes(capture_written_size(recorder->writer)).text,
+		   path ?: recorder->life->output_name, text_count(totals->lost_events).text);
 	if (totals->lost_stacks)
 		buf_printf(&line, ", %s stacks given up", text_count(totals->lost_stacks).text);
 	if (totals->lost_mappings)
@@ -220,7 +235,7 @@ int main(int argc, char **argv)
 {
 	static const struct argp argp = { option_table, parse_option, "[-- COMMAND...]",
 					  .doc = doc };
-	static const struct recording_steps steps = { begin, end, announce };
+	static const struct recording_steps steps = { true, begin, begun, end };
 	struct recorder recorder = {
 		.common = { .output = DEFAULT_CAPTURE, .target.children = true },
 		.session = { .wakes = true,
@@ -229,13 +244,12 @@ int main(int argc, char **argv)
 			     .kernel_stacks = true,
 			     .user_stacks = true,
 			     .sample_hz = DEFAULT_SAMPLE_HZ },
-		.fd = -1,
+		.run_socket = -1,
 	};
 	live_parse("record", &argp, argc, argv, &recorder.common, &recorder);
 	CLEANUP(buf_deinit) struct buf description = { 0 };
 	recorder.session.description = describe_target(&recorder.common, &description);
 	int status = recording_run(&steps, &recorder, &recorder.common, &recorder.session);
 	capture_writer_destroy(recorder.writer);
-	close_fd(&recorder.fd);
 	return status;
 }

@@ -160,6 +160,21 @@ static bool is_being_recorded(const struct job *job, const char *path)
 	return false;
 }
 
+/* A new recording may have moved the input aside meanwhile, and must keep the name that it took. */
+static int commit_in_place(const struct job *job, struct output *output, struct buf *notes,
+			   struct error *err)
+{
+	uint64_t offset, size;
+	int fd = input_plain_file(job->input, &offset, &size);
+	if (fd < 0)
+		return output_commit(output, err);
+	AUTO_FREE char *path = output_commit_over(output, fd, err);
+	if (path && strcmp(path, input_name(job->input)) != 0)
+		buf_printf(notes, "another file has become %s, so this capture is now %s%c",
+			   input_name(job->input), path, '\0');
+	return path ? 0 : -1;
+}
+
 int rewrite_capture(const char *input_path, const char *output_path,
 		    const struct symbolizer_options *options, struct buf *notes, struct error *err)
 {
@@ -182,5 +197,6 @@ int rewrite_capture(const char *input_path, const char *output_path,
 		return -1;
 	}
 	shortfall_describe(job.shortfall, job.symbolizer, notes);
-	return output_commit(output, err);
+	bool in_place = strcmp(output_path, input_name(job.input)) == 0;
+	return in_place ? commit_in_place(&job, output, notes, err) : output_commit(output, err);
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/output.h"
 #include "base/program.h"
+#include "collectors/common/unprivileged.h"
 #include "collectors/record/recording.h"
 
 /* With this much held, the rows are printed and tracing starts afresh. */
@@ -14,7 +15,7 @@ enum {
 
 struct blocked {
 	const struct blocked_options *options;
-	int fd;
+	const struct lifecycle *life;
 	struct live printer; /* only its buffer */
 	bool began;
 	uint64_t lost;
@@ -29,8 +30,8 @@ struct blocked {
 static int flush(struct blocked *tool, struct error *err)
 {
 	struct buf *out = &tool->printer.out;
-	const char *name = tool->options->common.output ?: "standard output";
-	int status = write_all(tool->fd, out->data, out->size, name, err);
+	int status = write_all(output_fd(tool->life->output), out->data, out->size,
+			       tool->life->output_name, err);
 	buf_deinit(out);
 	return status;
 }
@@ -150,23 +151,32 @@ static void forget(struct blocked *tool)
 	tool->names = NULL;
 }
 
-static int begin(void *context, struct record_sink *sink, struct error *err)
+static int begin(void *context, const struct lifecycle *life, struct record_sink *sink,
+		 __attribute__((unused)) struct error *err)
 {
 	struct blocked *tool = context;
-	if (tool->fd < 0)
-		tool->fd = output_create_live(tool->options->common.output ?: "-", 0666, err);
+	tool->life = life;
 	tool->sums = sums_create(&tool->options->rules);
 	tool->names = stack_names_create();
 	tool->full = false;
 	*sink = (struct record_sink){ take_record, tool, &tool->full };
-	return tool->fd < 0 ? -1 : 0;
+	return 0;
+}
+
+static void add_last_rows(void *context)
+{
+	struct blocked *tool = context;
+	add_rows(tool, tool->end_ns, true);
 }
 
 static int end(void *context, const struct capture_end *totals, bool last, struct error *err)
 {
 	struct blocked *tool = context;
 	const struct row_style *style = &tool->options->style;
-	add_rows(tool, tool->end_ns, true);
+	/* Finding names means parsing the traced program's files. */
+	struct unprivileged_work naming = { "wakechain-names", true, add_last_rows, tool };
+	if (unprivileged_run(&naming, err) < 0)
+		return -1;
 	forget(tool);
 	tool->lost += totals->lost_events;
 	if (totals->lost_events)
@@ -200,9 +210,8 @@ int blocked_run(struct blocked_options *options)
 		.preempt_stacks = true,
 		.sink_reads_files = true,
 	};
-	struct blocked tool = { .options = options, .fd = -1, .stop_ns = UINT64_MAX };
+	struct blocked tool = { .options = options, .stop_ns = UINT64_MAX };
 	int status = recording_run(&steps, &tool, &options->common, &session);
 	forget(&tool);
-	close_fd(&tool.fd);
 	return status;
 }

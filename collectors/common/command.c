@@ -14,9 +14,12 @@ struct command {
 	const char *name;
 	pid_t pid;
 	int pidfd;
-	/* Carries the release one way and a failure the other. Closed once released. */
+	/*
+	 * A socket to the held process, which waits to read one byte from it, and writes a struct
+	 * failure back if it cannot run the program. It is closed once the command is released.
+	 */
 	int gate;
-	int status; /* negative until reaped */
+	int status; /* This is negative until the process has been waited for. */
 };
 
 struct failure {
@@ -61,7 +64,7 @@ struct command *command_start(char *const *argv, bool as_root, struct error *err
 		close(gate[0]);
 		launch(gate[1], argv, as_root);
 	}
-	/* If our parent left it ignored, the kernel would throw the status away. */
+	/* If our parent left SIGCHLD ignored, the kernel would throw the exit status away. */
 	signal(SIGCHLD, SIG_DFL);
 	struct command *command = xmalloc(sizeof(*command));
 	*command = (struct command){
@@ -86,6 +89,7 @@ void command_destroy(struct command *command)
 		return;
 	if (command->gate >= 0)
 		command_wait(command);
+	close_fd(&command->gate);
 	close_fd(&command->pidfd);
 	free(command);
 }
@@ -103,11 +107,13 @@ int command_fd(const struct command *command)
 int command_release(struct command *command, struct error *err)
 {
 	struct failure failure;
-	/* A held process that a signal has killed is no failure here: its status tells. */
-	bool failed = send(command->gate, "", 1, MSG_NOSIGNAL) == 1 &&
-		      receive(command->gate, &failure, sizeof(failure)) == sizeof(failure);
+	bool alive = send(command->gate, "", 1, MSG_NOSIGNAL) == 1;
+	/* A successful exec closes the other end, so that there is nothing to read. */
+	ssize_t size = alive ? receive(command->gate, &failure, sizeof(failure)) : -1;
 	close_fd(&command->gate);
-	if (!failed)
+	if (size < 0)
+		return error_set(err, "%s was killed before it had started", command->name);
+	if (size != sizeof(failure))
 		return 0;
 	if (!failure.in_exec)
 		return error_set(
@@ -122,21 +128,21 @@ int command_release(struct command *command, struct error *err)
 
 void command_signal(const struct command *command, int signal)
 {
-	/* Until it is reaped, the id cannot be another's. */
-	if (command->status < 0)
-		kill(command->pid, signal);
+	/* Unlike the pid, the pidfd cannot come to mean another process after the wait. */
+	syscall(SYS_pidfd_send_signal, command->pidfd, signal, NULL, 0);
 }
 
 int command_wait(struct command *command)
 {
-	bool held = command->gate >= 0;
-	if (held)
-		command_signal(command, SIGKILL);
-	close_fd(&command->gate);
 	if (command->status >= 0)
 		return command->status;
+	bool held = command->gate >= 0;
+	if (held)
+		kill(command->pid, SIGKILL);
+	close_fd(&command->gate);
 	int status;
-	if (TEMP_FAILURE_RETRY(waitpid(command->pid, &status, 0)) < 0 || held)
+	if (TEMP_FAILURE_RETRY(waitpid(command->pid, &status, 0)) < 0 ||
+	    (held && WTERMSIG(status) == SIGKILL))
 		command->status = STATUS_TOOL_FAILED;
 	else
 		command->status =

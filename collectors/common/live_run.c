@@ -2,38 +2,37 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/output.h"
 #include "base/program.h"
+#include "collectors/common/lifecycle.h"
 
 #define POLL_PERIOD_NS (100 * NS_PER_MS)
 #define NEVER UINT64_MAX
-/* So that a flood of events cannot keep the loop from seeing a signal. */
+/* Events are taken in batches, so that a flood of them cannot keep the loop from ending. */
 #define BATCH_SIZE (256 << 10)
 
 struct run {
 	struct live live;
 	const struct live_steps *steps;
 	void *tool;
-	struct command *command;
+	struct lifecycle life;
 	struct target target;
 	struct ring_buffer *ring;
-	int output;
-	bool released, reader_gone;
+	bool reader_gone;
 };
 
 static int flush(struct run *run, struct error *err)
 {
 	struct buf *out = &run->live.out;
-	const char *name = run->live.options->output ?: "standard output";
 	size_t size = out->size;
 	out->size = 0;
-	if (run->reader_gone || !write_all(run->output, out->data, size, name, err))
+	if (run->reader_gone ||
+	    !write_all(output_fd(run->life.output), out->data, size, run->life.output_name, err))
 		return 0;
-	/* As in `| head`: that ends tracing, and is no failure. */
+	/* A reader that leaves, as in `| head`, ends the tracing. That is not a failure. */
 	run->reader_gone = errno == EPIPE;
 	return run->reader_gone ? 0 : -1;
 }
@@ -63,7 +62,8 @@ static int load(struct run *run, struct error *err)
 {
 	struct live *live = &run->live;
 	const struct live_steps *steps = run->steps;
-	if (target_open(&run->target, &live->options->target, command_pid(run->command), err) ||
+	if (target_open(&run->target, &live->options->target, command_pid(run->life.command),
+			err) ||
 	    loader_init(&live->loader, err) || steps->open(run->tool, live, err))
 		return -1;
 	*live->bpf.target_config = run->target.config;
@@ -82,17 +82,15 @@ static int start(struct run *run, struct error *err)
 {
 	struct live *live = &run->live;
 	const struct live_options *options = live->options;
-	if (options->command &&
-	    !(run->command = command_start(options->command, options->as_root, err)))
+	struct lifecycle_options life = { options->command, options->as_root, options->output,
+					  false };
+	if (lifecycle_init(&run->life, &life, err))
 		return -1;
-	signal(SIGPIPE, SIG_IGN);
+	live->stop = run->life.stop;
 	if (options->verbose)
 		setenv("WAKECHAIN_DEBUG", "1", 1);
-	if (!(run->live.stop = stop_create(run->command, err)) || load(run, err) ||
-	    loader_attach(live->bpf.skeleton, err) ||
+	if (load(run, err) || loader_attach(live->bpf.skeleton, err) ||
 	    target_mark(&run->target, live->bpf.target_ids, err))
-		return -1;
-	if (options->output && (run->output = output_create_live(options->output, 0666, err)) < 0)
 		return -1;
 
 	*live->bpf.tracing = true;
@@ -123,7 +121,7 @@ static bool should_stop(struct run *run)
 {
 	if (run->reader_gone || stop_requested(run->live.stop))
 		return true;
-	if (run->command || !target_has_ended(&run->target, run->live.bpf.target_ids))
+	if (run->life.command || !target_has_ended(&run->target, run->live.bpf.target_ids))
 		return false;
 	program_note("the target has exited");
 	return true;
@@ -175,48 +173,26 @@ static int finish(struct run *run, struct error *err)
 	return flush(run, err);
 }
 
-/* Everything but the wait for the command. */
 static int run_tool(struct run *run)
 {
 	struct error err;
-	int failed = run->live.options->command ? STATUS_TOOL_FAILED : STATUS_FAILED;
-	if (start(run, &err)) {
-		program_fail(&err);
-		return failed;
-	}
-	if (run->command && command_release(run->command, &err)) {
-		program_fail(&err);
-		return command_wait(run->command);
-	}
-	run->released = run->command;
-	if (trace(run, &err) || finish(run, &err)) {
-		program_fail(&err);
-		return failed;
-	}
-	return STATUS_DONE;
+	if (start(run, &err))
+		return lifecycle_fail(&run->life, &err);
+	int status = lifecycle_begin(&run->life);
+	if (status == STATUS_DONE && (trace(run, &err) || finish(run, &err)))
+		return lifecycle_fail(&run->life, &err);
+	return status;
 }
 
 int live_run(const struct live_steps *steps, void *tool, struct live_options *options)
 {
-	struct run run = {
-		.live.options = options,
-		.steps = steps,
-		.tool = tool,
-		.output = STDOUT_FILENO,
-	};
+	struct run run = { .live.options = options, .steps = steps, .tool = tool };
 	int status = run_tool(&run);
 	ring_buffer__free(run.ring);
 	steps->close(tool);
 	loader_deinit(&run.live.loader);
 	buf_deinit(&run.live.out);
-	if (run.output != STDOUT_FILENO)
-		close_fd(&run.output);
-	if (run.released) {
-		int command_status = stop_wait_for_command(run.live.stop);
-		status = status == STATUS_DONE ? command_status : status;
-	}
-	stop_destroy(run.live.stop);
-	command_destroy(run.command);
+	status = lifecycle_finish(&run.life, status);
 	target_options_deinit(&options->target);
 	return status;
 }

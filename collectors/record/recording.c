@@ -1,7 +1,5 @@
 #include "collectors/record/recording.h"
 
-#include <signal.h>
-
 #include "base/program.h"
 
 struct recording {
@@ -9,19 +7,16 @@ struct recording {
 	void *tool;
 	struct live_options *options;
 	struct session_options *session_options;
-	struct command *command;
-	bool released;
-	struct stop *stop;
+	struct lifecycle life;
 	struct session *session;
 	struct record_sink sink;
 };
 
-/* The tool begins last, so that a failure to load leaves an earlier output where it is. */
 static int begin_session(struct recording *recording, struct error *err)
 {
 	recording->session = session_create(recording->session_options, err);
 	if (!recording->session ||
-	    recording->steps->begin(recording->tool, &recording->sink, err) < 0)
+	    recording->steps->begin(recording->tool, &recording->life, &recording->sink, err) < 0)
 		return -1;
 	return session_start(recording->session, recording->sink, err);
 }
@@ -29,21 +24,19 @@ static int begin_session(struct recording *recording, struct error *err)
 static int start(struct recording *recording, struct error *err)
 {
 	const struct live_options *options = recording->options;
-	if (options->command &&
-	    !(recording->command = command_start(options->command, options->as_root, err)))
+	struct lifecycle_options life = { options->command, options->as_root, options->output,
+					  recording->steps->writes_capture };
+	if (lifecycle_init(&recording->life, &life, err) < 0)
 		return -1;
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 	recording->session_options->target = &options->target;
-	recording->session_options->command = command_pid(recording->command);
-	recording->stop = stop_create(recording->command, err);
-	return recording->stop ? begin_session(recording, err) : -1;
+	recording->session_options->command = command_pid(recording->life.command);
+	return begin_session(recording, err);
 }
 
 static int run_session(struct recording *recording, bool *last, struct error *err)
 {
 	struct capture_end totals;
-	if (session_run(recording->session, recording->stop, err) < 0 ||
+	if (session_run(recording->session, recording->life.stop, err) < 0 ||
 	    session_finish(recording->session, &totals, err) < 0)
 		return -1;
 	if (session_doubts_kernel_stacks(recording->session))
@@ -53,7 +46,8 @@ static int run_session(struct recording *recording, bool *last, struct error *er
 	if (session_destroy(recording->session, &warning) < 0)
 		program_note("%s; frames in that file may lack names", warning.message);
 	recording->session = NULL;
-	*last = !recording->sink.full || !*recording->sink.full || stop_requested(recording->stop);
+	*last = !recording->sink.full || !*recording->sink.full ||
+		stop_requested(recording->life.stop);
 	return recording->steps->end(recording->tool, &totals, *last, err);
 }
 
@@ -66,7 +60,8 @@ static int run_sessions(struct recording *recording, struct error *err)
 		if (last)
 			return 0;
 		if (recording->session_options->command) {
-			/* By now it is a process like any other. */
+			/* The command is running by now, so the next session takes it by its pid.
+			 */
 			vec_push(&recording->options->target.pids,
 				 recording->session_options->command);
 			recording->options->target.children = true;
@@ -77,27 +72,18 @@ static int run_sessions(struct recording *recording, struct error *err)
 	}
 }
 
-/* Everything but the wait for the command. */
 static int record(struct recording *recording)
 {
-	int failed = recording->options->command ? STATUS_TOOL_FAILED : STATUS_FAILED;
 	struct error err;
-	if (start(recording, &err) < 0) {
-		program_fail(&err);
-		return failed;
-	}
-	stop_after(recording->stop, recording->options->duration_ns);
-	if (recording->command && command_release(recording->command, &err) < 0) {
-		program_fail(&err);
-		return command_wait(recording->command);
-	}
-	recording->released = recording->command;
-	if (!recording->command && !recording->options->duration_ns && recording->steps->announce)
-		recording->steps->announce(recording->tool);
-	if (run_sessions(recording, &err) < 0) {
-		program_fail(&err);
-		return failed;
-	}
+	if (start(recording, &err) < 0)
+		return lifecycle_fail(&recording->life, &err);
+	stop_after(recording->life.stop, recording->options->duration_ns);
+	int status = lifecycle_begin(&recording->life);
+	if (status != STATUS_DONE)
+		return status;
+	if ((recording->steps->begun && recording->steps->begun(recording->tool, &err) < 0) ||
+	    run_sessions(recording, &err) < 0)
+		return lifecycle_fail(&recording->life, &err);
 	return STATUS_DONE;
 }
 
@@ -108,12 +94,7 @@ int recording_run(const struct recording_steps *steps, void *tool, struct live_o
 	int status = record(&recording);
 	struct error ignored;
 	session_destroy(recording.session, &ignored);
-	if (recording.released) {
-		int command_status = stop_wait_for_command(recording.stop);
-		status = status == STATUS_DONE ? command_status : status;
-	}
-	stop_destroy(recording.stop);
-	command_destroy(recording.command);
+	status = lifecycle_finish(&recording.life, status);
 	target_options_deinit(&options->target);
 	return status;
 }

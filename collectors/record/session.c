@@ -181,6 +181,14 @@ static void snapshot_thread(void *context, const struct record_census *census)
 	meet_thread(session, census);
 }
 
+static int check_sink(const struct session *session, struct error *err)
+{
+	const struct error *failure = catalog_failure(session->catalog);
+	if (failure)
+		*err = *failure;
+	return failure ? -1 : 0;
+}
+
 int session_start(struct session *session, struct record_sink sink, struct error *err)
 {
 	struct probes *probes = &session->probes;
@@ -202,6 +210,8 @@ int session_start(struct session *session, struct record_sink sink, struct error
 	session->catalog = catalog_create(sink);
 	session->sink_full = sink.full;
 	write_info(session, start_ns);
+	if (check_sink(session, err) < 0)
+		return -1;
 	struct translator_setup setup = {
 		.channel = session->drain.channel,
 		.catalog = session->catalog,
@@ -295,11 +305,7 @@ int session_finish(struct session *session, struct capture_end *totals, struct e
 	mapped_files_sweep(session->files, monotonic_ns());
 	send_progress(session, MESSAGE_END, lost_events);
 	stop_translator(session, totals);
-
-	const struct error *failure = catalog_failure(session->catalog);
-	if (failure)
-		*err = *failure;
-	return failure ? -1 : status;
+	return check_sink(session, err) < 0 ? -1 : status;
 }
 
 bool session_doubts_kernel_stacks(const struct session *session)

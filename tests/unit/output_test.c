@@ -93,6 +93,15 @@ TEST(an_earlier_file_stays_until_the_new_one_is_whole)
 	EXPECT_NUMBER(count_files(), 1);
 }
 
+/* Returns a descriptor of a live output that has been given its name. */
+static int publish(const char *path, struct error *err)
+{
+	struct output *output = output_open_live(path, 0600, err);
+	int fd = output && !output_publish(output, err) ? dup(output_fd(output)) : -1;
+	output_discard(output);
+	return fd;
+}
+
 TEST(a_symlink_at_the_path_is_replaced_and_its_target_spared)
 {
 	IN_SCRATCH;
@@ -101,7 +110,7 @@ TEST(a_symlink_at_the_path_is_replaced_and_its_target_spared)
 		  !symlink("victim", "live.old"));
 	EXPECT_TEXT(put("out", "result").message, "");
 	struct error err;
-	AUTO_CLOSE int fd = output_create_live("live", 0600, &err);
+	AUTO_CLOSE int fd = publish("live", &err);
 	EXPECT_NUMBER(write_all(fd, "capture", 7, "live", &err), 0);
 	EXPECT_TEXT(contents("victim").text, "precious");
 	EXPECT_TEXT(contents("out").text, "result");
@@ -113,11 +122,51 @@ TEST(a_live_file_keeps_the_earlier_one_as_old)
 	IN_SCRATCH;
 	put("live", "first");
 	struct error err;
-	AUTO_CLOSE int fd = output_create_live("live", 0600, &err);
+	AUTO_CLOSE int fd = publish("live", &err);
 	struct stat status;
 	CU_ASSERT(!fstat(fd, &status) && (status.st_mode & 0777) == 0600);
 	EXPECT_TEXT(contents("live").text, "");
 	EXPECT_TEXT(contents("live.old").text, "first");
+}
+
+TEST(a_live_file_that_is_never_published_changes_nothing)
+{
+	IN_SCRATCH;
+	put("live", "second");
+	put("live.old", "first");
+	struct error err;
+	struct output *output = output_open_live("live", 0600, &err);
+	REQUIRE(output);
+	EXPECT_NUMBER(write_all(output_fd(output), "third", 5, "live", &err), 0);
+	output_discard(output);
+	EXPECT_TEXT(contents("live").text, "second");
+	EXPECT_TEXT(contents("live.old").text, "first");
+
+	CU_ASSERT(!unlink("live.old") && !mkdir("live.old", 0755));
+	CU_ASSERT(!output_open_live("live", 0600, &err));
+	EXPECT_CONTAINS(err.message, "cannot move the earlier live to live.old: Is a directory");
+}
+
+TEST(a_new_version_replaces_only_its_own_original)
+{
+	IN_SCRATCH;
+	AUTO_FREE char *spare_name = xasprintf("live.%d", getpid());
+	const char *expected[] = { "live", "live.old", spare_name };
+	for (size_t later_files = 0; later_files < ARRAY_SIZE(expected); later_files++) {
+		struct error err;
+		AUTO_CLOSE int original = publish("live", &err);
+		struct output *output = output_open("live", 0600, &err);
+		REQUIRE(output);
+		fputs("new version", output_stream(output));
+		for (size_t i = 0; i < later_files; i++)
+			close(publish("live", &err));
+		AUTO_FREE char *path = output_commit_over(output, original, &err);
+		REQUIRE(path);
+		EXPECT_TEXT(path, expected[later_files]);
+		EXPECT_TEXT(contents(path).text, "new version");
+		if (later_files)
+			EXPECT_TEXT(contents("live").text, "");
+	}
 }
 
 TEST(devices_and_descriptors_are_written_directly)
@@ -167,7 +216,7 @@ TEST(root_is_not_led_astray_by_what_another_user_planted)
 	EXPECT_CONTAINS(put("indirect/out", "x").message, "not following the symlink 'planted'");
 	struct error err;
 	EXPECT_NUMBER(folder_create("planted/cache", &err), -1);
-	EXPECT_NUMBER(output_create_live("planted/out", 0600, &err), -1);
+	EXPECT_NUMBER(publish("planted/out", &err), -1);
 	CU_ASSERT(access("etc/out", F_OK) && access("etc/cache", F_OK));
 	EXPECT_CONTAINS(put("fifo", "x").message, "a FIFO that user 54321 made");
 	EXPECT_TEXT(put("own/out", "x").message, "");
@@ -189,7 +238,7 @@ TEST(under_sudo_the_invoking_user_owns_what_is_made)
 	setenv("SUDO_GID", "54321", 1);
 	struct error err;
 	put("out", "x");
-	close(output_create_live("live", 0600, &err));
+	close(publish("live", &err));
 	close(folder_create("cache/files", &err));
 	unsetenv("SUDO_UID");
 	unsetenv("SUDO_GID");
