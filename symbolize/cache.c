@@ -16,12 +16,12 @@
 
 #define FOLDER_NAME "wakechain"
 
-/* The cache's folder. While it is open, this thread uses files with the owner's rights. */
-struct folder {
-	char *base; /* the folder that holds it */
+/* The cache's folder. While it is open, this thread uses files with the rights of its owner. */
+struct cache_folder {
+	char *base; /* This is the path of the folder that holds it. */
 	int fd;
-	bool as_user;
-	uid_t own_uid;
+	bool under_sudo;
+	uid_t user, own_uid;
 	gid_t own_gid;
 };
 
@@ -50,29 +50,34 @@ static int open_inside(const char *base, bool create)
 }
 
 /* On failure `fd` is -1 and errno says why. */
-static struct folder cache_open(bool create)
+static struct cache_folder cache_open(bool for_writing)
 {
-	struct folder folder = { .fd = -1 };
+	struct cache_folder folder = { .fd = -1, .user = geteuid() };
 	uid_t uid = 0;
 	gid_t gid = 0;
-	folder.as_user = program_sudo_user(&uid, &gid);
-	folder.base = base_path(folder.as_user ? uid : geteuid(), folder.as_user);
-	if (folder.as_user) {
+	bool has_users_rights = true;
+	folder.under_sudo = program_sudo_user(&uid, &gid);
+	if (folder.under_sudo)
+		folder.user = uid;
+	folder.base = base_path(folder.user, folder.under_sudo);
+	if (folder.under_sudo) {
+		/* These report no failure, so the only way to know is to ask again. */
 		folder.own_gid = setfsgid(gid);
 		folder.own_uid = setfsuid(uid);
+		has_users_rights = (uid_t)setfsuid(-1) == uid && (gid_t)setfsgid(-1) == gid;
 	}
 	if (!folder.base)
 		errno = ENOENT;
-	else if (folder.as_user && (uid_t)setfsuid(-1) != uid)
+	else if (for_writing && !has_users_rights)
 		errno = EPERM;
 	else
-		folder.fd = open_inside(folder.base, create);
+		folder.fd = open_inside(folder.base, for_writing);
 	return folder;
 }
 
-static void cache_close(struct folder *folder)
+static void cache_close(struct cache_folder *folder)
 {
-	if (folder->as_user) {
+	if (folder->under_sudo) {
 		setfsuid(folder->own_uid);
 		setfsgid(folder->own_gid);
 	}
@@ -131,7 +136,7 @@ int cache_store(const struct capture_file *file, int fd, struct error *err)
 
 	CLEANUP(buf_deinit) struct buf name = { 0 };
 	entry_name(file, &name);
-	CLEANUP(cache_close) struct folder folder = cache_open(true);
+	CLEANUP(cache_close) struct cache_folder folder = cache_open(true);
 	/* A stripped file has the build id of its original: keep the larger. */
 	if (folder.fd >= 0 && fstatat(folder.fd, name.data, &kept, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    S_ISREG(kept.st_mode) && kept.st_size >= source.st_size)
@@ -147,8 +152,13 @@ int cache_store(const struct capture_file *file, int fd, struct error *err)
 int cache_find(const struct capture_file *file)
 {
 	CLEANUP(buf_deinit) struct buf name = { 0 };
-	CLEANUP(cache_close) struct folder folder = cache_open(false);
+	CLEANUP(cache_close) struct cache_folder folder = cache_open(false);
 	if (folder.fd < 0)
 		return -1;
-	return regular_file_open(folder.fd, entry_name(file, &name), O_NOFOLLOW);
+	int fd = regular_file_open(folder.fd, entry_name(file, &name), O_NOFOLLOW);
+	/* A thread without capabilities is still root, so it takes only what the user could. */
+	struct stat status;
+	if (fd >= 0 && folder.under_sudo && (fstat(fd, &status) || status.st_uid != folder.user))
+		close_fd(&fd);
+	return fd;
 }

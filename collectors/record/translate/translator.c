@@ -1,10 +1,7 @@
 #include "collectors/record/translate/translator.h"
 
-#include <linux/capability.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-
 #include "base/alloc.h"
+#include "collectors/common/unprivileged.h"
 #include "collectors/record/translate/translation.h"
 
 static void write_lost(struct translator *translator, uint32_t thread, uint64_t count)
@@ -138,24 +135,9 @@ static void (*const handlers[MESSAGE_KINDS])(struct translator *,
 	[MESSAGE_END] = on_end,
 };
 
-/* Capabilities belong to a thread, and the raw call leaves the others theirs. */
-static void drop_capabilities(bool keep_reading)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct had[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	struct __user_cap_data_struct kept[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	if (keep_reading && syscall(SYS_capget, &header, had) == 0)
-		kept[0].effective = kept[0].permitted =
-			had[0].effective & CAP_TO_MASK(CAP_DAC_READ_SEARCH);
-	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-	syscall(SYS_capset, &header, kept);
-}
-
-static void *translate(void *context)
+static void translate(void *context)
 {
 	struct translator *translator = context;
-	prctl(PR_SET_NAME, "wakechain-stack");
-	drop_capabilities(translator->setup.sink_reads_files);
 	const struct channel_message *message;
 	while ((message = channel_receive(translator->setup.channel))) {
 		if (message->kind < RECORD_KINDS)
@@ -163,7 +145,6 @@ static void *translate(void *context)
 				((const struct record_head *)channel_body(message))->time_ns);
 		handlers[message->kind](translator, message);
 	}
-	return NULL;
 }
 
 static void translator_destroy(struct translator *translator)
@@ -195,10 +176,10 @@ struct translator *translator_start(const struct translator_setup *setup, struct
 	};
 	translator->user_stacks =
 		user_stacks_create(setup->catalog, translator->code, setup->memos);
-	int cause = pthread_create(&translator->thread, NULL, translate, translator);
-	if (!cause)
+	struct unprivileged_work work = { "wakechain-stack", setup->sink_reads_files, translate,
+					  translator };
+	if (unprivileged_start(&work, &translator->thread, err) == 0)
 		return translator;
-	error_format(err, "cannot start a thread: %s", strerror(cause));
 	translator_destroy(translator);
 	return NULL;
 }
