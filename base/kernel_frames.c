@@ -1,110 +1,141 @@
 #include "base/kernel_frames.h"
 
-#include <string.h>
+#include <pthread.h>
+#include <stdlib.h>
 
 #include "base/alloc.h"
 
 struct rule {
 	const char *pattern;
-	int meaning;
+	enum kernel_frame_role role;
 };
 
-static const struct rule roles[] = {
+#define IRQ_ENTRY(pattern)                                                                         \
+	{                                                                                          \
+		pattern, KERNEL_FRAME_IRQ_ENTRY                                                    \
+	}
+/* Kernels such as 4.4 switch to a second set of stubs while interrupts are being traced. */
+#define APIC_ENTRY(name) IRQ_ENTRY(name), IRQ_ENTRY("trace_" name)
+
+/*
+ * No name may match two patterns. The table is sorted at its first use, because the recorder asks
+ * about every one of the kernel's symbols when it starts.
+ *
+ * Every kind of interrupt is listed, even one whose handler wakes nobody, since any of them may run
+ * pending softirqs on its way out. The entry frames are the outermost ones, which are there in both
+ * cases. They come from arch/x86/entry, asm/idtentry.h and arch/arm64/kernel/entry.S.
+ */
+static struct rule rules[] = {
 	{ "bpf_prog_*", KERNEL_FRAME_TRACER },
 	{ "bpf_trace_run*", KERNEL_FRAME_TRACER },
 	{ "__bpf_trace_*", KERNEL_FRAME_TRACER },
 	{ "perf_trace_*", KERNEL_FRAME_TRACER },
 	{ "__traceiter_*", KERNEL_FRAME_TRACER },
 	{ "trace_event_raw_event_*", KERNEL_FRAME_TRACER },
-	{ "asm_sysvec_*", KERNEL_FRAME_IRQ_ENTRY },
-	{ "sysvec_*", KERNEL_FRAME_IRQ_ENTRY },
-	{ "fred_sysvec_*", KERNEL_FRAME_IRQ_ENTRY },
-	{ "asm_common_interrupt", KERNEL_FRAME_IRQ_ENTRY },
-	{ "common_interrupt", KERNEL_FRAME_IRQ_ENTRY },
-	{ "ret_from_intr", KERNEL_FRAME_IRQ_ENTRY },
-	{ "apic_timer_interrupt", KERNEL_FRAME_IRQ_ENTRY },
-	{ "el1h_64_irq", KERNEL_FRAME_IRQ_ENTRY },
-	{ "el0t_64_irq", KERNEL_FRAME_IRQ_ENTRY },
+
+	/* x86-64 in 5.10 and later. The system vectors include those of Xen HVM and Hyper-V. */
+	IRQ_ENTRY("asm_sysvec_*"),
+	IRQ_ENTRY("sysvec_*"),
+	IRQ_ENTRY("asm_common_interrupt"),
+	IRQ_ENTRY("common_interrupt"),
+	IRQ_ENTRY("asm_spurious_interrupt"),
+	/* With FRED, a system vector may reach its softirqs by a tail call, and leave no frame. */
+	IRQ_ENTRY("fred_sysvec_*"),
+	IRQ_ENTRY("fred_extint"),
+
+	/* x86-64 in 5.4 and earlier, where a device's interrupt returns to ret_from_intr. */
+	IRQ_ENTRY("ret_from_intr"),
+	APIC_ENTRY("apic_timer_interrupt"),
+	APIC_ENTRY("call_function_interrupt"),
+	APIC_ENTRY("call_function_single_interrupt"),
+	APIC_ENTRY("deferred_error_interrupt"),
+	APIC_ENTRY("error_interrupt"),
+	APIC_ENTRY("irq_work_interrupt"),
+	APIC_ENTRY("reschedule_interrupt"),
+	APIC_ENTRY("spurious_interrupt"),
+	APIC_ENTRY("thermal_interrupt"),
+	APIC_ENTRY("threshold_interrupt"),
+	APIC_ENTRY("x86_platform_ipi"),
+	IRQ_ENTRY("irq_move_cleanup_interrupt"),
+	IRQ_ENTRY("kvm_posted_intr_ipi"),
+	IRQ_ENTRY("kvm_posted_intr_nested_ipi"),
+	IRQ_ENTRY("kvm_posted_intr_wakeup_ipi"),
+	IRQ_ENTRY("reboot_interrupt"),
+	IRQ_ENTRY("uv_bau_message_intr1"),
+
+	/* Hypervisors' callbacks on x86-64 in 5.4 and earlier. */
+	IRQ_ENTRY("acrn_hv_callback_vector"),
+	IRQ_ENTRY("hv_stimer0_callback_vector"),
+	IRQ_ENTRY("hyperv_callback_vector"),
+	IRQ_ENTRY("hyperv_reenlightenment_vector"),
+	IRQ_ENTRY("xen_hvm_callback_vector"),
+	/* A paravirtual Xen guest gets all its interrupts through one callback: old, then new. */
+	IRQ_ENTRY("xen_do_hypervisor_callback"),
+	IRQ_ENTRY("exc_xen_hypervisor_callback"),
+
+	/* arm64 in 5.15 and later. Apple's CPUs deliver their timers as FIQs. */
+	IRQ_ENTRY("el1h_64_irq"),
+	IRQ_ENTRY("el0t_64_irq"),
+	IRQ_ENTRY("el0t_32_irq"),
+	IRQ_ENTRY("el1h_64_fiq"),
+	IRQ_ENTRY("el0t_64_fiq"),
+	IRQ_ENTRY("el0t_32_fiq"),
+
+	/* arm64 in 5.10 and earlier. */
+	IRQ_ENTRY("el1_irq"),
+	IRQ_ENTRY("el0_irq"),
+	IRQ_ENTRY("el0_irq_naked"),
+
+	/* What an entry frame calls after its interrupt, on the way back to the thread's code. */
 	{ "irqentry_exit*", KERNEL_FRAME_OWN_WORK },
 	{ "exit_to_user_mode*", KERNEL_FRAME_OWN_WORK },
+	{ "exit_to_usermode_loop", KERNEL_FRAME_OWN_WORK },
+	{ "prepare_exit_to_usermode", KERNEL_FRAME_OWN_WORK },
+	{ "preempt_schedule_irq", KERNEL_FRAME_OWN_WORK },
 	{ "do_notify_resume", KERNEL_FRAME_OWN_WORK },
 	{ "arch_do_signal*", KERNEL_FRAME_OWN_WORK },
 	{ "get_signal", KERNEL_FRAME_OWN_WORK },
 	{ "task_work_run", KERNEL_FRAME_OWN_WORK },
+
 	{ "call_timer_fn", KERNEL_FRAME_TIMER_FN },
 	{ "sched_ttwu_pending", KERNEL_FRAME_DEFERRED },
 };
 
-static const struct rule devices[] = {
-	{ "hrtimer_*", WAKE_BY_IRQ_TIMER },     { "__hrtimer_*", WAKE_BY_IRQ_TIMER },
-	{ "call_timer_fn", WAKE_BY_IRQ_TIMER }, { "blk_*", WAKE_BY_IRQ_BLOCK },
-	{ "bio_endio", WAKE_BY_IRQ_BLOCK },     { "net_rx_action", WAKE_BY_IRQ_NET },
-};
-
-bool frame_matches(const char *pattern, const char *name)
+/* Orders a name against a pattern as strcmp() would, but gives 0 if it matches. */
+static inline int compare_with_pattern(const char *name, const char *pattern)
 {
 	for (; *pattern && *pattern == *name; pattern++)
 		name++;
-	return *pattern == '*' || (!*pattern && (!*name || *name == '.'));
+	if (*pattern == '*' || (!*pattern && *name == '.'))
+		return 0;
+	return (unsigned char)*name - (unsigned char)*pattern;
 }
 
-/* The meaning of the first rule that matches, or 0. */
-static int look_up(const struct rule *rules, size_t count, const char *name)
+bool frame_matches(const char *pattern, const char *name)
 {
-	for (size_t i = 0; i < count; i++)
-		if (frame_matches(rules[i].pattern, name))
-			return rules[i].meaning;
-	return 0;
+	return compare_with_pattern(name, pattern) == 0;
+}
+
+static int compare_with_rule(const void *name, const void *rule)
+{
+	return compare_with_pattern(name, ((const struct rule *)rule)->pattern);
+}
+
+static int compare_rules(const void *a, const void *b)
+{
+	return compare_with_rule(((const struct rule *)a)->pattern, b);
+}
+
+static void sort_rules(void)
+{
+	qsort(rules, ARRAY_SIZE(rules), sizeof(*rules), compare_rules);
 }
 
 enum kernel_frame_role kernel_frame_role(const char *name)
 {
-	return look_up(roles, ARRAY_SIZE(roles), name);
-}
-
-static size_t find_role(const char *const *frames, size_t count, enum kernel_frame_role role)
-{
-	size_t i = 0;
-	while (i < count && kernel_frame_role(frames[i]) != role)
-		i++;
-	return i;
-}
-
-enum wake_source wake_source_of(const char *const *frames, size_t count, bool by_idle_task,
-				size_t *kept)
-{
-	*kept = count;
-	if (find_role(frames, count, KERNEL_FRAME_DEFERRED) < count)
-		return WAKE_BY_UNKNOWN;
-
-	size_t entry = find_role(frames, count, KERNEL_FRAME_IRQ_ENTRY);
-	size_t timer = find_role(frames, count, KERNEL_FRAME_TIMER_FN);
-	if (entry < find_role(frames, count, KERNEL_FRAME_OWN_WORK)) {
-		while (entry < count && kernel_frame_role(frames[entry]) == KERNEL_FRAME_IRQ_ENTRY)
-			entry++;
-		*kept = entry;
-	} else if (!by_idle_task) {
-		if (timer == count)
-			return WAKE_BY_THREAD;
-		*kept = timer + 1;
-	}
-
-	for (size_t i = 0; i < *kept; i++) {
-		int device = look_up(devices, ARRAY_SIZE(devices), frames[i]);
-		if (device)
-			return device;
-	}
-	return WAKE_BY_IRQ;
-}
-
-const char *wake_source_label(enum wake_source source)
-{
-	static const char *const labels[] = {
-		[WAKE_BY_UNKNOWN] = "[waker unknown]",
-		[WAKE_BY_IRQ_TIMER] = "[irq:timer]",
-		[WAKE_BY_IRQ_BLOCK] = "[irq:block]",
-		[WAKE_BY_IRQ_NET] = "[irq:net]",
-		[WAKE_BY_IRQ] = "[irq]",
-	};
-	return labels[source];
+	static pthread_once_t sorted = PTHREAD_ONCE_INIT;
+	pthread_once(&sorted, sort_rules);
+	const struct rule *rule =
+		bsearch(name, rules, ARRAY_SIZE(rules), sizeof(*rules), compare_with_rule);
+	return rule ? rule->role : KERNEL_FRAME_PLAIN;
 }

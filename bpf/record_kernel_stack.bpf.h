@@ -39,7 +39,7 @@ __noinline int range_role(__u64 address)
 }
 
 /*
- * Says whether the wake in work->addresses is the running thread's own, as wake_source_of() will
+ * Says whether the wake in work->addresses is the running thread's own, as wake_stack_judge() will
  * from names, and cuts off the frames of an interrupted bystander.
  */
 __noinline int judge_wake(__u32 cpu)

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/kernel_frames.h"
-#include "trace/trace.h"
 
 const struct chain_end_info chain_ends[CHAIN_END_COUNT] = {
 	[CHAIN_END_NONE] = { .kind = "unknown", .gloss = "", .state = "" },
@@ -76,17 +75,4 @@ enum chain_end chain_end_of_interrupt_frame(const char *function)
 			if (frame_matches(chain_ends[end].frames[i], function))
 				return end;
 	return CHAIN_END_NONE;
-}
-
-enum chain_end chain_end_of_kind(const struct span_kind *kind)
-{
-	if (kind->state == SPAN_RUNNING)
-		return CHAIN_END_RUNNING;
-	if (kind->state == SPAN_RUNNABLE)
-		return CHAIN_END_RUNNABLE;
-	if (kind->state == SPAN_UNTRACED)
-		return CHAIN_END_UNTRACED;
-	if (kind->flags & SPAN_NEVER_WOKEN)
-		return CHAIN_END_NEVER_WOKEN;
-	return chain_end_of_label(wake_source_label(kind->wake));
 }

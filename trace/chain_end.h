@@ -57,8 +57,3 @@ static inline bool chain_end_is_interrupt(enum chain_end end)
 enum chain_end chain_end_of_label(const char *label);
 /* The kind of interrupt that a kernel frame of a wake stack tells, or CHAIN_END_NONE. */
 enum chain_end chain_end_of_interrupt_frame(const char *function);
-
-struct span_kind;
-
-/* How a chain ends that reaches a span of this kind; CHAIN_END_NONE if a thread woke it. */
-enum chain_end chain_end_of_kind(const struct span_kind *kind);

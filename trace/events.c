@@ -1,10 +1,23 @@
-/* The life of a builder, and its definitions: names, frames, stacks and threads. */
+#include "trace/events.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/buf.h"
 #include "base/names.h"
-#include "trace/trace_builder.h"
+#include "trace/name_merge.h"
+#include "trace/timeline.h"
+
+struct events {
+	struct timelines timelines;
+	struct trace *trace;
+	struct map thread_of_tid;
+	struct interner names, objects; /* their ids are those of the trace */
+	/* Room to work in. */
+	struct buf text;
+	VEC(uint32_t) frames;
+};
 
 const char *events_text(struct events *events, const char *text)
 {
@@ -30,14 +43,12 @@ struct events *events_create(enum events_origin origin, const char *input_name)
 	trace->host = trace->kernel_release = trace->target = "";
 
 	add_name(events, "", 0);
-	vec_resize(&trace->threads, 1);
-	vec_resize(&events->tracks, 1);
-	vec_resize(&trace->kinds, 1);
+	timelines_init(&events->timelines, trace);
 	vec_push(&trace->objects,
 		 (struct trace_object){ .kind = CAPTURE_OBJECT_OTHER, .name = "", .path = "" });
 	uint32_t frame =
 		events_frame(events, (struct frame){ FRAME_NOT_STARTED, "", FRAME_MARKER });
-	events->not_started_stack = events_stack(events, &frame, 1);
+	events->timelines.not_started_stack = events_stack(events, &frame, 1);
 	return events;
 }
 
@@ -46,55 +57,20 @@ void events_destroy(struct events *events)
 	if (!events)
 		return;
 	trace_destroy(events->trace);
-	vec_deinit(&events->tracks);
+	timelines_deinit(&events->timelines);
 	map_deinit(&events->thread_of_tid);
-	vec_deinit(&events->thread_on_cpu);
 	interner_deinit(&events->names);
-	map_deinit(&events->kinds);
 	interner_deinit(&events->objects);
-	vec_deinit(&events->frame_roles);
-	vec_deinit(&events->verdicts);
-	vec_deinit(&events->unvouched);
 	buf_deinit(&events->text);
 	vec_deinit(&events->frames);
 	free(events);
 }
 
-static void redirect_joined_threads(struct events *events)
-{
-	vec_foreach (thread, &events->trace->threads)
-		vec_foreach (span, &thread->spans)
-			while (span->other != THREAD_UNKNOWN &&
-			       events->tracks.items[span->other].joined)
-				span->other = events->tracks.items[span->other].joined;
-}
-
-/* A waker that was itself waiting for a thread at that moment cannot be believed. */
-static void check_waker(struct events *events, struct span_place place)
-{
-	const struct trace *trace = events->trace;
-	struct thread *thread = &trace->threads.items[place.thread];
-	struct span *span = &thread->spans.items[place.span];
-	uint64_t wake_ns = span_end_ns(thread, span);
-	const struct span *wakers = thread_span_at(&trace->threads.items[span->other], wake_ns - 1);
-	if (!wakers || !span_has_waker(trace, wakers))
-		return;
-	struct span_kind kind = *span_kind(trace, span);
-	kind.wake = WAKE_BY_UNKNOWN;
-	kind.wake_stack = kind.waker_name = span->other = 0;
-	span->kind = builder_kind(events, &kind);
-}
-
 struct trace *events_finish(struct events *events)
 {
 	struct trace *trace = events->trace;
-	for (uint32_t thread = 1; thread < trace->threads.count; thread++)
-		timeline_finish(events, thread);
-	if (events->any_joined)
-		redirect_joined_threads(events);
-	vec_foreach (place, &events->unvouched)
-		check_waker(events, *place);
-	merge_numbered_names(trace);
+	timelines_finish(&events->timelines);
+	name_merge_apply(trace);
 
 	events->trace = NULL;
 	events_destroy(events);
@@ -139,15 +115,15 @@ uint32_t events_frame(struct events *events, struct frame frame)
 	frame.source = frame.text + source_at;
 
 	uint32_t id = stacks_add_frame(&events->trace->stacks, frame);
-	if (id >= events->frame_roles.count)
-		*vec_slot(&events->frame_roles, id) = kernel_frame_role(frame.text);
+	wake_verdicts_add_frame(&events->timelines.verdicts, id);
 	return id;
 }
 
 uint32_t events_stack(struct events *events, const uint32_t *frames, size_t count)
 {
+	const uint8_t *roles = events->timelines.verdicts.frame_roles.items;
 	size_t first = 0;
-	while (first < count && events->frame_roles.items[frames[first]] == KERNEL_FRAME_TRACER)
+	while (first < count && roles[frames[first]] == KERNEL_FRAME_TRACER)
 		first++;
 	vec_reserve(&events->frames, count);
 	for (size_t i = first; i < count; i++)
@@ -188,83 +164,14 @@ uint32_t events_object(struct events *events, enum capture_object_kind kind, con
 	return events_define_object(events, (struct trace_object){ .kind = kind, .name = name });
 }
 
-/* Kinds are found by hash in the trace's own table: an interner's copies would crowd the cache. */
-uint32_t builder_kind(struct events *events, const struct span_kind *kind)
-{
-	struct trace *trace = events->trace;
-	for (uint64_t key = hash_bytes(kind, sizeof(*kind)) >> 1;; key++) {
-		struct map_entry *entry = map_slot(&events->kinds, key);
-		if (!entry->value) {
-			entry->value = trace->kinds.count;
-			vec_push(&trace->kinds, *kind);
-		}
-		if (memcmp(&trace->kinds.items[entry->value], kind, sizeof(*kind)) == 0)
-			return entry->value;
-	}
-}
-
-static struct verdict judge(struct stacks *stacks, uint32_t id, bool by_idle_task)
-{
-	struct stack stack = stacks_get(stacks, id);
-	AUTO_FREE const char **names = xcalloc(stack.count + 1, sizeof(*names));
-	size_t kernel_count = 0;
-	for (size_t i = 0; i < stack.count; i++) {
-		struct frame frame = stacks_frame(stacks, stack.frames[stack.count - 1 - i]);
-		names[i] = frame.text;
-		if (frame.flags & FRAME_KERNEL)
-			kernel_count = i + 1;
-	}
-	/* A user function may share a kernel function's name. Not every input tells them apart. */
-	for (size_t i = kernel_count; kernel_count && i < stack.count; i++)
-		names[i] = "";
-	size_t kept;
-	enum wake_source source = wake_source_of(names, stack.count, by_idle_task, &kept);
-	if (source == WAKE_BY_THREAD)
-		return (struct verdict){ id, source, true };
-	if (source == WAKE_BY_UNKNOWN)
-		return (struct verdict){ 0, source, true };
-	struct stack own = { stack.frames + stack.count - kept, kept };
-	return (struct verdict){ stacks_add(stacks, own), source, true };
-}
-
-/* Most wake stacks have no frame that could tell of an interrupt, and need no judging. */
-static bool is_plain(const struct events *events, struct stack stack)
-{
-	for (size_t i = 0; i < stack.count; i++)
-		if (events->frame_roles.items[stack.frames[i]] != KERNEL_FRAME_PLAIN)
-			return false;
-	return true;
-}
-
-struct verdict builder_judge_wake(struct events *events, uint32_t stack, bool by_idle_task)
-{
-	struct verdict *verdict = vec_slot(&events->verdicts, 2 * (size_t)stack + by_idle_task);
-	if (verdict->known)
-		return *verdict;
-	if (!by_idle_task && is_plain(events, stacks_get(&events->trace->stacks, stack)))
-		*verdict = (struct verdict){ stack, WAKE_BY_THREAD, true };
-	else
-		*verdict = judge(&events->trace->stacks, stack, by_idle_task);
-	return *verdict;
-}
-
 uint32_t events_add_thread(struct events *events, uint32_t tid)
 {
-	struct trace *trace = events->trace;
-	vec_push(&trace->threads, (struct thread){ .tid = tid });
-	vec_push(&events->tracks, (struct track){ .role = ROLE_TARGET });
-	if (trace->from_capture)
-		vec_last(&events->tracks)->target_ns = trace->end_ns;
-	return trace->threads.count - 1;
+	return timelines_add_thread(&events->timelines, tid);
 }
 
-void events_set_role(struct events *events, uint32_t thread, uint32_t role)
+void events_set_role(struct events *events, uint32_t thread, enum thread_role role)
 {
-	struct track *track = &events->tracks.items[thread];
-	if (role == ROLE_TARGET && track->role != ROLE_TARGET)
-		track->target_ns = events->trace->end_ns;
-	/* A timeline that has begun must go on, or its open span would swallow all that follows. */
-	track->role = role == ROLE_NAMED && track->begun ? ROLE_FOLLOWED : role;
+	timelines_set_role(&events->timelines, thread, role);
 }
 
 void events_rename(struct events *events, uint32_t thread, uint32_t name)
@@ -302,19 +209,12 @@ uint32_t events_thread_of_tid(struct events *events, uint32_t tid)
 	return thread || !tid ? thread : replace_thread(events, tid);
 }
 
-static void end_unseen(struct events *events, uint32_t thread)
-{
-	events_lost(events, thread);
-	timeline_finish(events, thread);
-	events->trace->threads.items[thread].flags |= THREAD_EXITED;
-}
-
 uint32_t events_new_thread_of_tid(struct events *events, uint32_t tid)
 {
 	uint32_t thread = events_thread_of_tid(events, tid);
-	if (!events->tracks.items[thread].begun)
+	if (!timelines_has_begun(&events->timelines, thread))
 		return thread;
-	end_unseen(events, thread);
+	timelines_end_unseen(&events->timelines, thread);
 	return replace_thread(events, tid);
 }
 
@@ -330,6 +230,36 @@ void events_move_tid(struct events *events, uint32_t old_tid, uint32_t tid)
 	 * The kernel swaps the two ids before it reports the exec. So the holder is either this
 	 * same thread, seen under its new id, or the old leader, whose last switch is yet to come.
 	 */
-	if (holder && !timeline_join(events, thread, holder))
+	if (holder && !timelines_join(&events->timelines, thread, holder))
 		map_slot(&events->thread_of_tid, old_tid)->value = holder;
+}
+
+void events_switch(struct events *events, const struct event_switch *event)
+{
+	timelines_switch(&events->timelines, event);
+}
+
+void events_wake(struct events *events, const struct event_wake *event)
+{
+	timelines_wake(&events->timelines, event);
+}
+
+void events_sample(struct events *events, uint64_t time_ns, uint32_t thread, uint32_t stack)
+{
+	timelines_sample(&events->timelines, time_ns, thread, stack);
+}
+
+void events_seen(struct events *events, uint64_t time_ns, uint32_t thread)
+{
+	timelines_seen(&events->timelines, time_ns, thread);
+}
+
+void events_lost(struct events *events, uint32_t thread)
+{
+	timelines_lost(&events->timelines, thread);
+}
+
+void events_lost_before(struct events *events, uint64_t time_ns)
+{
+	timelines_lost_before(&events->timelines, time_ns);
 }

@@ -1,109 +1,83 @@
 /*
- * The one way in: a source (a capture, perf text) feeds events, and gets a trace.
+ * Builds a trace from events. Every source of events goes through here, from one thread and in the
+ * order of its input.
  *
- * A source defines each distinct name, frame and stack once, and keeps the ids: defining costs a
- * hash and a copy, while an event is a few stores. One thread calls these, in the input's order.
+ * A source defines each distinct name, frame, stack and object once, and keeps the ids. A
+ * definition costs a hash and a copy, while an event costs only a few stores.
  *
- * The source reads its format: it takes offsets and argument lists off frames, turns states into ps
- * letters, says which thread an id means, and gives one wake where the input reports the same wake
- * twice. All the rest happens here: cleaning names and frames for folded lines, dropping the
- * tracer's frames, stamps that go backwards, every effect of an event on a timeline (early wakes,
- * missing switches, untraced time), and telling interrupts and deferred wakes from their stacks.
+ * The source deals with its own format. It takes offsets and argument lists off frames, turns
+ * states into ps letters, says which thread an id means, and gives one wake where the input reports
+ * the same wake twice. All the rest happens here, and so is the same for every input: cleaning
+ * names and frames for folded lines, dropping the tracer's frames, time stamps that go backwards,
+ * the effect of each event on a timeline, and telling an interrupt from a waker.
  */
 #pragma once
 
+#include "trace/sched_events.h"
 #include "trace/trace.h"
 
 struct events;
 
 enum events_origin {
-	EVENTS_PERF_TEXT, /* open spans at the end are doubted: it may not be system-wide */
+	/* The input may have missed events, so a thread's last span is doubted. */
+	EVENTS_PERF_TEXT,
+	/* The input has every event of the threads that it traces, or says which it lost. */
 	EVENTS_CAPTURE,
 };
 
 struct events *events_create(enum events_origin origin, const char *input_name);
 /* Frees `events` and returns its trace. */
 struct trace *events_finish(struct events *events);
-/* Frees both. Takes NULL too. */
+/* Frees `events` along with its trace. Takes NULL too. */
 void events_destroy(struct events *events);
 
-/* The trace so far, for a source to fill in host, lost_events and the like. */
+/* The trace so far, so that a source can fill in `host`, `lost_events` and the like. */
 struct trace *events_trace(struct events *events);
 /* A copy of `text` that lives as long as the trace. */
 const char *events_text(struct events *events, const char *text);
-/* Something that the user should know about the input. It may hold several lines. */
+/* Adds something that the user should know about the input. It may hold several lines. */
 __attribute__((format(printf, 2, 3))) void events_note(struct events *events, const char *format,
 						       ...);
 
 /* Definitions. Equal arguments give equal ids. */
 
-/* A thread's name, raw. Every name defined takes part in merging numbered threads. */
+/* A thread's name as the input has it. Every name takes part in merging numbered threads. */
 uint32_t events_name(struct events *events, const char *text, size_t length);
-/* Raw text. A stack that was cut short has FRAME_TRUNCATED, a FRAME_MARKER, at its root. */
+/* A frame as the input has it. A stack that was cut short has FRAME_TRUNCATED at its root. */
 uint32_t events_frame(struct events *events, struct frame frame);
-/* Leaf first, kernel then user. */
+/* The frames go from the leaf to the root, and so the kernel's come first. */
 uint32_t events_stack(struct events *events, const uint32_t *frames, size_t count);
 /* The object's `path` is copied, and may be NULL for "". */
 uint32_t events_define_object(struct events *events, struct trace_object object);
 uint32_t events_object(struct events *events, enum capture_object_kind kind, const char *name);
 
-/* Threads. Their pid, parent and flags are the source's to set, through events_trace(). */
+/* Threads. The source sets their pid, parent and flags itself, through events_trace(). */
 
+/* A new thread is a target until it is given another role. */
 uint32_t events_add_thread(struct events *events, uint32_t tid);
-/* A new thread is ROLE_TARGET. A ROLE_NAMED one gets no timeline. */
-void events_set_role(struct events *events, uint32_t thread, uint32_t role);
-/* Holds from the next event on: rename first, then give the event that showed the name. */
+void events_set_role(struct events *events, uint32_t thread, enum thread_role role);
+/* The name holds from the next event on, so rename first and then give the event that showed it. */
 void events_rename(struct events *events, uint32_t thread, uint32_t name);
-/* After an exec by a thread that was not the leader. */
+/* An exec gives a thread the id of its process's leader. */
 void events_set_tid(struct events *events, uint32_t thread, uint32_t tid);
 
-/*
- * For a source that has only ids. The living thread with this id, which is added if the id is new
- * or its thread has ended; THREAD_IDLE for 0.
- */
+/* The next three are for a source that knows threads only by their ids, which get reused. */
+
+/* The living thread with this id. One is added if there is none. Id 0 gives THREAD_IDLE. */
 uint32_t events_thread_of_tid(struct events *events, uint32_t tid);
-/* The same, but an earlier thread with a timeline is taken to have ended unseen: for a fork. */
+/* The same for a fork: an earlier thread with this id is taken to have exited unseen. */
 uint32_t events_new_thread_of_tid(struct events *events, uint32_t tid);
-/* An exec moved the thread of `old_tid` to `tid`. Call it before that event's events_seen(). */
+/* An exec moved the thread of `old_tid` to `tid`. Call this before that event's events_seen(). */
 void events_move_tid(struct events *events, uint32_t old_tid, uint32_t tid);
 
-/* Events. Their `cpu` may be CPU_UNKNOWN. */
-
-enum event_flag {
-	/*
-	 * The event is given after later ones: it is the state in which the recording found a
-	 * thread, or something that a thread did before it was followed. It tells nothing about a
-	 * CPU, and touches only one timeline: the woken thread's, or that of whichever of `prev`
-	 * and `next` is not THREAD_IDLE.
-	 */
-	EVENT_BACKDATED = 1,
-	EVENT_NEW_THREAD = 2,    /* the wake that first starts a thread after its fork */
-	EVENT_WAKER_UNKNOWN = 4, /* a wake that may have been an interrupt, with no stack to tell */
-};
-
-struct event_switch {
-	uint64_t time_ns;
-	uint32_t cpu, flags;
-	uint32_t prev, next;
-	char state; /* prev's ps letter: R is preempted; X, Z and x are dead */
-	uint32_t stack, object, owner_tid;
-};
-
-struct event_wake {
-	uint64_t time_ns;
-	uint32_t cpu, flags;
-	/* Whoever had the CPU. THREAD_UNKNOWN means the one last switched in on it, if any. */
-	uint32_t waker;
-	uint32_t wakee;
-	uint32_t stack;
-};
+/* Events. */
 
 void events_switch(struct events *events, const struct event_switch *event);
 void events_wake(struct events *events, const struct event_wake *event);
 void events_sample(struct events *events, uint64_t time_ns, uint32_t thread, uint32_t stack);
-/* Any other event: it shows that `thread` was on a CPU. With THREAD_IDLE, only that time passed. */
+/* Any other event shows that `thread` was on a CPU. With THREAD_IDLE it only moves the clock. */
 void events_seen(struct events *events, uint64_t time_ns, uint32_t thread);
-/* Nothing is known of `thread` from the start of its open span until its next event. */
+/* Nothing is known of `thread` from its last change of state until its next event. */
 void events_lost(struct events *events, uint32_t thread);
-/* The same for every thread whose open span began before `time_ns`. */
+/* The same for every thread whose last change of state came before `time_ns`. */
 void events_lost_before(struct events *events, uint64_t time_ns);

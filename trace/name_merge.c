@@ -1,11 +1,8 @@
-/* Names that differ only in their digits become one. */
-#include "base/alloc.h"
-#include "trace/trace_builder.h"
+#include "trace/name_merge.h"
 
-static bool is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
+#include "base/alloc.h"
+#include "base/buf.h"
+#include "base/slice.h"
 
 static const char *replace_digits(struct buf *out, const char *name, char with)
 {
@@ -19,18 +16,22 @@ static const char *replace_digits(struct buf *out, const char *name, char with)
 	return buf_string(out);
 }
 
+/* The names that are equal but for their digits. */
 struct family {
 	const char *first;
 	bool several;
 };
 
-void merge_numbered_names(struct trace *trace)
+void name_merge_apply(struct trace *trace)
 {
 	CLEANUP(buf_deinit) struct buf text = { 0 };
 	CLEANUP(interner_deinit) struct interner shapes = { 0 };
 	AUTO_FREE struct family *families = xcalloc(trace->names.count + 1, sizeof(*families));
 
-	/* No printed name holds a ';', so a name with a '#' of its own joins no family. */
+	/*
+	 * Families are found with ';' in place of the digits, as no printed name holds one. With
+	 * '#', a thread that is really called "pool-#" would be taken for a relative of "pool-1".
+	 */
 	vec_foreach (name, &trace->names) {
 		uint32_t shape = intern_string(&shapes, replace_digits(&text, name->text, ';'));
 		if (!families[shape].first)

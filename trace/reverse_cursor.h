@@ -1,18 +1,21 @@
-/* Reads a timeline from its end to its start, in pieces that each show one activity. */
+/*
+ * Reads a timeline from its end to its start, in pieces. A piece is a span, except that CPU samples
+ * divide a running span into one piece for each sample.
+ */
 #pragma once
 
 #include "trace/trace.h"
 
 struct reverse_cursor {
 	const struct thread *thread;
-	uint64_t time_ns;      /* all from here on has been read */
-	size_t spans, samples; /* how many may still hold time before that */
+	uint64_t time_ns;      /* everything from this time on has been read */
+	size_t spans, samples; /* how many of each may still lie before that time */
 };
 
 struct piece {
-	const struct span *span; /* NULL outside the timeline */
-	uint32_t sampled_stack;  /* if running */
-	uint64_t start_ns;       /* it ends at the cursor's time */
+	const struct span *span; /* NULL for time outside the timeline */
+	uint32_t sampled_stack;  /* the sample's stack, or 0 if there is no sample */
+	uint64_t start_ns;       /* the piece ends at the cursor's time */
 };
 
 static inline struct reverse_cursor reverse_cursor_from(const struct thread *thread,
@@ -22,6 +25,7 @@ static inline struct reverse_cursor reverse_cursor_from(const struct thread *thr
 					thread->samples.count };
 }
 
+/* Narrows a piece that is a whole span to the sample that stands for the cursor's time. */
 static inline void reverse_cursor_find_sample(struct reverse_cursor *cursor, struct piece *piece)
 {
 	const struct sample *samples = cursor->thread->samples.items;
@@ -39,8 +43,9 @@ static inline void reverse_cursor_find_sample(struct reverse_cursor *cursor, str
 }
 
 /*
- * The piece that ends at the cursor's time, which must be later than `limit_ns`, from no earlier
- * than that. To move on, lower `time_ns`: to the piece's start, or to skip.
+ * Returns the piece that ends at the cursor's time, cut so that it starts no earlier than
+ * `limit_ns`. The cursor's time must be later than that. To move on, lower `time_ns` to the piece's
+ * start, or further to skip some time.
  */
 static inline struct piece reverse_cursor_peek(struct reverse_cursor *cursor, uint64_t limit_ns)
 {
@@ -60,8 +65,3 @@ static inline struct piece reverse_cursor_peek(struct reverse_cursor *cursor, ui
 		piece.start_ns = limit_ns;
 	return piece;
 }
-
-/* The former names, until their users have moved. */
-#define rewind reverse_cursor
-#define rewind_from reverse_cursor_from
-#define rewind_peek reverse_cursor_peek

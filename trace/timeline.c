@@ -1,44 +1,108 @@
-/* The effect of each event on the timelines. docs/folded-format.md states the rules. */
-#include "base/clock.h"
-#include "trace/trace_builder.h"
+/*
+ * A thread's latest span is open: it is kept aside, because a later event may still change what it
+ * is. trace/sleep_rules.h decides that. Closing the span appends it to the thread's spans.
+ */
+#include "trace/timeline.h"
 
-#define EARLY_WAKE_NS NS_PER_MS
-/* 146 years. It leaves spare bits in a time. */
+/* Later times are clamped to this, which is 146 years, so that a time has bits to spare. */
 #define LATEST_NS (UINT64_C(1) << 62)
 
 enum {
 	MAX_CPUS = 1 << 16,
-	SPANS_AHEAD = 4, /* a cache line: the hardware cannot follow thousands of threads' arrays */
+	/* One cache line. The CPU's own prefetcher cannot follow thousands of threads' arrays. */
+	SPANS_AHEAD = 4,
 };
 
-/* A thread with a timeline that can still grow. */
+struct timeline {
+	struct sleep_state sleep;
+	struct span_kind open;
+	enum thread_role role;
+	uint64_t open_ns;   /* when the open span began */
+	uint64_t last_ns;   /* the time of the thread's latest event */
+	uint64_t target_ns; /* when it became a target, from which time untraced time counts */
+	/* The last kind that it had in each state. The next is likely to be the same. */
+	uint32_t last_kinds[SPAN_ASLEEP + 1];
+	uint32_t joined; /* the thread that this one turned out to be, after an exec; or 0 */
+	bool begun, ever_switched_out;
+};
+
+struct span_place {
+	uint32_t thread, span;
+};
+
+/* The thread that an event is being applied to. */
 struct subject {
-	struct events *events;
+	struct timelines *all;
 	struct thread *thread;
-	struct track *track;
+	struct timeline *timeline;
 };
 
-static inline bool find_subject(struct events *events, uint32_t thread, struct subject *subject)
+static const struct span_kind untraced = { .state = SPAN_UNTRACED, .end = CHAIN_END_UNTRACED };
+
+void timelines_init(struct timelines *timelines, struct trace *trace)
+{
+	*timelines = (struct timelines){ .trace = trace, .verdicts.stacks = &trace->stacks };
+	vec_resize(&trace->threads, 1);
+	vec_resize(&timelines->by_thread, 1);
+	vec_push(&trace->kinds, untraced);
+}
+
+void timelines_deinit(struct timelines *timelines)
+{
+	wake_verdicts_deinit(&timelines->verdicts);
+	vec_deinit(&timelines->by_thread);
+	vec_deinit(&timelines->thread_on_cpu);
+	map_deinit(&timelines->kinds_by_hash);
+	vec_deinit(&timelines->unconfirmed_wakes);
+}
+
+uint32_t timelines_add_thread(struct timelines *timelines, uint32_t tid)
+{
+	struct trace *trace = timelines->trace;
+	vec_push(&trace->threads, (struct thread){ .tid = tid });
+	vec_push(&timelines->by_thread,
+		 (struct timeline){ .open = untraced,
+				    .role = ROLE_TARGET,
+				    .target_ns = trace->from_capture ? trace->end_ns : 0 });
+	return trace->threads.count - 1;
+}
+
+void timelines_set_role(struct timelines *timelines, uint32_t thread, enum thread_role role)
+{
+	struct timeline *timeline = &timelines->by_thread.items[thread];
+	if (role == ROLE_TARGET && timeline->role != ROLE_TARGET)
+		timeline->target_ns = timelines->trace->end_ns;
+	/* A timeline that has begun must go on, or its open span would swallow all that follows. */
+	timeline->role = role == ROLE_NAMED && timeline->begun ? ROLE_FOLLOWED : role;
+}
+
+bool timelines_has_begun(const struct timelines *timelines, uint32_t thread)
+{
+	return timelines->by_thread.items[thread].begun;
+}
+
+/* Returns false unless `thread` has a timeline that can still grow. */
+static inline bool find_subject(struct timelines *all, uint32_t thread, struct subject *subject)
 {
 	if (thread == THREAD_IDLE || thread == THREAD_UNKNOWN)
 		return false;
-	*subject = (struct subject){ events, &events->trace->threads.items[thread],
-				     &events->tracks.items[thread] };
-	if (subject->track->role == ROLE_NAMED || subject->thread->flags & THREAD_EXITED)
+	*subject = (struct subject){ all, &all->trace->threads.items[thread],
+				     &all->by_thread.items[thread] };
+	if (subject->timeline->role == ROLE_NAMED || subject->thread->flags & THREAD_EXITED)
 		return false;
-	if (!subject->track->begun)
-		subject->track->open_ns = subject->track->last_ns = events->trace->start_ns;
+	if (!subject->timeline->begun)
+		subject->timeline->open_ns = subject->timeline->last_ns = all->trace->start_ns;
 	return true;
 }
 
-/* Moves the trace's clock, which never goes back, and returns the time that the event takes. */
-static inline uint64_t advance_clock(struct events *events, uint64_t time_ns, uint32_t flags)
+/* Moves the trace's clock, which never goes back, and returns the time that the event gets. */
+static inline uint64_t advance_clock(struct timelines *all, uint64_t time_ns, uint32_t flags)
 {
-	struct trace *trace = events->trace;
+	struct trace *trace = all->trace;
 	if (time_ns > LATEST_NS)
 		time_ns = LATEST_NS;
-	if (!events->begun) {
-		events->begun = true;
+	if (!all->clock_started) {
+		all->clock_started = true;
 		trace->start_ns = time_ns;
 	}
 	if (time_ns > trace->end_ns)
@@ -46,164 +110,178 @@ static inline uint64_t advance_clock(struct events *events, uint64_t time_ns, ui
 	return flags & EVENT_BACKDATED ? time_ns : trace->end_ns;
 }
 
-/* Nor does a thread's own clock go back, for a back-dated event. */
-static inline uint64_t advance_track(struct track *track, uint64_t time_ns)
+/* The same for one thread's clock, which does not go back even for a backdated event. */
+static inline uint64_t advance_timeline(struct timeline *timeline, uint64_t time_ns)
 {
-	if (time_ns > track->last_ns)
-		track->last_ns = time_ns;
-	return track->last_ns;
+	if (time_ns > timeline->last_ns)
+		timeline->last_ns = time_ns;
+	return timeline->last_ns;
 }
 
-static inline uint8_t target_flag(const struct track *track)
+static inline uint8_t target_flag(const struct timeline *timeline)
 {
-	return track->role == ROLE_TARGET ? SPAN_TARGET : 0;
+	return timeline->role == ROLE_TARGET ? SPAN_TARGET : 0;
 }
 
-static uint64_t untraced_ns(const struct track *track, uint64_t start_ns, uint64_t end_ns)
+/* How much of an untraced span belongs to the time in which its thread was a target. */
+static uint64_t untraced_ns(const struct timeline *timeline, uint64_t start_ns, uint64_t end_ns)
 {
-	if (start_ns < track->target_ns)
-		start_ns = track->target_ns;
-	return track->role == ROLE_TARGET && end_ns > start_ns ? end_ns - start_ns : 0;
+	if (start_ns < timeline->target_ns)
+		start_ns = timeline->target_ns;
+	return timeline->role == ROLE_TARGET && end_ns > start_ns ? end_ns - start_ns : 0;
+}
+
+/* An interner would keep a second copy of each kind, which would crowd the CPU's cache. */
+static uint32_t kind_id(struct timelines *all, const struct span_kind *kind)
+{
+	struct trace *trace = all->trace;
+	for (uint64_t key = hash_bytes(kind, sizeof(*kind)) >> 1;; key++) {
+		struct map_entry *entry = map_slot(&all->kinds_by_hash, key);
+		if (!entry->value) {
+			entry->value = trace->kinds.count;
+			vec_push(&trace->kinds, *kind);
+		}
+		if (memcmp(&trace->kinds.items[entry->value], kind, sizeof(*kind)) == 0)
+			return entry->value;
+	}
 }
 
 static void close_span(const struct subject *subject, uint64_t end_ns, uint32_t other)
 {
-	struct track *track = subject->track;
+	struct trace *trace = subject->all->trace;
+	struct timeline *timeline = subject->timeline;
 	struct thread *thread = subject->thread;
-	if (track->open.state == SPAN_RUNNING)
-		track->open.name = thread->name;
-	else if (track->open.state == SPAN_UNTRACED)
-		subject->events->trace->untraced_ns += untraced_ns(track, track->open_ns, end_ns);
-	uint32_t *kind = &track->last_kinds[track->open.state];
-	if (memcmp(&subject->events->trace->kinds.items[*kind], &track->open,
-		   sizeof(track->open)) != 0)
-		*kind = builder_kind(subject->events, &track->open);
-	vec_push(&thread->spans, (struct span){ track->open_ns, *kind, other });
+	if (timeline->open.state == SPAN_RUNNING)
+		timeline->open.name = thread->name;
+	else if (timeline->open.state == SPAN_UNTRACED)
+		trace->untraced_ns += untraced_ns(timeline, timeline->open_ns, end_ns);
+	uint32_t *kind = &timeline->last_kinds[timeline->open.state];
+	if (memcmp(&trace->kinds.items[*kind], &timeline->open, sizeof(timeline->open)) != 0)
+		*kind = kind_id(subject->all, &timeline->open);
+	vec_push(&thread->spans, (struct span){ timeline->open_ns, *kind, other });
 	__builtin_prefetch(vec_last(&thread->spans) + SPANS_AHEAD, 1);
-	if (track->role > thread->role)
-		thread->role = track->role;
-	thread->end_ns = track->open_ns = end_ns;
-	track->begun = true;
+	if (timeline->role > thread->role)
+		thread->role = timeline->role;
+	thread->end_ns = timeline->open_ns = end_ns;
+	timeline->begun = true;
 }
 
-static void forget_open_span(const struct subject *subject)
+/* Each of the next three says anew what the open span is, and leaves its start alone. */
+
+static void make_untraced(const struct subject *subject)
 {
 	struct thread *thread = subject->thread;
 	while (thread->samples.count && vec_last(&thread->samples)->span == thread->spans.count)
 		thread->samples.count--;
-	subject->track->open = (struct span_kind){ .state = SPAN_UNTRACED };
-	subject->track->woken_early = false;
+	subject->timeline->open = untraced;
 }
 
-static void open_running(struct track *track, uint32_t cpu)
+static void make_running(struct timeline *timeline, uint32_t cpu)
 {
-	track->open = (struct span_kind){
-		.state = SPAN_RUNNING, .flags = target_flag(track), .letter = 'R', .cpu = cpu
-	};
-	track->woken_early = false;
+	timeline->open = (struct span_kind){ .state = SPAN_RUNNING,
+					     .end = CHAIN_END_RUNNING,
+					     .flags = target_flag(timeline),
+					     .letter = 'R',
+					     .cpu = cpu };
 }
 
-/* The run-queue wait after a sleep keeps the sleep's name, stack and state. */
-static void open_runnable(struct track *track, uint8_t flags)
+/* A wait for a CPU keeps the name, stack and state letter of the switch-out that led to it. */
+static void make_runnable(struct timeline *timeline, uint8_t flags)
 {
-	track->open = (struct span_kind){ .state = SPAN_RUNNABLE,
-					  .flags = flags,
-					  .letter = track->open.letter,
-					  .name = track->open.name,
-					  .stack = track->open.stack };
-	track->woken_early = false;
+	timeline->open = (struct span_kind){ .state = SPAN_RUNNABLE,
+					     .end = CHAIN_END_RUNNABLE,
+					     .flags = flags,
+					     .letter = timeline->open.letter,
+					     .name = timeline->open.name,
+					     .stack = timeline->open.stack };
 }
 
-/* A sleep that was woken before it began, and not again, was a wait for a CPU all along. */
-static void settle_early_wake(struct track *track)
+/* Closes the open span as `state`, which is what it has turned out to be. */
+static inline void close_span_as(const struct subject *subject, enum span_state state,
+				 uint64_t end_ns, uint32_t cpu_holder)
 {
-	if (track->open.state == SPAN_ASLEEP && track->woken_early)
-		open_runnable(track, track->open.flags);
+	struct timeline *timeline = subject->timeline;
+	if (state == SPAN_UNTRACED)
+		make_untraced(subject);
+	else if (state == SPAN_RUNNABLE && timeline->open.state == SPAN_ASLEEP)
+		make_runnable(timeline, timeline->open.flags);
+	close_span(subject, end_ns, state == SPAN_RUNNABLE ? cpu_holder : 0);
 }
 
-/* The thread shows that it is on a CPU, though no switch may have put it there. */
+/* The thread is on a CPU, although no switch may have put it there. */
+static inline void apply_sighting(const struct subject *subject, enum sleep_sighting sighting,
+				  uint64_t time_ns, uint32_t cpu)
+{
+	if (sighting == SIGHTING_EXPECTED)
+		return;
+	if (sighting == SIGHTING_AFTER_GAP)
+		close_span_as(subject, SPAN_UNTRACED, time_ns, 0);
+	make_running(subject->timeline, cpu);
+}
+
 static inline void own_event(const struct subject *subject, uint64_t time_ns, uint32_t cpu)
 {
-	struct track *track = subject->track;
-	if (track->open.state == SPAN_RUNNING) {
-		track->woken_early = false;
-		return;
-	}
-	settle_early_wake(track);
-	if (track->open.state != SPAN_RUNNABLE || track->open.flags & SPAN_PREEMPTED) {
-		forget_open_span(subject);
-		close_span(subject, time_ns, 0);
-	}
-	open_running(track, cpu);
+	time_ns = advance_timeline(subject->timeline, time_ns);
+	apply_sighting(subject, sleep_seen_running(&subject->timeline->sleep), time_ns, cpu);
 }
 
 static void switch_out(const struct subject *subject, uint64_t time_ns,
 		       const struct event_switch *event)
 {
-	struct track *track = subject->track;
-	bool woken_early = track->open.state == SPAN_RUNNING && track->woken_early &&
-			   time_ns - track->early_wake_ns <= EARLY_WAKE_NS;
-	own_event(subject, time_ns, event->flags & EVENT_BACKDATED ? CPU_UNKNOWN : event->cpu);
+	struct timeline *timeline = subject->timeline;
+	apply_sighting(subject, sleep_switch_out(&timeline->sleep, time_ns, event->state), time_ns,
+		       event->flags & EVENT_BACKDATED ? CPU_UNKNOWN : event->cpu);
+	enum span_state state = timeline->sleep.now;
 	close_span(subject, time_ns, 0);
-	track->switched_out = true;
-	track->open = (struct span_kind){ .flags = target_flag(track),
-					  .letter = event->state,
-					  .name = subject->thread->name,
-					  .stack = event->stack };
-	switch (event->state) {
-	case 'X':
-	case 'Z':
-	case 'x':
+	timeline->ever_switched_out = true;
+	timeline->open = (struct span_kind){ .state = state,
+					     .flags = target_flag(timeline),
+					     .letter = event->state,
+					     .name = subject->thread->name,
+					     .stack = event->stack };
+	if (state == SPAN_ASLEEP) {
+		timeline->open.end = CHAIN_END_WAKER_UNKNOWN;
+		timeline->open.object = event->object;
+		timeline->open.owner_tid = event->owner_tid;
+	} else if (state == SPAN_RUNNABLE) {
+		make_runnable(timeline, timeline->open.flags | SPAN_PREEMPTED);
+	} else {
 		subject->thread->flags |= THREAD_EXITED;
-		break;
-	case 'R':
-		open_runnable(track, track->open.flags | SPAN_PREEMPTED);
-		break;
-	default:
-		track->open.state = SPAN_ASLEEP;
-		track->open.wake = WAKE_BY_UNKNOWN;
-		track->open.object = event->object;
-		track->open.owner_tid = event->owner_tid;
-		track->woken_early = woken_early;
 	}
 }
 
 static void switch_in(const struct subject *subject, uint64_t time_ns,
 		      const struct event_switch *event)
 {
-	struct track *track = subject->track;
-	bool past = event->flags & EVENT_BACKDATED;
-	settle_early_wake(track);
-	if (track->open.state == SPAN_RUNNING)
-		forget_open_span(subject);
-	uint32_t holder = past ? THREAD_UNKNOWN : event->prev;
-	close_span(subject, time_ns, track->open.state == SPAN_RUNNABLE ? holder : 0);
-	open_running(track, past ? CPU_UNKNOWN : event->cpu);
+	bool backdated = event->flags & EVENT_BACKDATED;
+	close_span_as(subject, sleep_switch_in(&subject->timeline->sleep), time_ns,
+		      backdated ? THREAD_UNKNOWN : event->prev);
+	make_running(subject->timeline, backdated ? CPU_UNKNOWN : event->cpu);
 }
 
-void events_switch(struct events *events, const struct event_switch *event)
+void timelines_switch(struct timelines *timelines, const struct event_switch *event)
 {
-	uint64_t time_ns = advance_clock(events, event->time_ns, event->flags);
-	events->trace->events++;
-	events->trace->switches++;
+	uint64_t time_ns = advance_clock(timelines, event->time_ns, event->flags);
+	timelines->trace->events++;
+	timelines->trace->switches++;
 	if (event->cpu < MAX_CPUS && !(event->flags & EVENT_BACKDATED))
-		*vec_slot(&events->thread_on_cpu, event->cpu) = event->next;
+		*vec_slot(&timelines->thread_on_cpu, event->cpu) = event->next;
 
 	struct subject subject;
-	if (find_subject(events, event->prev, &subject))
-		switch_out(&subject, advance_track(subject.track, time_ns), event);
-	if (find_subject(events, event->next, &subject))
-		switch_in(&subject, advance_track(subject.track, time_ns), event);
+	if (find_subject(timelines, event->prev, &subject))
+		switch_out(&subject, advance_timeline(subject.timeline, time_ns), event);
+	if (find_subject(timelines, event->next, &subject))
+		switch_in(&subject, advance_timeline(subject.timeline, time_ns), event);
 }
 
-static uint32_t find_waker(const struct events *events, const struct event_wake *event)
+static uint32_t find_waker(const struct timelines *all, const struct event_wake *event)
 {
-	if (event->waker != THREAD_UNKNOWN || event->cpu >= events->thread_on_cpu.count)
+	if (event->waker != THREAD_UNKNOWN || event->cpu >= all->thread_on_cpu.count)
 		return event->waker;
-	uint32_t thread = events->thread_on_cpu.items[event->cpu];
+	uint32_t thread = all->thread_on_cpu.items[event->cpu];
 	if (thread == THREAD_IDLE || thread == THREAD_UNKNOWN ||
-	    events->trace->threads.items[thread].flags & THREAD_EXITED ||
-	    events->tracks.items[thread].joined)
+	    all->trace->threads.items[thread].flags & THREAD_EXITED ||
+	    all->by_thread.items[thread].joined)
 		return THREAD_UNKNOWN;
 	return thread;
 }
@@ -211,128 +289,146 @@ static uint32_t find_waker(const struct events *events, const struct event_wake 
 static void end_sleep(const struct subject *subject, uint64_t time_ns,
 		      const struct event_wake *event, uint32_t waker)
 {
-	struct events *events = subject->events;
-	struct span_kind *sleep = &subject->track->open;
-	struct verdict verdict = builder_judge_wake(events, event->stack, waker == THREAD_IDLE);
+	struct span_kind *sleep = &subject->timeline->open;
+	struct wake_verdict verdict =
+		wake_verdicts_get(&subject->all->verdicts, event->stack, waker == THREAD_IDLE);
 	if (event->flags & EVENT_WAKER_UNKNOWN ||
-	    (verdict.source == WAKE_BY_THREAD && waker == THREAD_UNKNOWN))
-		verdict = (struct verdict){ .source = WAKE_BY_UNKNOWN };
-	sleep->wake = verdict.source;
+	    (verdict.end == CHAIN_END_NONE && waker == THREAD_UNKNOWN))
+		verdict = (struct wake_verdict){ .end = CHAIN_END_WAKER_UNKNOWN };
+	sleep->end = verdict.end;
 	sleep->wake_stack = verdict.stack;
-	if (verdict.source == WAKE_BY_THREAD)
-		sleep->waker_name = events->trace->threads.items[waker].name;
-	close_span(subject, time_ns, verdict.source == WAKE_BY_THREAD ? waker : 0);
+	if (verdict.end == CHAIN_END_NONE)
+		sleep->waker_name = subject->all->trace->threads.items[waker].name;
+	close_span(subject, time_ns, verdict.end == CHAIN_END_NONE ? waker : 0);
 	bool forked = sleep->flags & SPAN_NOT_STARTED;
-	open_runnable(subject->track,
-		      forked ? target_flag(subject->track) : sleep->flags | SPAN_CONTINUES);
+	make_runnable(subject->timeline,
+		      forked ? target_flag(subject->timeline) : sleep->flags | SPAN_CONTINUES);
 }
 
-static void open_not_started(const struct subject *subject, uint32_t parent)
+/* A new thread counts as asleep until its fork, so that a chain can go on through its parent. */
+static void make_not_started(const struct subject *subject, uint32_t parent)
 {
-	subject->track->open = (struct span_kind){ .state = SPAN_ASLEEP,
-						   .flags = SPAN_NOT_STARTED,
-						   .letter = 'R',
-						   .name = subject->thread->name,
-						   .stack = subject->events->not_started_stack };
+	subject->timeline->sleep = (struct sleep_state){ .now = SPAN_ASLEEP };
+	subject->timeline->open = (struct span_kind){ .state = SPAN_ASLEEP,
+						      .flags = SPAN_NOT_STARTED,
+						      .letter = 'R',
+						      .name = subject->thread->name,
+						      .stack = subject->all->not_started_stack };
 	if (!subject->thread->parent && parent != THREAD_UNKNOWN)
 		subject->thread->parent = parent;
 }
 
-void events_wake(struct events *events, const struct event_wake *event)
+void timelines_wake(struct timelines *timelines, const struct event_wake *event)
 {
-	uint64_t time_ns = advance_clock(events, event->time_ns, event->flags);
-	events->trace->events++;
-	events->trace->wakes++;
+	uint64_t time_ns = advance_clock(timelines, event->time_ns, event->flags);
+	timelines->trace->events++;
+	timelines->trace->wakes++;
 
 	struct subject subject;
-	uint32_t waker = find_waker(events, event);
-	bool vouched = !(event->flags & EVENT_BACKDATED) && find_subject(events, waker, &subject);
-	if (vouched)
-		own_event(&subject, advance_track(subject.track, time_ns), event->cpu);
-	if (!find_subject(events, event->wakee, &subject))
+	uint32_t waker = find_waker(timelines, event);
+	bool confirmed =
+		!(event->flags & EVENT_BACKDATED) && find_subject(timelines, waker, &subject);
+	if (confirmed)
+		own_event(&subject, time_ns, event->cpu);
+	if (!find_subject(timelines, event->wakee, &subject))
 		return;
 
-	struct track *track = subject.track;
-	if (event->flags & EVENT_NEW_THREAD && !track->begun)
-		open_not_started(&subject, waker);
-	if (track->open.state == SPAN_ASLEEP) {
-		end_sleep(&subject, advance_track(track, time_ns), event, waker);
-		if (!vouched && vec_last(&subject.thread->spans)->other)
-			vec_push(&events->unvouched,
-				 (struct span_place){ event->wakee,
-						      subject.thread->spans.count - 1 });
-	} else if (track->open.state == SPAN_RUNNING && waker != event->wakee) {
-		track->woken_early = true;
-		track->early_wake_ns = advance_track(track, time_ns);
-	}
+	struct timeline *timeline = subject.timeline;
+	if (event->flags & EVENT_NEW_THREAD && !timeline->begun)
+		make_not_started(&subject, waker);
+	if (time_ns < timeline->last_ns)
+		time_ns = timeline->last_ns;
+	enum sleep_wake_effect effect =
+		sleep_wake(&timeline->sleep, time_ns, waker == event->wakee);
+	if (effect != WAKE_IGNORED)
+		timeline->last_ns = time_ns;
+	if (effect != WAKE_ENDS_SLEEP)
+		return;
+	end_sleep(&subject, time_ns, event, waker);
+	if (!confirmed && vec_last(&subject.thread->spans)->other)
+		vec_push(&timelines->unconfirmed_wakes,
+			 (struct span_place){ event->wakee, subject.thread->spans.count - 1 });
 }
 
-void events_sample(struct events *events, uint64_t time_ns, uint32_t thread, uint32_t stack)
+void timelines_sample(struct timelines *timelines, uint64_t time_ns, uint32_t thread,
+		      uint32_t stack)
 {
-	time_ns = advance_clock(events, time_ns, 0);
-	events->trace->events++;
-	events->trace->samples++;
+	time_ns = advance_clock(timelines, time_ns, 0);
+	timelines->trace->events++;
+	timelines->trace->samples++;
 	struct subject subject;
-	if (!find_subject(events, thread, &subject))
+	if (!find_subject(timelines, thread, &subject))
 		return;
-	own_event(&subject, advance_track(subject.track, time_ns), CPU_UNKNOWN);
+	own_event(&subject, time_ns, CPU_UNKNOWN);
 	vec_push(&subject.thread->samples,
 		 (struct sample){ time_ns, stack, subject.thread->spans.count });
 }
 
-void events_seen(struct events *events, uint64_t time_ns, uint32_t thread)
+void timelines_seen(struct timelines *timelines, uint64_t time_ns, uint32_t thread)
 {
-	time_ns = advance_clock(events, time_ns, 0);
+	time_ns = advance_clock(timelines, time_ns, 0);
 	struct subject subject;
-	if (find_subject(events, thread, &subject))
-		own_event(&subject, advance_track(subject.track, time_ns), CPU_UNKNOWN);
+	if (find_subject(timelines, thread, &subject))
+		own_event(&subject, time_ns, CPU_UNKNOWN);
 }
 
-void events_lost(struct events *events, uint32_t thread)
+void timelines_lost(struct timelines *timelines, uint32_t thread)
 {
 	struct subject subject;
-	if (find_subject(events, thread, &subject))
-		forget_open_span(&subject);
-}
-
-void events_lost_before(struct events *events, uint64_t time_ns)
-{
-	for (uint32_t thread = 1; thread < events->tracks.count; thread++)
-		if (events->tracks.items[thread].open_ns < time_ns)
-			events_lost(events, thread);
-}
-
-void timeline_finish(struct events *events, uint32_t thread)
-{
-	struct subject subject;
-	if (!find_subject(events, thread, &subject))
+	if (!find_subject(timelines, thread, &subject))
 		return;
-	struct track *track = subject.track;
-	settle_early_wake(track);
-	enum span_state state = track->open.state;
-	/* Perf may have watched only some threads or CPUs, and so missed what came next. */
-	if (!events->trace->from_capture &&
-	    (state == SPAN_RUNNABLE || (state == SPAN_RUNNING && !track->switched_out)))
-		forget_open_span(&subject);
-	else if (state == SPAN_ASLEEP)
-		track->open.flags |= SPAN_NEVER_WOKEN;
-	close_span(&subject, events->trace->end_ns,
-		   track->open.state == SPAN_RUNNABLE ? THREAD_UNKNOWN : 0);
+	subject.timeline->sleep = (struct sleep_state){ 0 };
+	make_untraced(&subject);
 }
 
-bool timeline_join(struct events *events, uint32_t thread, uint32_t later)
+void timelines_lost_before(struct timelines *timelines, uint64_t time_ns)
+{
+	for (uint32_t thread = 1; thread < timelines->by_thread.count; thread++)
+		if (timelines->by_thread.items[thread].open_ns < time_ns)
+			timelines_lost(timelines, thread);
+}
+
+/* Closes the last span of a thread at the trace's present end. */
+static void finish_timeline(struct timelines *all, uint32_t thread)
+{
+	struct subject subject;
+	if (!find_subject(all, thread, &subject))
+		return;
+	struct timeline *timeline = subject.timeline;
+	enum span_state state = sleep_settled(&timeline->sleep);
+	/* Perf may have watched only some threads or CPUs, and so have missed what came next. */
+	if (!all->trace->from_capture &&
+	    (state == SPAN_RUNNABLE || (state == SPAN_RUNNING && !timeline->ever_switched_out))) {
+		state = SPAN_UNTRACED;
+	} else if (state == SPAN_ASLEEP) {
+		timeline->open.flags |= SPAN_NEVER_WOKEN;
+		timeline->open.end = CHAIN_END_NEVER_WOKEN;
+	}
+	close_span_as(&subject, state, all->trace->end_ns, THREAD_UNKNOWN);
+}
+
+void timelines_end_unseen(struct timelines *timelines, uint32_t thread)
+{
+	timelines_lost(timelines, thread);
+	finish_timeline(timelines, thread);
+	timelines->trace->threads.items[thread].flags |= THREAD_EXITED;
+}
+
+bool timelines_join(struct timelines *timelines, uint32_t thread, uint32_t later)
 {
 	struct subject head, tail;
-	if (!find_subject(events, thread, &head) || !find_subject(events, later, &tail) ||
-	    head.track->open.state != SPAN_RUNNING || !tail.track->begun)
+	if (!find_subject(timelines, thread, &head) || !find_subject(timelines, later, &tail) ||
+	    head.timeline->open.state != SPAN_RUNNING || !tail.timeline->begun)
 		return false;
+	/* The first span of `later` is the time before it was seen, which the other's spans fill.
+	 */
 	const struct span *unseen = tail.thread->spans.items;
 	uint64_t seam_ns = span_end_ns(tail.thread, unseen);
-	if (span_kind(events->trace, unseen)->state != SPAN_UNTRACED ||
-	    seam_ns <= head.track->last_ns)
+	if (span_kind(timelines->trace, unseen)->state != SPAN_UNTRACED ||
+	    seam_ns <= head.timeline->last_ns)
 		return false;
 
-	events->trace->untraced_ns -= untraced_ns(tail.track, unseen->start_ns, seam_ns);
+	timelines->trace->untraced_ns -= untraced_ns(tail.timeline, unseen->start_ns, seam_ns);
 	close_span(&head, seam_ns, 0);
 	uint32_t shift = head.thread->spans.count - 1;
 	for (size_t i = 1; i < tail.thread->spans.count; i++)
@@ -340,17 +436,57 @@ bool timeline_join(struct events *events, uint32_t thread, uint32_t later)
 	vec_foreach (sample, &tail.thread->samples)
 		vec_push(&head.thread->samples,
 			 (struct sample){ sample->time_ns, sample->stack, sample->span + shift });
-	vec_foreach (place, &events->unvouched)
+	vec_foreach (place, &timelines->unconfirmed_wakes)
 		if (place->thread == later)
 			*place = (struct span_place){ thread, place->span + shift };
 	head.thread->tid_since_ns = seam_ns;
 	head.thread->name = tail.thread->name;
-	tail.track->switched_out |= head.track->switched_out;
-	*head.track = *tail.track;
+	tail.timeline->ever_switched_out |= head.timeline->ever_switched_out;
+	*head.timeline = *tail.timeline;
 
-	*tail.track = (struct track){ .role = ROLE_NAMED, .joined = thread };
+	*tail.timeline =
+		(struct timeline){ .open = untraced, .role = ROLE_NAMED, .joined = thread };
 	tail.thread->role = ROLE_NAMED;
 	tail.thread->spans.count = tail.thread->samples.count = 0;
-	events->any_joined = true;
+	timelines->any_joined = true;
 	return true;
+}
+
+/* Spans that name a thread which was joined to another must name that other. */
+static void redirect_joined_threads(struct timelines *all)
+{
+	vec_foreach (thread, &all->trace->threads)
+		vec_foreach (span, &thread->spans)
+			while (span->other != THREAD_UNKNOWN &&
+			       all->by_thread.items[span->other].joined)
+				span->other = all->by_thread.items[span->other].joined;
+}
+
+/*
+ * Forgets a waker whose own timeline says that it was asleep at that moment, until a thread woke
+ * it. Believing such a wake could make a chain lead in a circle.
+ */
+static void check_waker(struct timelines *all, struct span_place place)
+{
+	const struct trace *trace = all->trace;
+	struct thread *thread = &trace->threads.items[place.thread];
+	struct span *span = &thread->spans.items[place.span];
+	uint64_t wake_ns = span_end_ns(thread, span);
+	const struct span *wakers = thread_span_at(&trace->threads.items[span->other], wake_ns - 1);
+	if (!wakers || !span_has_waker(trace, wakers))
+		return;
+	struct span_kind kind = *span_kind(trace, span);
+	kind.end = CHAIN_END_WAKER_UNKNOWN;
+	kind.wake_stack = kind.waker_name = span->other = 0;
+	span->kind = kind_id(all, &kind);
+}
+
+void timelines_finish(struct timelines *timelines)
+{
+	for (uint32_t thread = 1; thread < timelines->by_thread.count; thread++)
+		finish_timeline(timelines, thread);
+	if (timelines->any_joined)
+		redirect_joined_threads(timelines);
+	vec_foreach (place, &timelines->unconfirmed_wakes)
+		check_waker(timelines, *place);
 }

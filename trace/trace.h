@@ -1,49 +1,47 @@
 /*
- * What every thread did and when: the result of sources/load.h, and the input of
- * collapse/chains/chains.h. It does not change once loaded. Times are on the input's own clock.
+ * A trace says what every thread did, and when. Every input that has events is read into one (see
+ * sources/load.h), and it does not change afterwards. Times are on the input's own clock.
  *
+ * Each thread has a timeline, which is a run of spans without gaps. In each span the thread was
+ * running, waiting for a CPU, asleep or untraced. A sleep that a thread ended names that waker.
  * Whatever the input, following wakers from any thread at any one time never leads in a circle.
  */
 #pragma once
 
-#include "base/kernel_frames.h"
+#include "trace/chain_end.h"
 #include "trace/object.h"
+#include "trace/sleep_rules.h"
 #include "trace/stacks.h"
 
-/* Threads count from 1. Both of these stand where a thread is expected, and are none. */
+/* Threads count from 1. These two may stand where a thread is expected, but have no timeline. */
 #define THREAD_IDLE 0
 #define THREAD_UNKNOWN UINT32_MAX
 
 #define CPU_UNKNOWN UINT32_MAX
 
-enum span_state {
-	SPAN_UNTRACED,
-	SPAN_RUNNING,
-	SPAN_RUNNABLE,
-	SPAN_ASLEEP,
-};
-
 enum span_flag {
-	SPAN_TARGET = 1,       /* its thread was a target, so that it lands in a line */
-	SPAN_PREEMPTED = 2,    /* runnable, and not after a wake */
-	SPAN_CONTINUES = 4,    /* runnable, and one wait with the sleep that is the span before */
-	SPAN_NEVER_WOKEN = 8,  /* asleep when the trace ended */
-	SPAN_NOT_STARTED = 16, /* asleep until it was forked; never SPAN_TARGET */
+	SPAN_TARGET = 1,       /* its thread was a target, so its time lands in a folded line */
+	SPAN_PREEMPTED = 2,    /* it is runnable because it lost its CPU, and not after a wake */
+	SPAN_CONTINUES = 4,    /* it is runnable, and forms one wait with the sleep before it */
+	SPAN_NEVER_WOKEN = 8,  /* it was still asleep when the trace ended */
+	SPAN_NOT_STARTED = 16, /* it is the "sleep" before a thread's fork; never SPAN_TARGET */
 };
 
-/* What many spans have in common. Fields that do not apply are 0. */
+/* All that a span has in common with many others, stored once. What does not apply is 0. */
 struct span_kind {
-	uint8_t state;       /* enum span_state */
-	uint8_t flags;       /* enum span_flag */
-	char letter;         /* the ps state at the switch-out; R if running */
-	uint8_t wake;        /* asleep: enum wake_source; WAKE_BY_UNKNOWN if never woken */
-	uint32_t name;       /* the thread's, at the switch-out */
-	uint32_t stack;      /* asleep or runnable: at the switch-out */
-	uint32_t wake_stack; /* asleep: the waker's, without an interrupted bystander's frames */
-	uint32_t waker_name; /* asleep, WAKE_BY_THREAD */
-	uint32_t object;     /* asleep: what it waited on */
-	uint32_t owner_tid;  /* asleep on a OBJECT_MUTEX: who held it at first */
-	uint32_t cpu;        /* running: perhaps CPU_UNKNOWN */
+	uint8_t state; /* enum span_state */
+	uint8_t flags; /* enum span_flag */
+	char letter;   /* the ps state at the switch-out, or R if it is running */
+	/* How a chain that reaches this span ends: CHAIN_END_NONE if it goes on through a waker. */
+	uint8_t end;
+	uint32_t name;  /* the thread's name at the switch-out */
+	uint32_t stack; /* its stack at the switch-out, if it is asleep or runnable */
+	/* The next four describe a sleep. */
+	uint32_t wake_stack; /* the wake's stack, without an interrupted bystander's frames */
+	uint32_t waker_name; /* the waker's name at the wake, if a thread woke it */
+	uint32_t object;     /* what it slept on */
+	uint32_t owner_tid;  /* who held that when the sleep began, if it is a mutex */
+	uint32_t cpu;        /* where it ran, if it is running; may be CPU_UNKNOWN */
 };
 
 /* A span lasts until the next one starts, which may be at once. */
@@ -51,13 +49,16 @@ struct span {
 	uint64_t start_ns;
 	uint32_t kind; /* see span_kind() */
 	/*
-	 * Asleep and WAKE_BY_THREAD: the waker. Runnable: who had the CPU until this thread got it,
-	 * THREAD_IDLE or THREAD_UNKNOWN.
+	 * For a sleep that a thread ended, this is the waker. For a runnable span it is whoever had
+	 * the CPU until this thread got it, which may be THREAD_IDLE or THREAD_UNKNOWN.
 	 */
 	uint32_t other;
 };
 
-/* It owns its span's time since the sample before; a span's last also owns the rest. */
+/*
+ * A CPU sample stands for the time since the sample before it, or since the start of its span. The
+ * last sample of a span also stands for the rest of that span.
+ */
 struct sample {
 	uint64_t time_ns;
 	uint32_t stack;
@@ -77,14 +78,15 @@ enum thread_flag {
 };
 
 struct thread {
-	uint32_t pid, tid;  /* the last that it had; 0 if unknown */
-	uint32_t first_tid; /* before tid_since_ns, when an exec gave it the leader's */
+	uint32_t pid, tid; /* the last that it had, or 0 if they are unknown */
+	/* If an exec gave it the leader's id at tid_since_ns, this is the id that it had before. */
+	uint32_t first_tid;
 	uint64_t tid_since_ns;
-	uint32_t parent; /* a thread, or 0 */
-	uint32_t name;   /* the last that it had */
-	uint32_t role;   /* the highest that it had */
-	uint32_t flags;
-	/* With no gaps from the trace's start to end_ns. A thread that is only named has none. */
+	uint32_t parent;       /* the thread that forked it, or 0 */
+	uint32_t name;         /* the last that it had */
+	enum thread_role role; /* the highest that it had */
+	uint32_t flags;        /* enum thread_flag */
+	/* They cover the time from the trace's start to end_ns. A ROLE_NAMED thread has none. */
 	VEC(struct span) spans;
 	uint64_t end_ns;
 	VEC(struct sample) samples;
@@ -99,7 +101,7 @@ struct thread_name {
 struct trace {
 	const char *input_name;
 	bool from_capture;
-	/* "" or 0 where the input does not say. `target` is for people: "pid 812". */
+	/* These are "" or 0 where the input does not say. `target` is for people: "pid 812". */
 	const char *host, *kernel_release, *target;
 	uint64_t start_realtime_ns;
 	uint32_t cpus, sample_hz;
@@ -107,16 +109,16 @@ struct trace {
 
 	uint64_t start_ns, end_ns;
 	uint64_t events, switches, wakes, samples, lost_events, lost_stacks;
-	uint64_t untraced_ns; /* of target threads */
+	uint64_t untraced_ns; /* summed over the target threads */
 	VEC(char *) notes;    /* what the user should know about the input, a sentence each */
 
-	/* By id. Item 0 of each is there and stands for none. */
+	/* These are indexed by id. Item 0 of each exists, and stands for none. */
 	VEC(struct thread) threads;
 	VEC(struct thread_name) names;
 	VEC(struct trace_object) objects;
 	VEC(struct span_kind) kinds;
 	struct stacks stacks;
-	struct interner texts; /* holds the strings above */
+	struct interner texts; /* owns the strings above */
 };
 
 /* Takes NULL too. */
@@ -136,8 +138,7 @@ static inline uint64_t span_end_ns(const struct thread *thread, const struct spa
 /* Whether it is a sleep that a thread ended, so that a chain goes on through `other`. */
 static inline bool span_has_waker(const struct trace *trace, const struct span *span)
 {
-	const struct span_kind *kind = span_kind(trace, span);
-	return kind->state == SPAN_ASLEEP && kind->wake == WAKE_BY_THREAD;
+	return span_kind(trace, span)->end == CHAIN_END_NONE;
 }
 
 static inline uint32_t thread_tid_at(const struct thread *thread, uint64_t time_ns)
@@ -154,8 +155,8 @@ uint64_t trace_wait_ns(const struct trace *trace, const struct thread *thread,
 /* How good the stacks are, over the time that target threads slept. */
 struct trace_quality {
 	uint64_t asleep_ns;
-	uint64_t whole_ns;               /* in a stack that is there and not truncated */
-	uint64_t frames, unnamed_frames; /* counted once for each sleep */
+	uint64_t whole_ns; /* the part of that whose stack is neither missing nor truncated */
+	uint64_t frames, unnamed_frames; /* a frame counts once for each sleep that it is in */
 };
 
 struct trace_quality trace_quality(const struct trace *trace);

@@ -118,19 +118,19 @@ static uint32_t sleep_link(struct ledger *ledger, const struct span_kind *kind, 
 	struct link link = { .stack = display_stack(&ledger->display, kind->stack) };
 	if (!ledger->options->brief)
 		link.wake_stack = display_stack(&ledger->display, kind->wake_stack);
-	if (kind->wake == WAKE_BY_THREAD) {
+	if (kind->end == CHAIN_END_NONE) {
 		uint32_t merged = display_merged_name(&ledger->display, kind->waker_name);
 		link.kind = LINK_HOP;
 		link.waker = waker ? waker : merged;
 		return links_add_hop(&ledger->links, link, merged);
 	}
-	if (kind->wake == WAKE_BY_UNKNOWN) {
+	if (!chain_end_is_interrupt(kind->end)) {
 		link.kind = kind->flags & SPAN_NEVER_WOKEN ? LINK_NEVER_WOKEN : LINK_WAKER_UNKNOWN;
 	} else {
 		link.kind = LINK_INTERRUPT;
-		link.interrupt = kind->wake;
+		link.interrupt = kind->end;
 	}
-	link.end = chain_end_of_kind(kind);
+	link.end = kind->end;
 	link.object = ledger->options->details ? kind->object : 0;
 	return links_add(&ledger->links, link);
 }

@@ -50,9 +50,10 @@ static void add_own_lines(struct ledger *ledger, uint32_t thread)
 	unsigned states = views[ledger->options->view].states;
 	bool swept = follows_wakers(ledger->options);
 
-	struct rewind reader = rewind_from(&trace->threads.items[thread], selection->to_ns);
+	struct reverse_cursor reader =
+		reverse_cursor_from(&trace->threads.items[thread], selection->to_ns);
 	while (reader.time_ns > selection->from_ns) {
-		struct piece piece = rewind_peek(&reader, selection->from_ns);
+		struct piece piece = reverse_cursor_peek(&reader, selection->from_ns);
 		uint64_t ns = reader.time_ns - piece.start_ns;
 		reader.time_ns = piece.start_ns;
 		if (!piece.span)
@@ -76,7 +77,7 @@ struct chains *chains_build(const struct trace *trace, const struct chain_option
 	struct ledger ledger;
 	ledger_init(&ledger, trace, options);
 	for (uint32_t thread = 1; thread < trace->threads.count; thread++)
-		if (trace->threads.items[thread].role == CAPTURE_TARGET)
+		if (trace->threads.items[thread].role == ROLE_TARGET)
 			add_own_lines(&ledger, thread);
 	if (follows_wakers(options))
 		sweep_sleeps(&ledger);

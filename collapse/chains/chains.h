@@ -62,7 +62,7 @@ enum link_kind {
 /* One activity of a chain. Chains share their far ends. */
 struct link {
 	enum link_kind kind;
-	enum wake_source interrupt; /* LINK_INTERRUPT */
+	enum chain_end interrupt;   /* LINK_INTERRUPT */
 	enum chain_end end;         /* CHAIN_END_NONE in a hop, and in the offcpu view */
 	uint32_t stack, wake_stack; /* in the chains' own table, both root first */
 	uint32_t waker;             /* LINK_HOP: see chains_name() */

@@ -14,7 +14,8 @@ void forest_init(struct forest *forest, struct ledger *ledger)
 	*forest = (struct forest){ .ledger = ledger, .prefixes.links = &ledger->links };
 	forest->nodes = xcalloc(trace->threads.count, sizeof(*forest->nodes));
 	for (size_t i = 0; i < trace->threads.count; i++)
-		forest->nodes[i].reader = rewind_from(&trace->threads.items[i], trace->end_ns);
+		forest->nodes[i].reader =
+			reverse_cursor_from(&trace->threads.items[i], trace->end_ns);
 }
 
 void forest_deinit(struct forest *forest)
@@ -38,7 +39,7 @@ static void catch_up(struct forest *forest, uint32_t thread, uint64_t time_ns)
 	if (!node->tally.open_marks)
 		node->reader.time_ns = time_ns;
 	while (node->reader.time_ns > time_ns) {
-		struct piece piece = rewind_peek(&node->reader, time_ns);
+		struct piece piece = reverse_cursor_peek(&node->reader, time_ns);
 		uint32_t chain = ledger->untraced;
 		if (piece.span && span_kind(ledger->trace, piece.span)->state == SPAN_RUNNING)
 			chain = ledger_running_link(ledger, piece.sampled_stack);
@@ -74,7 +75,7 @@ void forest_reach_wake(struct forest *forest, uint32_t thread, const struct span
 			return;
 		hang(forest, thread, sleep, head, time_ns);
 		thread = sleep->other;
-		sleep = rewind_peek(&forest->nodes[thread].reader, 0).span;
+		sleep = reverse_cursor_peek(&forest->nodes[thread].reader, 0).span;
 		if (!sleep || !span_has_waker(forest->ledger->trace, sleep))
 			return;
 	}

@@ -25,7 +25,7 @@ struct node {
 	uint64_t start_ns;        /* of that sleep */
 	uint64_t mark;            /* in its waker's tally */
 	uint32_t waker, hop, head;
-	struct rewind reader;
+	struct reverse_cursor reader;
 	struct tally tally;
 	struct shortcut shortcut;
 };

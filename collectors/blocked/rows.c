@@ -5,9 +5,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/intern.h"
-#include "base/kernel_frames.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "trace/wake_stack.h"
 
 struct party {
 	const char *name;
@@ -49,7 +49,7 @@ static const char *ending_label(const struct sums_row *row, const shown_stack *k
 	for (size_t i = 0; i < kernel->count; i++)
 		frames[i] = kernel->items[i].name;
 	size_t kept;
-	return wake_source_label(wake_source_of(frames, kernel->count, true, &kept));
+	return chain_ends[wake_stack_judge(frames, kernel->count, true, &kept)].label;
 }
 
 static void show_row(struct printer *printer, const struct sums_row *row)

@@ -32,7 +32,7 @@ struct walk {
 
 static bool is_own(const struct walk *walk, uint32_t thread)
 {
-	return walk->trace->threads.items[thread].role == CAPTURE_TARGET;
+	return walk->trace->threads.items[thread].role == ROLE_TARGET;
 }
 
 static bool ended_by_exit(struct walk *walk, const struct span *sleep)

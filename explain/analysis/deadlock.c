@@ -46,7 +46,7 @@ static void note_sleep(struct search *search, const struct thread *thread, const
 	if (kind->flags & SPAN_NEVER_WOKEN || killed) {
 		if (!stuck->sleep || span_ns(thread, stuck->sleep) < span_ns(thread, sleep))
 			stuck->sleep = sleep;
-	} else if (kind->wake != WAKE_BY_IRQ_TIMER && *unlocked_ns < span_end_ns(thread, sleep)) {
+	} else if (kind->end != CHAIN_END_TIMER && *unlocked_ns < span_end_ns(thread, sleep)) {
 		*unlocked_ns = span_end_ns(thread, sleep);
 	}
 }

@@ -42,7 +42,7 @@ static enum ending ending_of_kind(const struct span_kind *kind)
 	if (kind->state == SPAN_UNTRACED)
 		return ENDING_UNTRACED;
 	return kind->flags & SPAN_NEVER_WOKEN ? ENDING_NEVER_WOKEN
-					      : ending_of_label(wake_source_label(kind->wake));
+					      : ending_of_label(chain_ends[kind->end].label);
 }
 
 struct activity explanation_activity(struct explanation *explanation, uint32_t name,

@@ -125,9 +125,9 @@ static void count_thread(struct ranking *ranking, const struct thread *thread)
 
 static const char *waker_of(const struct explanation *explanation, const struct span_kind *kind)
 {
-	if (kind->wake == WAKE_BY_THREAD)
+	if (kind->end == CHAIN_END_NONE)
 		return explanation_name(explanation, kind->waker_name);
-	return kind->flags & SPAN_NEVER_WOKEN ? "[never woken]" : wake_source_label(kind->wake);
+	return kind->flags & SPAN_NEVER_WOKEN ? "[never woken]" : chain_ends[kind->end].label;
 }
 
 static void add_to_wait(struct explanation *explanation, const struct span_kind *kind,
@@ -185,7 +185,7 @@ static void find_own_times(struct ranking *ranking)
 	for (size_t id = 1; id < explanation->trace->kinds.count; id++) {
 		const struct span_kind *kind = &explanation->trace->kinds.items[id];
 		if (!ranking->sums[id].all_ns || kind->state == SPAN_UNTRACED ||
-		    (kind->state == SPAN_ASLEEP && kind->wake == WAKE_BY_THREAD))
+		    (kind->state == SPAN_ASLEEP && kind->end == CHAIN_END_NONE))
 			continue;
 		struct activity activity = explanation_activity(explanation, kind->name, kind);
 		map_slot(&own_ns, causes_activity(&explanation->causes, &activity))->value +=

@@ -290,7 +290,7 @@ static void add_focus(struct buf *out, const struct explanation *explanation)
 		/* Only target threads have lines of their own. */
 		buf_add_string(out, " --view wall");
 		vec_foreach (thread, &trace->threads)
-			if (thread->role == CAPTURE_TARGET &&
+			if (thread->role == ROLE_TARGET &&
 			    strcmp(explanation_name(explanation, thread->name), cause->subject) ==
 				    0) {
 				add_option(out, "--thread", cause->subject);

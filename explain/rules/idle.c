@@ -104,7 +104,7 @@ static void find_sites(struct idle *idle)
 			entry->value = add_site(idle, thread, kind);
 		struct site *site = &idle->sites.items[entry->value];
 		site->sleeps += span_has_waker(trace, span);
-		if (kind->wake == WAKE_BY_IRQ_TIMER)
+		if (kind->end == CHAIN_END_TIMER)
 			site->timed_ns += span_ns(thread, span);
 	}
 }
@@ -175,7 +175,7 @@ static bool is_idle_connection(const struct idle *idle, const struct thread *thr
 			       const struct span *span)
 {
 	const struct span_kind *kind = span_kind(idle->trace, span);
-	if (kind->wake == WAKE_BY_IRQ_TIMER &&
+	if (kind->end == CHAIN_END_TIMER &&
 	    is_awaited(site_of(idle, thread_id(idle->trace, thread), span)))
 		return false;
 	enum side side = side_of_object(&idle->sides, kind->object);
@@ -190,7 +190,7 @@ static bool is_idle_connection(const struct idle *idle, const struct thread *thr
 			return false;
 		return side & SIDE_SERVER || (other == SIDE_CLIENT && side != SIDE_CLIENT);
 	}
-	if (kind->wake == WAKE_BY_IRQ_TIMER || kind->flags & SPAN_NEVER_WOKEN)
+	if (kind->end == CHAIN_END_TIMER || kind->flags & SPAN_NEVER_WOKEN)
 		return side != SIDE_CLIENT;
 	return side == SIDE_SERVER;
 }
@@ -252,7 +252,7 @@ static void note_awaited(struct idle *idle, const struct thread *thread, const s
 		uint64_t end_ns = span_end_ns(waker, span);
 		if (end_ns <= wait->start_ns)
 			return;
-		if (span_is_sleep(trace, span) && span_kind(trace, span)->wake == WAKE_BY_IRQ_TIMER)
+		if (span_is_sleep(trace, span) && span_kind(trace, span)->end == CHAIN_END_TIMER)
 			site_of(idle, wait->other, span)->awaited_ns +=
 				end_ns -
 				(span->start_ns > wait->start_ns ? span->start_ns : wait->start_ns);
@@ -265,7 +265,7 @@ static void judge_naps(struct idle *idle)
 	const struct trace *trace = idle->trace;
 	uint64_t targets = 0, nap_ns = 0, waited_ns = 0;
 	vec_foreach (thread, &trace->threads) {
-		targets += thread->role == CAPTURE_TARGET;
+		targets += thread->role == ROLE_TARGET;
 		/* A server may start a thread for each request. */
 		idle->takes_requests[thread_id(trace, thread)] =
 			thread->flags & THREAD_EXITED && thread->parent &&

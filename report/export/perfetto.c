@@ -15,7 +15,7 @@
 /* Tracks that are no threads get ids that Linux never gives out. */
 enum {
 	PATH_ID = 5000000,
-	INTERRUPT_ID = PATH_ID + 1, /* the process; a track's id is this plus its wake_source */
+	INTERRUPT_ID = PATH_ID + 1, /* the process; a track's id is this plus 2 or more */
 	SPARE_IDS = PATH_ID + 100,  /* plus a thread, if its own id is unknown or taken */
 };
 
@@ -149,16 +149,17 @@ static void write_wake(struct exporter *exporter, uint32_t thread, const struct 
 		       uint64_t ns)
 {
 	const struct trace *trace = exporter->trace;
-	enum wake_source source = span_kind(trace, sleep)->wake;
-	bool by_thread = source == WAKE_BY_THREAD;
-	if (source == WAKE_BY_UNKNOWN ||
+	enum chain_end source = span_kind(trace, sleep)->end;
+	bool by_thread = source == CHAIN_END_NONE;
+	if (chain_ends[source].family == CHAIN_FAMILY_UNKNOWN ||
 	    (by_thread && (sleep->other == THREAD_IDLE || sleep->other == THREAD_UNKNOWN)))
 		return;
 	struct track from =
-		by_thread
-			? thread_track(exporter, sleep->other)
-			: use_track(exporter, (struct track){ INTERRUPT_ID, INTERRUPT_ID + source },
-				    wake_source_label(source), "interrupts");
+		by_thread ? thread_track(exporter, sleep->other)
+			  : use_track(exporter,
+				      (struct track){ INTERRUPT_ID,
+						      INTERRUPT_ID + 2 + source - CHAIN_END_TIMER },
+				      chain_ends[source].label, "interrupts");
 	struct track to = thread_track(exporter, thread);
 	AUTO_FREE char *title = xasprintf("wakes %s", name_of(trace, thread));
 	exporter->arrows++;

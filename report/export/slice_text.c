@@ -79,7 +79,7 @@ static const char *waker_of(const struct trace *trace, const struct span_kind *k
 {
 	if (kind->flags & SPAN_NEVER_WOKEN)
 		return "[never woken]";
-	return wake_source_label(kind->wake) ?: trace->names.items[kind->waker_name].text;
+	return chain_ends[kind->end].label ?: trace->names.items[kind->waker_name].text;
 }
 
 void slice_text_init(struct slice_text *text, const struct trace *trace,

@@ -169,7 +169,7 @@ static void take_thread(struct source *source, uint64_t time_ns,
 	events_rename(source->events, stated->id,
 		      events_name(source->events, interned_data(&source->texts, text),
 				  interned_size(&source->texts, text)));
-	events_set_role(source->events, stated->id, stated->role);
+	events_set_role(source->events, stated->id, (enum thread_role)stated->role);
 	events_set_tid(source->events, stated->id, stated->tid);
 	struct thread *thread = &trace->threads.items[stated->id];
 	thread->pid = stated->pid;

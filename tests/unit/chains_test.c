@@ -120,7 +120,7 @@ static uint64_t lives_ns(const struct trace *trace)
 {
 	uint64_t sum = 0;
 	vec_foreach (thread, &trace->threads) {
-		if (thread->role != CAPTURE_TARGET)
+		if (thread->role != ROLE_TARGET)
 			continue;
 		bool forked = span_kind(trace, thread->spans.items)->flags & SPAN_NOT_STARTED;
 		sum += thread->end_ns -
@@ -192,7 +192,7 @@ TEST(groups_and_critical_paths_agree_on_where_chains_end)
 			trace, &(struct chain_options){ .group_of = group_odd_threads });
 		for (uint32_t id = 1; id < trace->threads.count; id++) {
 			const struct thread *thread = &trace->threads.items[id];
-			if (thread->role != CAPTURE_TARGET || thread->spans.count < 2)
+			if (thread->role != ROLE_TARGET || thread->spans.count < 2)
 				continue;
 			struct walk walk = { trace, thread->spans.items[1].start_ns, 0 };
 			path_walk(trace, id, walk.now_ns, trace->end_ns, take_step, &walk);

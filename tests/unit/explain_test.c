@@ -53,7 +53,7 @@ TEST(a_kernel_thread_is_told_as_part_of_the_call_that_it_served)
 {
 	CLEANUP(story_deinit) struct story story = story_begin();
 	uint32_t app = story_command(&story, "app"), journal = story_thread(&story, "jbd2", 0);
-	events_set_role(story.events, journal, CAPTURE_FOLLOWED);
+	events_set_role(story.events, journal, ROLE_FOLLOWED);
 	story_stop(&story, app, 'D', COMMIT ";jbd2_log_wait_commit");
 	story_stop(&story, journal, 'D', "|kthread;kjournald2;io_schedule");
 	story_pass(&story, 10);

@@ -166,9 +166,9 @@ void history_invent(struct history *history, uint64_t *seed, unsigned threads, u
 	machine.fair = roll(&machine, 3);
 	for (unsigned thread = 1; thread <= threads; thread++) {
 		bool outsider = history->origin == EVENTS_CAPTURE && !roll(&machine, 3);
-		history->roles[thread] = !outsider           ? CAPTURE_TARGET
-					 : roll(&machine, 8) ? CAPTURE_FOLLOWED
-							     : CAPTURE_NAMED;
+		history->roles[thread] = !outsider           ? ROLE_TARGET
+					 : roll(&machine, 8) ? ROLE_FOLLOWED
+							     : ROLE_NAMED;
 		become(&machine, thread, thread > 1 && !roll(&machine, 6) ? UNBORN : READY);
 		emit(&machine, (struct happening){ HAPPENS_RENAME, 0, thread, 0, 0,
 						   names[roll(&machine, machine.variety)] });
@@ -209,7 +209,7 @@ static void feed(struct events *events, const struct happening *happening)
 		return;
 	}
 	uint32_t stack = history_stack(events, happening->text);
-	uint32_t flags = happening->type == HAPPENS_FORK ? CAPTURE_NEW_THREAD : 0;
+	uint32_t flags = happening->type == HAPPENS_FORK ? EVENT_NEW_THREAD : 0;
 	if (happening->type == HAPPENS_SWITCH)
 		events_switch(events, &(struct event_switch){ .time_ns = time_ns,
 							      .prev = thread,

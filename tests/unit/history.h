@@ -32,7 +32,7 @@ struct happening {
 struct history {
 	enum events_origin origin;
 	unsigned threads;
-	enum capture_role roles[HISTORY_MAX_THREADS + 1];
+	enum thread_role roles[HISTORY_MAX_THREADS + 1];
 	VEC(struct happening) happenings;
 };
 

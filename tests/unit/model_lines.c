@@ -293,7 +293,7 @@ char *model_folded(const struct model *model, const struct chain_options *option
 	for (unsigned thread = 1; thread <= history->threads; thread++) {
 		for (unsigned tick = model->first_tick; tick < model->last_tick; tick++) {
 			const struct deed *deed = &model->deeds[thread][tick];
-			if (history->roles[thread] == CAPTURE_TARGET &&
+			if (history->roles[thread] == ROLE_TARGET &&
 			    is_in_view(options->view, deed->type) &&
 			    passes(&telling, deed, thread, tick))
 				vec_push(&lines, tell(&telling, thread, tick, longest));

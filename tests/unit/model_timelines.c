@@ -196,7 +196,7 @@ void model_init(struct model *model, const struct history *history)
 	const struct happening *first = history->happenings.items;
 	for (unsigned thread = 1; thread <= history->threads; thread++) {
 		model->deeds[thread] = xcalloc(model->last_tick + 1, sizeof(struct deed));
-		if (history->roles[thread] != CAPTURE_NAMED)
+		if (history->roles[thread] != ROLE_NAMED)
 			paint_thread(&(struct reading){ model, thread, first,
 							first + history->happenings.count });
 	}

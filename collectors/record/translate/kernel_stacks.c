@@ -1,6 +1,7 @@
 #include "collectors/record/translate/kernel_stacks.h"
 
 #include "base/kernel_frames.h"
+#include "trace/wake_stack.h"
 
 /* BPF programs have no names, so the tracer's frames are known by the last that has one. */
 enum {
@@ -66,7 +67,7 @@ uint32_t kernel_stacks_define(struct catalog *catalog, const struct kallsyms *ka
 			first = i + 1;
 	}
 	if (of_wake)
-		wake_source_of(names, count, false, &kept);
+		wake_stack_judge(names, count, false, &kept);
 	if (first >= kept)
 		return 0;
 

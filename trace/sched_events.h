@@ -1,0 +1,38 @@
+/* The scheduler's two events, as a source gives them to trace/events.h. */
+#pragma once
+
+#include <stdint.h>
+
+enum event_flag {
+	/*
+	 * The event is given after later ones: it is the state in which the recording found a
+	 * thread, or something that a thread did before it was followed. It tells nothing about a
+	 * CPU, and touches only one timeline: the woken thread's, or that of whichever of `prev`
+	 * and `next` is not THREAD_IDLE.
+	 */
+	EVENT_BACKDATED = 1,
+	EVENT_NEW_THREAD = 2,    /* the wake that first starts a thread after its fork */
+	EVENT_WAKER_UNKNOWN = 4, /* a wake that may have been an interrupt, with no stack to tell */
+};
+
+/* A CPU went from the thread `prev` to the thread `next`. */
+struct event_switch {
+	uint64_t time_ns;
+	uint32_t cpu;   /* may be CPU_UNKNOWN */
+	uint32_t flags; /* enum event_flag */
+	uint32_t prev, next;
+	/* The rest describes `prev`. */
+	char state; /* its ps letter: R if it was preempted, and X, Z or x if it is dead */
+	uint32_t stack, object;
+	uint32_t owner_tid; /* who held the object, if that is a mutex */
+};
+
+struct event_wake {
+	uint64_t time_ns;
+	uint32_t cpu;   /* may be CPU_UNKNOWN */
+	uint32_t flags; /* enum event_flag */
+	/* Whoever had the CPU. THREAD_UNKNOWN means the thread last switched in on it, if any. */
+	uint32_t waker;
+	uint32_t wakee;
+	uint32_t stack; /* the waker's */
+};
