@@ -1,4 +1,7 @@
-/* A piece of a line, and the steps that parsers take off either end of one. */
+/*
+ * A slice is a run of text that belongs to someone else and need not end in a NUL. Parsers take
+ * words and numbers off either end of one.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -12,6 +15,11 @@ struct slice {
 static inline struct slice slice_of(const char *text)
 {
 	return (struct slice){ text, text + strlen(text) };
+}
+
+static inline struct slice slice_over(const char *text, size_t size)
+{
+	return (struct slice){ text, size ? text + size : text };
 }
 
 static inline size_t slice_size(struct slice text)
@@ -44,6 +52,11 @@ static inline bool slice_ends(struct slice text, const char *word)
 {
 	return slice_size(text) >= strlen(word) &&
 	       memcmp(text.end - strlen(word), word, strlen(word)) == 0;
+}
+
+static inline bool slice_has(struct slice text, char c)
+{
+	return !slice_empty(text) && memchr(text.start, c, slice_size(text));
 }
 
 /* Where `word` first stands, or NULL. */

@@ -70,7 +70,7 @@ static void print_lines(const struct trace *trace, const struct options *options
 	struct chains *chains = chains_build(trace, &options->chain);
 	size_t written = folded_write(stdout, chains, options->unit_ns);
 	fflush(stdout);
-	trace_print_notes(trace);
+	load_print_notes(trace);
 	if (!chains->lines.count) {
 		AUTO_FREE char *why = chains_why_empty(trace, &options->chain);
 		program_note("no lines: %s", why);
@@ -88,7 +88,7 @@ static int collapse(const struct options *options)
 		path = unasked ? "-" : DEFAULT_CAPTURE;
 
 	struct error err;
-	struct trace *trace = trace_load(path, &options->load, &err);
+	struct trace *trace = load_trace(path, &options->load, &err);
 	if (!trace) {
 		program_fail(&err);
 		if (unasked && access(DEFAULT_CAPTURE, F_OK) == 0)

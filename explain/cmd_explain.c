@@ -69,7 +69,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static int explain(const struct options *options)
 {
 	struct error err;
-	struct trace *trace = trace_load(options->explain.path, &options->load, &err);
+	struct trace *trace = load_trace(options->explain.path, &options->load, &err);
 	if (!trace)
 		return program_fail(&err);
 	struct explanation *explanation = explanation_create(trace, &options->explain);

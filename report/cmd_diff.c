@@ -110,9 +110,8 @@ static const char *option_needing_events(const struct options *options, bool bes
 
 static void print_notes(const struct run *run)
 {
-	AUTO_FREE char *note = run->trace ? NULL : folded_notes_text(&run->notes, run->name);
-	if (note)
-		program_note("%s", note);
+	if (run->note)
+		program_note("%s", run->note);
 	if (run->trace)
 		vec_foreach (text, &run->trace->notes)
 			program_note("%s: %s", run->name, *text);

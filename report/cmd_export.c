@@ -83,7 +83,7 @@ static int export_trace(const struct trace *trace, const struct options *options
 	bool has_lines = options->write(output_stream(output), trace, options);
 	if (output_commit(output, err))
 		return -1;
-	trace_print_notes(trace);
+	load_print_notes(trace);
 	if (!has_lines)
 		report_note_empty(trace, &options->shared.chain);
 	return 0;
@@ -101,7 +101,7 @@ int main(int argc, char **argv)
 	program_parse("export", &argp, argc, argv, &options);
 
 	struct error err;
-	struct trace *trace = trace_load(options.shared.path, &options.shared.load, &err);
+	struct trace *trace = load_trace(options.shared.path, &options.shared.load, &err);
 	int status = trace ? export_trace(trace, &options, &err) : -1;
 	trace_destroy(trace);
 	filter_deinit(&options.shared.filter);

@@ -6,7 +6,6 @@
 #include "base/output.h"
 #include "base/program.h"
 #include "base/text.h"
-#include "collapse/folded_reader.h"
 #include "report/arguments.h"
 #include "report/picture/picture.h"
 
@@ -105,53 +104,43 @@ static const char *option_needing_events(const struct chain_options *chain)
 	return NULL;
 }
 
-static int draw_folded(struct buf *document, struct input *input, const struct options *options)
+static int draw_folded(struct buf *document, const struct loaded *loaded,
+		       const struct options *options)
 {
-	const char *name = input_name(input);
+	const char *name = loaded->name;
 	const char *option = option_needing_events(&options->picture.chain);
 	if (option) {
 		program_note("%s holds folded lines, and %s needs a capture or perf text", name,
 			     option);
 		return STATUS_USAGE;
 	}
-	struct error err;
-	struct folded_notes notes;
-	CLEANUP(profile_deinit) struct profile profile = { 0 };
-	if (folded_read(input, &profile, &notes, &err))
-		return program_fail(&err);
-	AUTO_FREE char *note = folded_notes_text(&notes, name);
-	if (note)
-		program_note("%s", note);
-	if (!picture_of_folded(document, &profile, basename(name), &options->picture))
-		program_note("nothing to show: %s",
-			     profile.total > 0 ? "no line passes the filters" : "every value is 0");
+	if (loaded->note)
+		program_note("%s", loaded->note);
+	if (!picture_of_folded(document, &loaded->profile, basename(name), &options->picture))
+		program_note("nothing to show: %s", loaded->profile.total > 0
+							    ? "no line passes the filters"
+							    : "every value is 0");
 	return STATUS_DONE;
 }
 
-static int draw_trace(struct buf *document, struct input *input, const struct options *options)
+static int draw_trace(struct buf *document, const struct trace *trace,
+		      const struct options *options)
 {
-	struct error err;
-	struct trace *trace = trace_load_input(input, &options->shared.load, &err);
-	if (!trace)
-		return program_fail(&err);
 	bool has_lines = picture_of_trace(document, trace, &options->picture);
-	trace_print_notes(trace);
+	load_print_notes(trace);
 	if (!has_lines)
 		report_note_empty(trace, &options->picture.chain);
-	trace_destroy(trace);
 	return STATUS_DONE;
 }
 
 static int draw(struct buf *document, const struct options *options)
 {
 	struct error err;
-	struct input *input = input_open(options->shared.path, &err);
-	int is_folded = input ? folded_detect(input, &err) : -1;
-	int status = is_folded < 0
-			     ? program_fail(&err)
-			     : (is_folded ? draw_folded : draw_trace)(document, input, options);
-	input_close(input);
-	return status;
+	CLEANUP(loaded_deinit) struct loaded loaded;
+	if (load_any(&loaded, options->shared.path, &options->shared.load, &err))
+		return program_fail(&err);
+	return loaded.trace ? draw_trace(document, loaded.trace, options)
+			    : draw_folded(document, &loaded, options);
 }
 
 static int save(const struct buf *document, const char *path)

@@ -1,89 +1,46 @@
 #include "sources/load.h"
 
+#include "base/alloc.h"
 #include "base/program.h"
 #include "base/text.h"
-#include "capture/reader.h"
 #include "sources/capture/source.h"
-#include "sources/capture/symbolizer_pipe.h"
-#include "sources/perf/options.h"
+#include "sources/folded/source.h"
 #include "sources/perf/source.h"
 
-enum {
-	OPTION_NO_INLINE = 0x1200,
-	OPTION_LINES,
+/*
+ * The first source that recognizes an input reads it. Perf's text has too many forms to be told
+ * from its start, so it comes last and takes anything. Its reader says what is wrong with other
+ * input.
+ */
+static const struct source *const sources[] = {
+	&capture_source,
+	&folded_source,
+	&perf_source,
 };
 
-static const struct argp_option argp_options[] = {
-	{ NULL, 0, NULL, 0, "Reading the input:", 0 },
-	{ "no-inline", OPTION_NO_INLINE, NULL, 0,
-	  "Give inlined functions no frames, when naming a capture", 0 },
-	{ "lines", OPTION_LINES, NULL, 0, "Add source lines to frames", 0 },
-	{ 0 },
-};
-
-static error_t parse_option(int key, char *argument, struct argp_state *state)
-{
-	(void)argument;
-	struct load_options *options = state->input;
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = &options->threads;
-	else if (key == OPTION_NO_INLINE)
-		options->no_inline = true;
-	else if (key == OPTION_LINES)
-		options->lines = true;
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
-}
-
-static const struct argp_child children[] = { { .argp = &perf_threads_argp }, { 0 } };
-
-const struct argp load_argp = { .options = argp_options,
-				.parser = parse_option,
-				.children = children };
-
-static int read_named_capture(struct input *input, struct events *events,
-			      const struct load_options *options, struct error *err)
-{
-	if (options->no_inline || options->lines)
-		events_note(events,
-			    "%s already has names, which stay: give --no-inline or --lines to "
-			    "`wakechain symbolize`",
-			    input_name(input));
-	return capture_source_read(input, events, err);
-}
-
-/* A header that cannot be read is left to the reader, which says what is wrong with it. */
-static bool needs_names(const char *head, size_t size)
-{
-	struct file_header header;
-	return size >= CAPTURE_HEADER_SIZE && file_header_decode(head, &header) &&
-	       header.version <= CAPTURE_FORMAT_VERSION && !header.named;
-}
-
-struct trace *trace_load_input(struct input *input, const struct load_options *options,
-			       struct error *err)
+static const struct source *find_source(struct input *input, struct error *err)
 {
 	const char *head;
-	ssize_t size = input_peek(input, CAPTURE_HEADER_SIZE, &head, err);
+	ssize_t size = input_peek(input, 1, &head, err);
 	if (size == 0)
 		error_format(err, "%s is empty: expected a capture or the text of `perf script`",
 			     input_name(input));
 	if (size <= 0)
 		return NULL;
+	size_t last = ARRAY_SIZE(sources) - 1;
+	for (size_t i = 0; i < last; i++) {
+		int recognized = sources[i]->recognize(input, err);
+		if (recognized)
+			return recognized > 0 ? sources[i] : NULL;
+	}
+	return sources[last];
+}
 
-	bool is_capture = capture_has_magic(head, size);
-	struct events *events =
-		events_create(is_capture ? EVENTS_CAPTURE : EVENTS_PERF_TEXT, input_name(input));
-	int status;
-	if (!is_capture)
-		status = perf_source_read(
-			input, events,
-			(struct perf_source_options){ options->threads, options->lines }, err);
-	else if (!needs_names(head, size))
-		status = read_named_capture(input, events, options, err);
-	else
-		status = naming_read(input, events, options, err);
+static struct trace *read_trace(const struct source *source, struct input *input,
+				const struct load_options *options, struct error *err)
+{
+	struct events *events = events_create(source->origin, input_name(input));
+	int status = source->read_events(input, options, events, err);
 	program_progress_end();
 	if (status == 0)
 		return events_finish(events);
@@ -91,15 +48,63 @@ struct trace *trace_load_input(struct input *input, const struct load_options *o
 	return NULL;
 }
 
-struct trace *trace_load(const char *path, const struct load_options *options, struct error *err)
+struct trace *load_trace_from(struct input *input, const struct load_options *options,
+			      struct error *err)
+{
+	const struct source *source = find_source(input, err);
+	if (!source)
+		return NULL;
+	if (source->read_events)
+		return read_trace(source, input, options, err);
+	error_format(err,
+		     "%s is not the text that `perf script` prints, nor a capture: it holds %s, "
+		     "which `wakechain report` and `wakechain diff` can read",
+		     input_name(input), source->holds);
+	return NULL;
+}
+
+struct trace *load_trace(const char *path, const struct load_options *options, struct error *err)
 {
 	struct input *input = input_open(path, err);
-	struct trace *trace = input ? trace_load_input(input, options, err) : NULL;
+	struct trace *trace = input ? load_trace_from(input, options, err) : NULL;
 	input_close(input);
 	return trace;
 }
 
-void trace_print_notes(const struct trace *trace)
+int load_any_from(struct loaded *loaded, struct input *input, const struct load_options *options,
+		  struct error *err)
+{
+	*loaded = (struct loaded){ .name = xstrdup(input_name(input)) };
+	const struct source *source = find_source(input, err);
+	if (!source)
+		return -1;
+	loaded->holds = source->holds;
+	if (source->read_stacks)
+		return source->read_stacks(input, options, &loaded->profile, &loaded->note, err);
+	loaded->trace = read_trace(source, input, options, err);
+	return loaded->trace ? 0 : -1;
+}
+
+int load_any(struct loaded *loaded, const char *path, const struct load_options *options,
+	     struct error *err)
+{
+	*loaded = (struct loaded){ 0 };
+	struct input *input = input_open(path, err);
+	int status = input ? load_any_from(loaded, input, options, err) : -1;
+	input_close(input);
+	return status;
+}
+
+void loaded_deinit(struct loaded *loaded)
+{
+	free(loaded->name);
+	trace_destroy(loaded->trace);
+	profile_deinit(&loaded->profile);
+	free(loaded->note);
+	*loaded = (struct loaded){ 0 };
+}
+
+void load_print_notes(const struct trace *trace)
 {
 	vec_foreach (note, &trace->notes)
 		program_note("%s", *note);

@@ -1,25 +1,37 @@
-/* Any input to a trace: a capture or perf text, plain or compressed, from a file or a pipe. */
+/*
+ * Reads any input that wakechain knows. Its kind is told from its content, and it may be a file or
+ * a pipe, plain or compressed. A path may be "-". Progress is shown on a terminal.
+ *
+ * The functions that end in _from borrow an open input, which may have been peeked at but not read.
+ */
 #pragma once
 
-#include <argp.h>
-
 #include "base/input.h"
+#include "sources/load_options.h"
+#include "trace/profile.h"
 #include "trace/trace.h"
 
-struct load_options {
-	bool no_inline,
-		lines;    /* passed on, when a capture without names is symbolized on the way */
-	unsigned threads; /* that read perf text; 0 is the default */
+/* For a verb that needs events. An input that has only counted stacks is refused. */
+struct trace *load_trace(const char *path, const struct load_options *options, struct error *err);
+struct trace *load_trace_from(struct input *input, const struct load_options *options,
+			      struct error *err);
+
+/* Prints a trace's notes, lost events and untraced time on standard error. */
+void load_print_notes(const struct trace *trace);
+
+/* What an input held: events, which make a trace, or else counted stacks. */
+struct loaded {
+	char *name;        /* what messages call the input */
+	const char *holds; /* its kind, such as "folded lines" */
+	struct trace *trace;
+	/* These two are used if `trace` is NULL. */
+	struct profile profile;
+	char *note; /* what the user should know about the input, or NULL */
 };
 
-/* --no-inline, --lines and --threads, as an argp child whose input is a struct load_options. */
-extern const struct argp load_argp;
-
-/* `path` may be "-". Both show progress on a terminal. */
-struct trace *trace_load(const char *path, const struct load_options *options, struct error *err);
-/* Borrows `input`, which may have been peeked at but not read. */
-struct trace *trace_load_input(struct input *input, const struct load_options *options,
-			       struct error *err);
-
-/* Prints the trace's notes, lost events and untraced time on standard error. */
-void trace_print_notes(const struct trace *trace);
+/* For a verb that takes both. Call loaded_deinit() afterwards, even if these fail. */
+int load_any(struct loaded *loaded, const char *path, const struct load_options *options,
+	     struct error *err);
+int load_any_from(struct loaded *loaded, struct input *input, const struct load_options *options,
+		  struct error *err);
+void loaded_deinit(struct loaded *loaded);

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "collapse/profile.h"
+#include "trace/profile.h"
 
 /*
  * Writes them in order, with BEFORE multiplied by `factor` and values rounded to `decimals`.

@@ -18,12 +18,13 @@ typedef VEC(const char *) text_vec;
 int run_read(struct run *run, struct input *input, const struct load_options *options,
 	     struct error *err)
 {
-	run->name = xstrdup(input_name(input));
-	int is_folded = folded_detect(input, err);
-	if (is_folded)
-		return is_folded < 0 ? -1 : folded_read(input, &run->lines, &run->notes, err);
-	run->trace = trace_load_input(input, options, err);
-	return run->trace ? 0 : -1;
+	struct loaded loaded;
+	int status = load_any_from(&loaded, input, options, err);
+	run->name = loaded.name;
+	run->trace = loaded.trace;
+	run->lines = loaded.profile;
+	run->note = loaded.note;
+	return status;
 }
 
 int run_load(struct run *run, const char *path, const struct load_options *options,
@@ -168,6 +169,7 @@ void run_fold(const struct run *run, const struct chain_options *options, bool k
 void run_deinit(struct run *run)
 {
 	free(run->name);
+	free(run->note);
 	explanation_destroy(run->explanation);
 	trace_destroy(run->trace);
 	profile_deinit(&run->lines);

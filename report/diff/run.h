@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collapse/chains/chains.h"
-#include "collapse/folded_reader.h"
 #include "explain/analysis/explanation.h"
 #include "sources/load.h"
 
@@ -11,7 +10,7 @@ struct run {
 	char *name;
 	struct trace *trace; /* NULL for folded lines */
 	struct profile lines;
-	struct folded_notes notes;
+	char *note;
 
 	/* After run_explain(). */
 	const struct causes *causes;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "collapse/profile.h"
+#include "trace/profile.h"
 
 /* The lines of one view at one level of detail. All zeroes is none. */
 struct picture_lines {

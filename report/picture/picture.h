@@ -3,8 +3,8 @@
 
 #include "base/buf.h"
 #include "collapse/chains/chains.h"
-#include "collapse/profile.h"
 #include "explain/analysis/explain.h"
+#include "trace/profile.h"
 
 struct picture_options {
 	bool svg;                   /* else the HTML page */

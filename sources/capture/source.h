@@ -1,8 +1,6 @@
-/* Feeds a capture's records to the event interface. */
+/* wakechain's own captures, as a source of events. One that has no names gets them on the way. */
 #pragma once
 
-#include "base/input.h"
-#include "trace/events.h"
+#include "sources/source.h"
 
-/* Frames that the capture does not name are "[unknown]". A cut capture leaves a note. */
-int capture_source_read(struct input *input, struct events *events, struct error *err);
+extern const struct source capture_source;

@@ -10,7 +10,7 @@
 #include "base/alloc.h"
 #include "base/output.h"
 #include "base/program.h"
-#include "sources/capture/source.h"
+#include "sources/capture/replay.h"
 
 enum {
 	CHUNK_SIZE = 1 << 20
@@ -100,8 +100,8 @@ static int finish_symbolizer(pid_t pid, int read_status, const char *name, struc
 	return error_set(err, "%s: could not be given names", name);
 }
 
-int naming_read(struct input *input, struct events *events, const struct load_options *options,
-		struct error *err)
+int symbolizer_pipe_read(struct input *input, const struct load_options *options,
+			 struct events *events, struct error *err)
 {
 	AUTO_CLOSE int spooled = -1;
 	if (!has_path(input) && (spooled = spool(input, err)) < 0)
@@ -116,7 +116,7 @@ int naming_read(struct input *input, struct events *events, const struct load_op
 		return -1;
 	}
 	struct input *named = input_open_fd(ends[0], input_name(input), err);
-	int status = named ? capture_source_read(named, events, err) : -1;
+	int status = named ? capture_replay(named, events, err) : -1;
 	/* A damaged tail is not read, and the symbolizer must not fail for that. */
 	char rest[4096];
 	while (status == 0 && input_read(named, rest, sizeof(rest), err) > 0)

@@ -1,8 +1,12 @@
-/* Reads a capture that has no names yet, through wakechain-symbolize. The file stays as it is. */
+/*
+ * Reads a capture that has no names yet. It runs wakechain-symbolize and reads the named capture
+ * from a pipe, so the file stays as it is and the reading program needs no libdw.
+ */
 #pragma once
 
-#include "sources/load.h"
+#include "base/input.h"
+#include "sources/load_options.h"
 #include "trace/events.h"
 
-int naming_read(struct input *input, struct events *events, const struct load_options *options,
-		struct error *err);
+int symbolizer_pipe_read(struct input *input, const struct load_options *options,
+			 struct events *events, struct error *err);

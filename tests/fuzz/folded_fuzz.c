@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "collapse/folded_reader.h"
 #include "report/picture/picture.h"
+#include "sources/folded/source.h"
 
 static void draw(const struct profile *profile, bool svg, bool brief)
 {
@@ -21,9 +21,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!input)
 		return 0;
 	struct profile profile = { 0 };
-	struct folded_notes notes;
-	if (folded_detect(input, &err) >= 0 && !folded_read(input, &profile, &notes, &err)) {
-		free(folded_notes_text(&notes, "fuzz"));
+	char *note = NULL;
+	if (folded_source.recognize(input, &err) >= 0 &&
+	    !folded_source.read_stacks(input, NULL, &profile, &note, &err)) {
+		free(note);
 		draw(&profile, size & 1, size & 2);
 	}
 	profile_deinit(&profile);

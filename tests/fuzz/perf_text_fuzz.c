@@ -61,7 +61,9 @@ static void replay(struct input *input, size_t flags)
 {
 	struct events *events = events_create(EVENTS_PERF_TEXT, "fuzz");
 	struct error err;
-	if (perf_source_read(input, events, (struct perf_source_options){ 1, flags & 1 }, &err))
+	if (perf_source.read_events(input,
+				    &(struct load_options){ .lines = flags & 1, .threads = 1 },
+				    events, &err))
 		events_destroy(events);
 	else
 		trace_destroy(events_finish(events));

@@ -86,7 +86,7 @@ static struct trace *load(const struct capture_record *records, size_t count)
 	REQUIRE(lseek(fd, 0, SEEK_SET) == 0);
 	struct input *input = input_open_fd(fd, "story", &err);
 	REQUIRE(input);
-	struct trace *trace = trace_load_input(input, &(struct load_options){ 0 }, &err);
+	struct trace *trace = load_trace_from(input, &(struct load_options){ 0 }, &err);
 	input_close(input);
 	REQUIRE(trace);
 	return trace;

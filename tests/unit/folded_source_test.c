@@ -1,4 +1,4 @@
-#include "collapse/folded_reader.h"
+#include "sources/folded/source.h"
 
 #include "base/alloc.h"
 #include "base/buf.h"
@@ -12,8 +12,8 @@ static void expect_read(const char *text, const char *expected)
 	REQUIRE(input);
 	CLEANUP(profile_deinit) struct profile profile = { 0 };
 	CLEANUP(buf_deinit) struct buf out = { 0 };
-	struct folded_notes notes;
-	if (folded_read(input, &profile, &notes, &err)) {
+	AUTO_FREE char *note = NULL;
+	if (folded_source.read_stacks(input, NULL, &profile, &note, &err)) {
 		EXPECT_CONTAINS(err.message, expected);
 	} else {
 		for (uint32_t i = 0; i < profile_line_count(&profile); i++) {
@@ -22,7 +22,6 @@ static void expect_read(const char *text, const char *expected)
 				buf_printf(&out, "<%s>", profile_frame(&profile, line.frames[j]));
 			buf_printf(&out, "=%g ", line.value);
 		}
-		AUTO_FREE char *note = folded_notes_text(&notes, "in");
 		buf_add_string(&out, note ? note : "");
 		EXPECT_TEXT(buf_string(&out), expected);
 	}
@@ -34,7 +33,7 @@ static int detect(const char *text)
 	struct error err;
 	struct input *input = input_open_memory(text, strlen(text), "in", &err);
 	REQUIRE(input);
-	int folded = folded_detect(input, &err);
+	int folded = folded_source.recognize(input, &err);
 	input_close(input);
 	return folded;
 }

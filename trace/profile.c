@@ -1,4 +1,4 @@
-#include "collapse/profile.h"
+#include "trace/profile.h"
 
 void profile_add(struct profile *profile, const uint32_t *frames, size_t count, double value)
 {

@@ -1,0 +1,320 @@
+#include "sources/capture/replay.h"
+
+#include "base/alloc.h"
+#include "base/map.h"
+#include "base/program.h"
+#include "capture/reader.h"
+#include "sources/capture/objects.h"
+
+enum {
+	RECORDS_PER_PROGRESS = 1 << 16,
+	MAX_SHOWN_FRAMES = 4 * CAPTURE_MAX_STACK_FRAMES, /* of one stack, inlined ones included */
+};
+
+/* Roles and flags pass from the file to the trace as they are. */
+#define SAME(in_file, in_trace) _Static_assert((int)(in_file) == (int)(in_trace), #in_file)
+SAME(CAPTURE_NAMED, ROLE_NAMED);
+SAME(CAPTURE_FOLLOWED, ROLE_FOLLOWED);
+SAME(CAPTURE_TARGET, ROLE_TARGET);
+SAME(CAPTURE_PAST, EVENT_BACKDATED);
+SAME(CAPTURE_NEW_THREAD, EVENT_NEW_THREAD);
+SAME(CAPTURE_WAKER_UNKNOWN, EVENT_WAKER_UNKNOWN);
+
+/* The symbolizer's names come first, before anything tells which frames are the kernel's. */
+struct pending_name {
+	uint32_t function, source;
+};
+
+struct frame_names {
+	size_t first;
+	uint32_t count, flags;
+};
+
+struct replay {
+	struct events *events;
+	struct trace *trace;
+	struct interner texts, halves;
+	VEC(struct pending_name) pending;
+	VEC(uint32_t) shown; /* as `pending`: the trace's frame, once it has been needed */
+
+	/* By the capture's id. Its threads have the same ids in the trace. */
+	VEC(uint32_t) strings, objects;
+	VEC(bool) kernel_files;
+	VEC(struct frame_names) frames;
+	VEC(uint32_t) stacks; /* in `halves`, of the trace's frames, leaf first */
+	struct map joined_stacks;
+	VEC(uint32_t) scratch;
+	struct buf path;
+
+	uint64_t last_loss_ns;
+	bool ended;
+};
+
+static void replay_deinit(struct replay *replay)
+{
+	interner_deinit(&replay->texts);
+	interner_deinit(&replay->halves);
+	vec_deinit(&replay->pending);
+	vec_deinit(&replay->shown);
+	vec_deinit(&replay->strings);
+	vec_deinit(&replay->objects);
+	vec_deinit(&replay->kernel_files);
+	vec_deinit(&replay->frames);
+	vec_deinit(&replay->stacks);
+	map_deinit(&replay->joined_stacks);
+	vec_deinit(&replay->scratch);
+	buf_deinit(&replay->path);
+}
+
+static void take_info(struct replay *replay, const struct capture_info *info)
+{
+	struct trace *trace = replay->trace;
+	trace->host = events_text(replay->events, info->host);
+	trace->kernel_release = events_text(replay->events, info->kernel_release);
+	trace->target = events_text(replay->events, info->target);
+	trace->start_realtime_ns = info->start_realtime_ns;
+	trace->cpus = info->cpus;
+	trace->sample_hz = info->sample_hz;
+	events_seen(replay->events, info->start_ns, THREAD_IDLE);
+}
+
+static void take_names(struct replay *replay, const struct capture_names *names)
+{
+	*vec_slot(&replay->frames, names->frame) =
+		(struct frame_names){ replay->pending.count, names->count,
+				      names->unnamed ? FRAME_UNNAMED : 0 };
+	for (uint32_t i = 0; i < names->count; i++) {
+		struct pending_name name;
+		name.function = intern_string(&replay->texts, names->names[i].function);
+		name.source = intern_string(&replay->texts, names->names[i].source);
+		vec_push(&replay->pending, name);
+	}
+}
+
+static void take_frame(struct replay *replay, const struct capture_frame *frame)
+{
+	if (!vec_slot(&replay->frames, frame->id)->count) {
+		struct capture_name unknown = { "[unknown]", "" };
+		take_names(replay, &(struct capture_names){ frame->id, true, 1, &unknown });
+	}
+	if (*vec_slot(&replay->kernel_files, frame->file))
+		replay->frames.items[frame->id].flags |= FRAME_KERNEL;
+}
+
+static uint32_t shown_frame(struct replay *replay, size_t index, uint32_t flags)
+{
+	uint32_t *shown = vec_slot(&replay->shown, index);
+	struct pending_name name = replay->pending.items[index];
+	if (!*shown)
+		*shown = events_frame(
+			replay->events,
+			(struct frame){ interned_string(&replay->texts, name.function),
+					interned_string(&replay->texts, name.source), flags });
+	return *shown;
+}
+
+/* Frame 0 stands for the mark of a stack that was cut short, until it is known whose that is. */
+static void take_stack(struct replay *replay, const struct capture_stack *stack)
+{
+	replay->scratch.count = 0;
+	uint32_t taken = 0;
+	for (; taken < stack->count && replay->scratch.count < MAX_SHOWN_FRAMES; taken++) {
+		struct frame_names names = *vec_slot(&replay->frames, stack->frames[taken]);
+		for (uint32_t i = 0; i < names.count; i++)
+			vec_push(&replay->scratch,
+				 shown_frame(replay, names.first + i, names.flags));
+	}
+	if (stack->truncated || taken < stack->count)
+		vec_push(&replay->scratch, 0);
+	*vec_slot(&replay->stacks, stack->id) = intern(&replay->halves, replay->scratch.items,
+						       replay->scratch.count * sizeof(uint32_t));
+}
+
+static void add_half(struct replay *replay, uint32_t stack, uint32_t flags)
+{
+	uint32_t half = *vec_slot(&replay->stacks, stack);
+	const uint32_t *frames = interned_data(&replay->halves, half);
+	struct frame mark = { FRAME_TRUNCATED, "", FRAME_MARKER | flags };
+	for (size_t i = 0; i < interned_size(&replay->halves, half) / sizeof(*frames); i++)
+		vec_push(&replay->scratch,
+			 frames[i] ? frames[i] : events_frame(replay->events, mark));
+}
+
+static uint32_t join_stacks(struct replay *replay, struct capture_stacks stacks)
+{
+	replay->scratch.count = 0;
+	add_half(replay, stacks.kernel, FRAME_KERNEL);
+	size_t kernel_count = replay->scratch.count;
+	add_half(replay, stacks.user, 0);
+	/* Where both halves are wholly missing, one mark says so. */
+	const struct stacks *table = &replay->trace->stacks;
+	if (kernel_count == 1 && replay->scratch.count == 2 &&
+	    stacks_frame(table, replay->scratch.items[0]).flags &
+		    stacks_frame(table, replay->scratch.items[1]).flags & FRAME_MARKER)
+		return events_stack(replay->events, replay->scratch.items + 1, 1);
+	return events_stack(replay->events, replay->scratch.items, replay->scratch.count);
+}
+
+static inline uint32_t whole_stack(struct replay *replay, struct capture_stacks stacks)
+{
+	struct map_entry *entry =
+		map_slot(&replay->joined_stacks, map_pair(stacks.kernel, stacks.user));
+	if (!entry->value)
+		entry->value = 1 + (uint64_t)join_stacks(replay, stacks);
+	return entry->value - 1;
+}
+
+static void take_thread(struct replay *replay, uint64_t time_ns,
+			const struct capture_thread *stated)
+{
+	struct trace *trace = replay->trace;
+	events_seen(replay->events, time_ns, THREAD_IDLE);
+	if (!stated->id)
+		return;
+	while (stated->id >= trace->threads.count)
+		events_add_thread(replay->events, stated->tid);
+
+	uint32_t text = *vec_slot(&replay->strings, stated->name);
+	events_rename(replay->events, stated->id,
+		      events_name(replay->events, interned_data(&replay->texts, text),
+				  interned_size(&replay->texts, text)));
+	events_set_role(replay->events, stated->id, (enum thread_role)stated->role);
+	events_set_tid(replay->events, stated->id, stated->tid);
+	struct thread *thread = &trace->threads.items[stated->id];
+	thread->pid = stated->pid;
+	if (stated->parent)
+		thread->parent = stated->parent;
+	if (stated->flags & CAPTURE_KERNEL_THREAD)
+		thread->flags |= THREAD_KERNEL;
+	if (stated->flags & CAPTURE_COMMAND_THREAD && !trace->command_thread)
+		trace->command_thread = stated->id;
+}
+
+static void take_switch(struct replay *replay, uint64_t time_ns, const struct capture_switch *event)
+{
+	events_switch(replay->events, &(struct event_switch){
+					      .time_ns = time_ns,
+					      .cpu = event->cpu,
+					      .flags = event->flags,
+					      .prev = event->prev,
+					      .next = event->next,
+					      .state = event->state,
+					      .stack = whole_stack(replay, event->stacks),
+					      .object = *vec_slot(&replay->objects, event->object),
+					      .owner_tid = event->owner_tid,
+				      });
+}
+
+static void take_wake(struct replay *replay, uint64_t time_ns, const struct capture_wake *event)
+{
+	events_wake(replay->events, &(struct event_wake){
+					    .time_ns = time_ns,
+					    .cpu = event->cpu,
+					    .flags = event->flags,
+					    .waker = event->waker,
+					    .wakee = event->wakee,
+					    .stack = whole_stack(replay, event->stacks),
+				    });
+}
+
+static void take_loss(struct replay *replay, uint64_t time_ns, const struct capture_lost *lost)
+{
+	events_seen(replay->events, time_ns, THREAD_IDLE);
+	if (lost->thread) {
+		events_lost(replay->events, lost->thread);
+	} else {
+		replay->trace->lost_events += lost->count;
+		replay->last_loss_ns = time_ns;
+	}
+}
+
+static void take_end(struct replay *replay, uint64_t time_ns, const struct capture_end *end)
+{
+	events_seen(replay->events, time_ns, THREAD_IDLE);
+	if (end->lost_events > replay->trace->lost_events)
+		replay->trace->lost_events = end->lost_events;
+	replay->trace->lost_stacks = end->lost_stacks;
+	replay->ended = true;
+}
+
+static void take_record(struct replay *replay, const struct capture_record *record)
+{
+	switch (record->type) {
+	case CAPTURE_INFO:
+		take_info(replay, &record->info);
+		break;
+	case CAPTURE_STRING:
+		*vec_slot(&replay->strings, record->string.id) =
+			intern_string(&replay->texts, record->string.text);
+		break;
+	case CAPTURE_FILE:
+		*vec_slot(&replay->kernel_files, record->file.id) =
+			record->file.kind == CAPTURE_FILE_KERNEL;
+		break;
+	case CAPTURE_FRAME:
+		take_frame(replay, &record->frame);
+		break;
+	case CAPTURE_STACK:
+		take_stack(replay, &record->stack);
+		break;
+	case CAPTURE_NAMES:
+		take_names(replay, &record->names);
+		break;
+	case CAPTURE_OBJECT:
+		*vec_slot(&replay->objects, record->object.id) = events_define_object(
+			replay->events, capture_object_parse(&record->object, &replay->path));
+		break;
+	case CAPTURE_THREAD:
+		take_thread(replay, record->time_ns, &record->thread);
+		break;
+	case CAPTURE_SWITCH:
+		take_switch(replay, record->time_ns, &record->sched_switch);
+		break;
+	case CAPTURE_WAKE:
+		take_wake(replay, record->time_ns, &record->wake);
+		break;
+	case CAPTURE_SAMPLE:
+		events_sample(replay->events, record->time_ns, record->sample.thread,
+			      whole_stack(replay, record->sample.stacks));
+		break;
+	case CAPTURE_LOST:
+		take_loss(replay, record->time_ns, &record->lost);
+		break;
+	case CAPTURE_PROGRESS:
+		events_seen(replay->events, record->time_ns, THREAD_IDLE);
+		break;
+	case CAPTURE_END:
+		take_end(replay, record->time_ns, &record->end);
+		break;
+	default:
+		break;
+	}
+}
+
+int capture_replay(struct input *input, struct events *events, struct error *err)
+{
+	struct capture_reader *reader = capture_reader_create(input, err);
+	if (!reader)
+		return -1;
+	CLEANUP(replay_deinit)
+	struct replay replay = { .events = events, .trace = events_trace(events) };
+	struct capture_record record;
+	int status;
+	bool any_event = false;
+	for (uint64_t count = 1; (status = capture_read(reader, &record, err)) > 0; count++) {
+		take_record(&replay, &record);
+		any_event |= record.type == CAPTURE_SWITCH || record.type == CAPTURE_SAMPLE;
+		if (count % RECORDS_PER_PROGRESS == 0)
+			program_progress("reading", input_progress(input));
+	}
+	/* The records that would have said whose events were lost are missing too. */
+	if (!replay.ended && replay.last_loss_ns)
+		events_lost_before(events, replay.last_loss_ns);
+	if (capture_warning(reader) && !any_event)
+		status = error_set(err, "%s, so no event is left; copy or record it again",
+				   capture_warning(reader));
+	else if (capture_warning(reader))
+		events_note(events, "warning: %s", capture_warning(reader));
+	capture_reader_destroy(reader);
+	return status;
+}

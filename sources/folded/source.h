@@ -1,0 +1,16 @@
+/*
+ * Folded lines from any tool, "frame;frame;frame VALUE", as a source of counted stacks. A value may
+ * have decimals or an exponent, and its unit is not known. The kind of line end, a byte order mark,
+ * blank lines, "# " comments and a title above the lines change nothing. A file with no folded line
+ * is an error.
+ */
+#pragma once
+
+#include "sources/source.h"
+
+enum {
+	FOLDED_MAX_LINE_SIZE = 16 << 20,
+	FOLDED_MAX_LINES = 20 * 1000 * 1000, /* counting equal stacks once */
+};
+
+extern const struct source folded_source;
