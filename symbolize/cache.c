@@ -16,6 +16,9 @@
 
 #define FOLDER_NAME "wakechain"
 
+/* A copy can be cancelled after each step. */
+#define COPY_STEP_SIZE (8 << 20)
+
 /* The cache's folder. While it is open, this thread uses files with the rights of its owner. */
 struct cache_folder {
 	char *base; /* This is the path of the folder that holds it. */
@@ -95,29 +98,46 @@ static const char *entry_name(const struct capture_file *file, struct buf *name)
 	return buf_string(name);
 }
 
-static bool copy_bytes(int from, int to, off_t size)
+static bool copy_bytes(int from, int to, off_t size, const atomic_bool *cancelled)
 {
 	for (off_t offset = 0; offset < size;) {
-		/* The first shares blocks where it can; the second works across file systems. */
-		ssize_t count = copy_file_range(from, &offset, to, NULL, size - offset, 0);
+		size_t step = size - offset < COPY_STEP_SIZE ? size - offset : COPY_STEP_SIZE;
+		/* The first call shares blocks where it can. The second works across file systems.
+		 */
+		ssize_t count = copy_file_range(from, &offset, to, NULL, step, 0);
 		if (count <= 0)
-			count = sendfile(to, from, &offset, size - offset);
-		if (count == 0)
-			errno = ENODATA;
-		if (count <= 0 && errno != EINTR)
+			count = sendfile(to, from, &offset, step);
+		if (count == 0 || *cancelled) {
+			errno = count ? ECANCELED : ESTALE;
+			return false;
+		}
+		if (count < 0 && errno != EINTR)
 			return false;
 	}
 	return true;
 }
 
-static bool put_in_place(int folder, const char *name, int fd, off_t size)
+static bool is_unchanged(const struct capture_file *file, int fd)
+{
+	struct stat status;
+	if (fstat(fd, &status) == 0 && (uint64_t)status.st_size == file->size &&
+	    regular_file_mtime_ns(&status) == file->mtime_ns)
+		return true;
+	errno = ESTALE;
+	return false;
+}
+
+/* On failure errno says why. It is ESTALE if the file has changed. */
+static bool put_in_place(int folder, const char *name, const struct capture_file *file, int fd,
+			 const atomic_bool *cancelled)
 {
 	AUTO_FREE char *partial = xasprintf(".%s.%d.%" PRIx64, name, gettid(), monotonic_ns());
 	AUTO_CLOSE int copy =
 		openat(folder, partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (copy < 0)
 		return false;
-	if (copy_bytes(fd, copy, size) && renameat(folder, partial, folder, name) == 0)
+	if (copy_bytes(fd, copy, (off_t)file->size, cancelled) && is_unchanged(file, fd) &&
+	    renameat(folder, partial, folder, name) == 0)
 		return true;
 	int reason = errno;
 	unlinkat(folder, partial, 0);
@@ -125,27 +145,48 @@ static bool put_in_place(int folder, const char *name, int fd, off_t size)
 	return false;
 }
 
-int cache_store(const struct capture_file *file, int fd, struct error *err)
+/* A stripped file has the build id of its original, so the larger of the two is kept. */
+static bool has_already(int folder, const char *name, uint64_t size)
 {
-	struct stat source, kept;
-	if (fstat(fd, &source) != 0 || !S_ISREG(source.st_mode))
-		return error_set(err, "cannot keep a copy of %s: not a regular file", file->path);
-	if ((uint64_t)source.st_size > CACHE_MAX_FILE_SIZE)
-		return error_set(err, "%s is too large to keep a copy of; name it with --sysroot",
-				 file->path);
+	struct stat kept;
+	if (fstatat(folder, name, &kept, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(kept.st_mode) ||
+	    (uint64_t)kept.st_size < size)
+		return false;
+	utimensat(folder, name, NULL, AT_SYMLINK_NOFOLLOW);
+	return true;
+}
 
+static int cannot_keep(const struct capture_file *file, const struct cache_folder *folder,
+		       const char *reason, struct error *err)
+{
+	return error_set(
+		err, "cannot keep a copy of %s in %s/" FOLDER_NAME " (XDG_CACHE_HOME moves it): %s",
+		file->path, folder->base ?: "~/.cache", reason);
+}
+
+int cache_store(struct cache_room *room, const struct capture_file *file, int fd,
+		const atomic_bool *cancelled, struct error *err)
+{
 	CLEANUP(buf_deinit) struct buf name = { 0 };
 	entry_name(file, &name);
 	CLEANUP(cache_close) struct cache_folder folder = cache_open(true);
-	/* A stripped file has the build id of its original: keep the larger. */
-	if (folder.fd >= 0 && fstatat(folder.fd, name.data, &kept, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    S_ISREG(kept.st_mode) && kept.st_size >= source.st_size)
+	if (folder.fd < 0)
+		return cannot_keep(file, &folder, strerror(errno), err);
+	if (has_already(folder.fd, name.data, file->size))
 		return 0;
-	if (folder.fd < 0 || !put_in_place(folder.fd, name.data, fd, source.st_size))
-		return error_errno(err,
-				   "cannot keep a copy of %s in %s/" FOLDER_NAME
-				   " (XDG_CACHE_HOME moves it)",
-				   file->path, folder.base ?: "~/.cache");
+	if (*cancelled)
+		return cannot_keep(file, &folder, strerror(ECANCELED), err);
+
+	enum cache_room_answer answer = cache_room_make(room, folder.fd, file->size);
+	if (answer == CACHE_ROOM_OVER_CAP)
+		return error_set(err, "%s is too large to keep a copy of; name it with --sysroot",
+				 file->path);
+	if (answer == CACHE_ROOM_DISK_FULL)
+		return cannot_keep(file, &folder, "it would take the last 5% of that disk", err);
+	if (!put_in_place(folder.fd, name.data, file, fd, cancelled))
+		return cannot_keep(
+			file, &folder,
+			errno == ESTALE ? "it was overwritten too soon" : strerror(errno), err);
 	return 0;
 }
 
@@ -160,5 +201,7 @@ int cache_find(const struct capture_file *file)
 	struct stat status;
 	if (fd >= 0 && folder.under_sudo && (fstat(fd, &status) || status.st_uid != folder.user))
 		close_fd(&fd);
+	if (fd >= 0)
+		futimens(fd, NULL); /* The mtime tells when a copy was last used. */
 	return fd;
 }

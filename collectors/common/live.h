@@ -57,6 +57,7 @@ struct live {
 	const struct live_options *options;
 	struct loader loader;
 	struct stop *stop; /* for a step that takes long */
+	pid_t command_pid; /* 0 if there is no command */
 	struct live_bpf bpf;
 	uint64_t lost; /* events so far, for the "end" line of --json */
 	/* What the steps add here is written to standard output when they return. */

@@ -87,6 +87,7 @@ static int start(struct run *run, struct error *err)
 	if (lifecycle_init(&run->life, &life, err))
 		return -1;
 	live->stop = run->life.stop;
+	live->command_pid = command_pid(run->life.command);
 	if (options->verbose)
 		setenv("WAKECHAIN_DEBUG", "1", 1);
 	if (load(run, err) || loader_attach(live->bpf.skeleton, err) ||

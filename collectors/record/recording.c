@@ -33,6 +33,17 @@ static int start(struct recording *recording, struct error *err)
 	return begin_session(recording, err);
 }
 
+static void note_troubles(const struct mapped_files_troubles *troubles)
+{
+	if (*troubles->copy_failure.message)
+		program_note("%s; frames in that file may lack names",
+			     troubles->copy_failure.message);
+	if (troubles->unopened)
+		program_note(
+			"too many open files: stacks end at %s of the target's programs and libraries; raise the hard limit with `ulimit -n`",
+			text_count(troubles->unopened).text);
+}
+
 static int run_session(struct recording *recording, bool *last, struct error *err)
 {
 	struct capture_end totals;
@@ -42,9 +53,9 @@ static int run_session(struct recording *recording, bool *last, struct error *er
 	if (session_doubts_kernel_stacks(recording->session))
 		program_note(
 			"a remembered kernel stack failed its check: some kernel frames may be wrong; please report this, with `uname -a`");
-	struct error warning;
-	if (session_destroy(recording->session, &warning) < 0)
-		program_note("%s; frames in that file may lack names", warning.message);
+	struct mapped_files_troubles troubles;
+	session_destroy(recording->session, &troubles);
+	note_troubles(&troubles);
 	recording->session = NULL;
 	*last = !recording->sink.full || !*recording->sink.full ||
 		stop_requested(recording->life.stop);
@@ -92,8 +103,7 @@ int recording_run(const struct recording_steps *steps, void *tool, struct live_o
 {
 	struct recording recording = { steps, tool, options, .session_options = session };
 	int status = record(&recording);
-	struct error ignored;
-	session_destroy(recording.session, &ignored);
+	session_destroy(recording.session, &(struct mapped_files_troubles){ 0 });
 	status = lifecycle_finish(&recording.life, status);
 	target_options_deinit(&options->target);
 	return status;

@@ -122,8 +122,7 @@ struct session *session_create(const struct session_options *options, struct err
 	session->drain.processes = processes_create(session->files, session->drain.channel);
 	if (open_session(session, err) == 0)
 		return session;
-	struct error ignored;
-	session_destroy(session, &ignored);
+	session_destroy(session, &(struct mapped_files_troubles){ 0 });
 	return NULL;
 }
 
@@ -135,10 +134,10 @@ static void stop_translator(struct session *session, struct capture_end *totals)
 	session->translator = NULL;
 }
 
-int session_destroy(struct session *session, struct error *err)
+void session_destroy(struct session *session, struct mapped_files_troubles *troubles)
 {
 	if (!session)
-		return 0;
+		return;
 	struct capture_end ignored;
 	stop_translator(session, &ignored);
 	sideband_destroy(session->drain.sideband);
@@ -146,11 +145,10 @@ int session_destroy(struct session *session, struct error *err)
 	processes_destroy(session->drain.processes);
 	channel_destroy(session->drain.channel);
 	drain_deinit(&session->drain);
-	int status = mapped_files_destroy(session->files, err);
+	mapped_files_destroy(session->files, troubles);
 	catalog_destroy(session->catalog);
 	close_fd(&session->epoll_fd);
 	free(session);
-	return status;
 }
 
 static void write_info(const struct session *session, uint64_t start_ns)
@@ -242,7 +240,7 @@ static void tick(struct session *session, uint64_t now_ns)
 	struct error ignored; /* the fork that failed was counted as a loss */
 	if (__atomic_exchange_n(&session->probes.control->unenrolled, false, __ATOMIC_SEQ_CST))
 		run_census(session, RECORD_PASS_ENROL, meet_thread, &ignored);
-	mapped_files_sweep(session->files, now_ns);
+	mapped_files_tick(session->files);
 	send_progress(session, MESSAGE_PROGRESS, probes_lost_events(&session->probes));
 }
 
@@ -280,7 +278,8 @@ int session_run(struct session *session, struct stop *stop, struct error *err)
 			if (has_ended(session))
 				break;
 		}
-		going = wait_for_work(session, stop, alert_rounds ? ALERT_WAIT_MS : USUAL_WAIT_MS);
+		bool hurry = mapped_files_review(session->files, now_ns) || alert_rounds;
+		going = wait_for_work(session, stop, hurry ? ALERT_WAIT_MS : USUAL_WAIT_MS);
 	}
 	epoll_ctl(session->epoll_fd, EPOLL_CTL_DEL, stop_fd(stop), NULL);
 	return 0;
@@ -302,7 +301,7 @@ int session_finish(struct session *session, struct capture_end *totals, struct e
 	while (!drain_until(&session->drain, stop_ns) || session->drain.complete_ns < stop_ns)
 		usleep(ALERT_WAIT_MS * 1000);
 	int status = lost_events ? run_census(session, RECORD_PASS_LIST, vouch_for_thread, err) : 0;
-	mapped_files_sweep(session->files, monotonic_ns());
+	mapped_files_tick(session->files);
 	send_progress(session, MESSAGE_END, lost_events);
 	stop_translator(session, totals);
 	return check_sink(session, err) < 0 ? -1 : status;

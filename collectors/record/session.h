@@ -6,7 +6,7 @@
  *	... release the command, if there is one ...
  *	session_run(session, stop, err);
  *	session_finish(session, &totals, err);
- *	session_destroy(session, err);
+ *	session_destroy(session, &troubles);
  *
  * The caller's thread drains the rings and opens files. The sink is called on another, which has no
  * capabilities; a sink that is slow costs events, and one that fails ends the recording.
@@ -14,6 +14,7 @@
 #pragma once
 
 #include "collectors/common/stop.h"
+#include "collectors/record/drain/mapped_files.h"
 #include "collectors/record/options.h"
 #include "collectors/record/translate/catalog.h"
 
@@ -21,11 +22,8 @@ struct session;
 
 /* Loads and attaches the programs. `options` must outlive the session. */
 struct session *session_create(const struct session_options *options, struct error *err);
-/*
- * Leaves nothing in the kernel. NULL does nothing. Fails, though all is freed, if a file that will
- * be needed for names could not be kept.
- */
-int session_destroy(struct session *session, struct error *err);
+/* Leaves nothing in the kernel, and fills in `troubles`. It does nothing if `session` is NULL. */
+void session_destroy(struct session *session, struct mapped_files_troubles *troubles);
 
 /* Writes CAPTURE_INFO and begins to record. */
 int session_start(struct session *session, struct record_sink sink, struct error *err);

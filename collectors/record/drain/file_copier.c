@@ -1,6 +1,5 @@
 #include "collectors/record/drain/file_copier.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 
 #include "base/alloc.h"
@@ -10,24 +9,22 @@
 struct file_copier {
 	struct channel *jobs;
 	pthread_t thread;
-	bool started, failed;
-	struct error failure;
+	bool started;
+	struct cache_room room;
 };
 
-struct job {
-	struct capture_file file; /* owns its path */
-	int fd;
-};
+static void do_job(struct file_copier *copier, struct copy_job *job)
+{
+	job->failed =
+		cache_store(&copier->room, job->file, job->fd, &job->cancelled, &job->failure) < 0;
+	job->done = true;
+}
 
-static void *keep_files(void *context)
+static void *do_jobs(void *context)
 {
 	struct file_copier *copier = context;
-	for (const struct channel_message *message; (message = channel_receive(copier->jobs));) {
-		const struct job *job = channel_body(message);
-		copier->failed |= cache_store(&job->file, job->fd, &copier->failure) < 0;
-		close(job->fd);
-		free((char *)job->file.path);
-	}
+	for (const struct channel_message *message; (message = channel_receive(copier->jobs));)
+		do_job(copier, *(struct copy_job *const *)channel_body(message));
 	return NULL;
 }
 
@@ -38,28 +35,23 @@ struct file_copier *file_copier_create(void)
 	return copier;
 }
 
-int file_copier_destroy(struct file_copier *copier, struct error *err)
+void file_copier_destroy(struct file_copier *copier)
 {
 	channel_close(copier->jobs);
 	if (copier->started)
 		pthread_join(copier->thread, NULL);
-	else
-		keep_files(copier);
 	channel_destroy(copier->jobs);
-	int status = copier->failed ? -1 : 0;
-	*err = copier->failure;
 	free(copier);
-	return status;
 }
 
-void file_copier_add(struct file_copier *copier, const struct capture_file *file, int fd)
+void file_copier_add(struct file_copier *copier, struct copy_job *job)
 {
-	struct job job = { *file, fcntl(fd, F_DUPFD_CLOEXEC, 0) };
-	if (job.fd < 0)
-		return;
-	job.file.path = xstrdup(file->path);
-	channel_send(copier->jobs, 0, 0, &job, sizeof(job));
-	channel_flush(copier->jobs);
 	if (!copier->started)
-		copier->started = pthread_create(&copier->thread, NULL, keep_files, copier) == 0;
+		copier->started = pthread_create(&copier->thread, NULL, do_jobs, copier) == 0;
+	if (!copier->started) {
+		do_job(copier, job);
+		return;
+	}
+	channel_send(copier->jobs, 0, 0, &job, sizeof(struct copy_job *));
+	channel_flush(copier->jobs);
 }

@@ -2,14 +2,27 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/error.h"
 #include "capture/records.h"
+
+/* The job, its file and its descriptor stay the caller's, and must last until it is `done`. */
+struct copy_job {
+	const struct capture_file *file;
+	int fd;
+	atomic_bool cancelled; /* The caller may set this at any time. */
+
+	atomic_bool done;
+	bool failed;
+	struct error failure;
+};
 
 struct file_copier;
 
 struct file_copier *file_copier_create(void);
-/* Waits for the copies, and gives the last failure. */
-int file_copier_destroy(struct file_copier *copier, struct error *err);
+/* Waits for the jobs that are left. */
+void file_copier_destroy(struct file_copier *copier);
 
-/* Both arguments stay the caller's. A copy that fails costs only that file's names. */
-void file_copier_add(struct file_copier *copier, const struct capture_file *file, int fd);
+/* Jobs are done in the order in which they are added. */
+void file_copier_add(struct file_copier *copier, struct copy_job *job);

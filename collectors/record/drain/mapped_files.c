@@ -1,111 +1,135 @@
 #include "collectors/record/drain/mapped_files.h"
 
-#include <fnmatch.h>
-#include <stdio.h>
+#include <fcntl.h>
+#include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/intern.h"
 #include "base/map.h"
-#include "base/regular_file.h"
 #include "base/text.h"
 #include "bpf/record.h"
-#include "collectors/record/drain/file_copier.h"
+#include "collectors/record/drain/held_file.h"
 #include "collectors/record/drain/open_mapped.h"
-#include "collectors/record/drain/proc.h"
 
 #define DELETED_SUFFIX " (deleted)"
-#define IDLE_NS (5 * NS_PER_S)
-#define KEEP_CHECK_NS NS_PER_S
+/* A file that is deleted within this time of its last process's exit still gets its names. */
+#define IDLE_NS (10 * NS_PER_S)
+
+enum {
+	/* Above this, the copies in memory that nothing maps are moved to the cache. */
+	SPILL_SIZE = 48 << 20,
+	COPY_WAIT_US = 500,
+};
 
 struct entry {
-	struct code_file file;
+	struct held_file held;
 	uint64_t key;
-	uint64_t busy_ns; /* when it was last seen in use; 0 for just now */
-	uint64_t checked_ns;
-	bool kept;
-	/* For JIT code: a perf map counts if the process could have written it. */
-	int root_fd;
-	uid_t owner;
-	uint64_t born_realtime_ns;
+	uint64_t mapped_ns; /* This is when it was last seen mapped, or 0 for just now. */
+	bool leaving, store_anyway;
 };
 
 struct mapped_files {
 	VEC(struct entry *) entries;
-	struct map latest; /* by a hash of device, inode and path */
+	VEC(struct jit_file *) jit_files;
+	struct map latest; /* This has the newest entry for each key, unless that is leaving. */
 	uint64_t serials;
-	struct recent_roots reach;
-	struct file_copier *copier;
+	struct recent_roots roots;
+	struct file_holder holder;
+	size_t most_descriptors;
+	uint64_t unopened;
 };
 
 struct mapped_files *mapped_files_create(void)
 {
 	struct mapped_files *files = xcalloc(1, sizeof(*files));
-	files->copier = file_copier_create();
+	file_holder_init(&files->holder);
 	return files;
-}
-
-static struct entry *add_entry(struct mapped_files *files, enum capture_file_kind kind, char *path)
-{
-	struct entry *entry = xmalloc(sizeof(*entry));
-	*entry = (struct entry){
-		.file = { .serial = ++files->serials,
-			  .description = { .kind = kind, .path = path },
-			  .fd = -1,
-			  .perf_map_fd = -1,
-			  .jitdump_fd = -1 },
-		.root_fd = -1,
-	};
-	vec_push(&files->entries, entry);
-	return entry;
 }
 
 static void entry_destroy(struct entry *entry)
 {
-	int fds[] = { entry->file.fd, entry->file.perf_map_fd, entry->file.jitdump_fd,
-		      entry->root_fd };
-	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
-		close_fd(&fds[i]);
-	free((char *)entry->file.description.path);
+	free((char *)entry->held.code.description.path);
 	free(entry);
 }
 
-static bool is_unchanged(const struct capture_file *description, const struct stat *status)
+void mapped_files_destroy(struct mapped_files *files, struct mapped_files_troubles *troubles)
 {
-	return (uint64_t)status->st_size == description->size &&
-	       regular_file_mtime_ns(status) == description->mtime_ns;
-}
-
-static void keep_if_unreachable(struct mapped_files *files, struct entry *entry)
-{
-	const struct code_file *file = &entry->file;
-	struct stat ours, theirs;
-	if (entry->kept || file->fd < 0 || !file->described || fstat(file->fd, &ours) < 0 ||
-	    !is_unchanged(&file->description, &ours))
-		return;
-	if (stat(file->description.path, &theirs) == 0 && theirs.st_dev == ours.st_dev &&
-	    theirs.st_ino == ours.st_ino)
-		return;
-	file_copier_add(files->copier, &file->description, file->fd);
-	entry->kept = true;
-}
-
-int mapped_files_destroy(struct mapped_files *files, struct error *err)
-{
+	/* The first pass cancels the copies that are not needed, before any is waited for. */
+	vec_foreach (entry, &files->entries)
+		held_file_close(&(*entry)->held, false);
 	vec_foreach (entry, &files->entries) {
-		keep_if_unreachable(files, *entry);
+		while (!held_file_close(&(*entry)->held, false))
+			usleep(COPY_WAIT_US);
 		entry_destroy(*entry);
 	}
-	int status = file_copier_destroy(files->copier, err);
+	vec_foreach (jit, &files->jit_files)
+		jit_file_destroy(*jit);
+	*troubles = (struct mapped_files_troubles){ files->unopened, files->holder.failure };
+	file_holder_deinit(&files->holder);
 	vec_deinit(&files->entries);
+	vec_deinit(&files->jit_files);
 	map_deinit(&files->latest);
-	recent_roots_deinit(&files->reach);
+	recent_roots_deinit(&files->roots);
 	free(files);
-	return status;
 }
 
 uint64_t mapped_files_count(const struct mapped_files *files)
 {
 	return files->serials;
+}
+
+/*
+ * Files may take three quarters of the descriptors that are free when the first one is opened. The
+ * rest are for reading /proc, for the cache and for names, whose failures would be harder to
+ * explain.
+ */
+static size_t most_descriptors(struct mapped_files *files)
+{
+	struct rlimit limit;
+	if (!files->most_descriptors && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		AUTO_CLOSE int lowest_free = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+		if (lowest_free >= 0)
+			files->most_descriptors = (limit.rlim_cur - lowest_free) * 3 / 4;
+	}
+	return files->most_descriptors;
+}
+
+static struct entry *add_entry(struct mapped_files *files, uint64_t key,
+			       enum capture_file_kind kind, const char *path)
+{
+	struct entry *entry = xmalloc(sizeof(*entry));
+	*entry = (struct entry){
+		.held.code = { .serial = ++files->serials,
+			       .description = { .kind = kind, .path = xstrdup(path) },
+			       .fd = -1 },
+		.key = key,
+	};
+	vec_push(&files->entries, entry);
+	map_slot(&files->latest, key)->pointer = entry;
+	return entry;
+}
+
+/* `known` is the latest entry for the key, or NULL. Returns NULL if the file cannot be read. */
+static struct entry *open_entry(struct mapped_files *files, struct entry *known, uint64_t key,
+				const char *path, const struct mapping_report *mapping)
+{
+	struct stat status;
+	int fd = open_mapped_file(&files->roots, mapping, &status);
+	if (known && (fd < 0 ? held_file_outlived(&known->held, mapping)
+			     : held_file_reopen(&known->held, fd, &status, mapping)))
+		return known;
+	bool has_room = fd >= 0 ? files->holder.descriptors < most_descriptors(files)
+				: !open_mapped_lacks_descriptors();
+	if (!has_room) {
+		files->unopened += !known || known->held.code.fd >= 0;
+		close_fd(&fd);
+	}
+	if (fd < 0)
+		return NULL;
+	struct entry *entry = add_entry(files, key, CAPTURE_FILE_ELF, path);
+	held_file_open(&entry->held, &files->holder, fd, &status, mapping);
+	return entry;
 }
 
 static char *path_without_suffix(const char *path)
@@ -114,118 +138,108 @@ static char *path_without_suffix(const char *path)
 	return xstrndup(path, strlen(path) - cut);
 }
 
-/* An open file keeps its inode number, so only its content can have changed. */
-static bool still_serves(const struct entry *entry, const struct mapping_report *mapping)
-{
-	struct stat status;
-	if (entry->file.fd < 0)
-		return !mapping->inode;
-	return fstat(entry->file.fd, &status) == 0 &&
-	       is_unchanged(&entry->file.description, &status) &&
-	       !mapping_report_is_outdated(mapping, &status);
-}
-
 struct code_file *mapped_files_find(struct mapped_files *files,
 				    const struct mapping_report *mapping)
 {
 	AUTO_FREE char *path = path_without_suffix(mapping->path);
-	/* A 32-bit process has another vdso than ours. */
+	/* A 32-bit process has a different vdso from ours. */
 	bool our_vdso = mapping_report_is_vdso(mapping) && mapping->start > UINT32_MAX;
 	uint64_t key = record_mix(hash_bytes(path, strlen(path)) + our_vdso, mapping->device);
 	key = record_key(record_mix(key, mapping->inode));
-	struct entry *entry = map_get_pointer(&files->latest, key);
-	if (entry && still_serves(entry, mapping)) {
-		entry->busy_ns = 0;
-		return &entry->file;
-	}
 
-	struct stat status;
-	int fd = mapping->inode ? open_mapped_file(&files->reach, mapping, &status) : -1;
-	if (fd < 0 && entry && entry->file.fd < 0) {
-		entry->busy_ns = 0;
-		return &entry->file;
-	}
-	entry = add_entry(files, our_vdso ? CAPTURE_FILE_VDSO : CAPTURE_FILE_UNREAD, xstrdup(path));
-	if (fd >= 0) {
-		entry->file.fd = fd;
-		entry->file.description.kind = CAPTURE_FILE_ELF;
-		entry->file.description.size = status.st_size;
-		entry->file.description.mtime_ns = regular_file_mtime_ns(&status);
-	}
-	entry->key = key;
-	map_slot(&files->latest, key)->pointer = entry;
-	return &entry->file;
+	struct entry *known = map_get_pointer(&files->latest, key), *entry = NULL;
+	if (known && held_file_is_current(&known->held, mapping))
+		entry = known;
+	else if (mapping->inode)
+		entry = open_entry(files, known, key, path, mapping);
+	if (!entry && known && known->held.code.fd < 0)
+		entry = known;
+	if (!entry)
+		entry = add_entry(files, key, our_vdso ? CAPTURE_FILE_VDSO : CAPTURE_FILE_UNREAD,
+				  path);
+	entry->mapped_ns = 0;
+	return &entry->held.code;
 }
 
-struct code_file *mapped_files_add_jit(struct mapped_files *files, uint32_t pid, uint32_t inner_pid)
+struct jit_file *mapped_files_add_jit(struct mapped_files *files, uint32_t pid, uint32_t inner_pid)
 {
-	struct entry *entry =
-		add_entry(files, CAPTURE_FILE_JIT, xasprintf("/tmp/perf-%u.map", inner_pid));
-	entry->file.description.pid = pid;
-	struct proc_facts facts;
-	if (proc_read_facts(pid, &facts)) {
-		entry->root_fd = open_mapped_root(pid);
-		entry->born_realtime_ns = facts.born_realtime_ns;
-		entry->owner = facts.owner;
-	}
-	return &entry->file;
+	struct jit_file *jit = jit_file_create(++files->serials, pid, inner_pid);
+	vec_push(&files->jit_files, jit);
+	return jit;
 }
 
-void mapped_files_add_jitdump(struct mapped_files *files, struct code_file *jit,
+void mapped_files_add_jitdump(struct mapped_files *files, struct jit_file *jit,
 			      const struct mapping_report *mapping)
 {
+	/* The runtime goes on writing to this file, so its times prove nothing. */
 	struct mapping_report growing = *mapping;
 	growing.time_ns = 0;
 	struct stat status;
-	if (jit->jitdump_fd < 0)
-		jit->jitdump_fd = open_mapped_file(&files->reach, &growing, &status);
+	if (jit->code.jitdump_fd < 0)
+		jit->code.jitdump_fd = open_mapped_file(&files->roots, &growing, &status);
 }
 
-void mapped_files_find_perf_map(struct code_file *jit)
+/* The order matters, because the translator makes a module only for a file that is mapped. */
+static bool is_unused(const struct code_file *file)
 {
-	struct entry *entry = (struct entry *)jit;
-	if (entry->root_fd < 0)
+	return !file->mappings && !file->has_module;
+}
+
+static void decide_on_leaving(struct mapped_files *files, struct entry *entry, uint64_t now_ns)
+{
+	const struct held_file *held = &entry->held;
+	if (held->code.mappings || !entry->mapped_ns)
+		entry->mapped_ns = now_ns;
+	if (held->code.mappings)
 		return;
-	int fd = open_mapped_in_root(entry->root_fd, jit->description.path);
-	struct stat status;
-	/* An older map was left by another process with this id. The clocks differ by a tick. */
-	if (fd >= 0 && fstat(fd, &status) == 0 &&
-	    (!status.st_uid || status.st_uid == entry->owner) &&
-	    regular_file_mtime_ns(&status) + 20 * NS_PER_MS >= entry->born_realtime_ns) {
-		jit->perf_map_fd = fd;
-		close_fd(&entry->root_fd);
-	} else {
-		close_fd(&fd);
-	}
+	bool in_memory = held->content == HELD_IN_MEMORY;
+	bool lacks_memory = in_memory && files->holder.memory_size > SPILL_SIZE;
+	bool lacks_descriptors = held->code.fd >= 0 && held->content != HELD_ORIGINAL &&
+				 files->holder.descriptors > files->most_descriptors / 2;
+	/* A file that has to leave early may be about to be deleted. */
+	entry->store_anyway = in_memory && (lacks_memory || lacks_descriptors);
+	entry->leaving = lacks_memory || lacks_descriptors || now_ns - entry->mapped_ns > IDLE_NS;
+	if (entry->leaving && map_get_pointer(&files->latest, entry->key) == entry)
+		map_remove(&files->latest, entry->key);
 }
 
-/* Returns whether the entry is still wanted. */
-static bool sweep_entry(struct mapped_files *files, struct entry *entry, uint64_t now_ns)
-{
-	/* In this order: the unwinding thread takes hold of a file only while it is mapped. */
-	if (entry->file.mappings || entry->file.held || !entry->busy_ns)
-		entry->busy_ns = now_ns;
-	if (entry->file.held)
-		mapped_files_find_perf_map(&entry->file);
-	bool idle = now_ns - entry->busy_ns > IDLE_NS;
-	if (entry->file.described && (idle || now_ns - entry->checked_ns > KEEP_CHECK_NS)) {
-		keep_if_unreachable(files, entry);
-		entry->checked_ns = now_ns;
-	}
-	return !idle;
-}
-
-void mapped_files_sweep(struct mapped_files *files, uint64_t now_ns)
+static void remove_unused_jit_files(struct mapped_files *files)
 {
 	size_t kept = 0;
-	vec_foreach (entry, &files->entries) {
-		if (sweep_entry(files, *entry, now_ns)) {
-			files->entries.items[kept++] = *entry;
-			continue;
+	vec_foreach (jit, &files->jit_files) {
+		if (is_unused(&(*jit)->code))
+			jit_file_destroy(*jit);
+		else
+			files->jit_files.items[kept++] = *jit;
+	}
+	files->jit_files.count = kept;
+}
+
+bool mapped_files_review(struct mapped_files *files, uint64_t now_ns)
+{
+	bool hurry = false;
+	size_t kept = 0;
+	vec_foreach (item, &files->entries) {
+		struct entry *entry = *item;
+		if (!entry->leaving) {
+			hurry |= held_file_review(&entry->held, now_ns);
+			decide_on_leaving(files, entry, now_ns);
 		}
-		if (map_get_pointer(&files->latest, (*entry)->key) == *entry)
-			map_remove(&files->latest, (*entry)->key);
-		entry_destroy(*entry);
+		if (entry->leaving && held_file_close(&entry->held, entry->store_anyway) &&
+		    is_unused(&entry->held.code))
+			entry_destroy(entry);
+		else
+			files->entries.items[kept++] = entry;
 	}
 	files->entries.count = kept;
+	remove_unused_jit_files(files);
+	return hurry;
+}
+
+void mapped_files_tick(struct mapped_files *files)
+{
+	write_watches_update(&files->holder.watches);
+	vec_foreach (jit, &files->jit_files)
+		if ((*jit)->code.has_module)
+			jit_file_find_perf_map(*jit);
 }

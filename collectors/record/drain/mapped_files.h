@@ -1,39 +1,44 @@
 /*
- * The files that traced processes run code from. Each is opened as soon as it is mapped, and only
- * if it is provably the file that was mapped, since its process may be gone a moment later.
+ * The table of the files that traced processes run code from. It belongs to the drain.
  *
- * The table belongs to the thread that drains the rings. The thread that unwinds sees a file
- * through the address spaces that map it, and may go on holding it by setting `held`.
+ * Each file is opened as soon as its mapping is reported, since the process may be gone a moment
+ * later. drain/held_file.h says how long it then stays open. A file leaves the table when nothing
+ * has mapped it for a while, or sooner if memory or descriptors are running short.
  */
 #pragma once
 
 #include "base/error.h"
+#include "collectors/record/drain/jit_file.h"
 #include "collectors/record/drain/mapping_report.h"
-#include "collectors/record/handoff/code_file.h"
 
 struct mapped_files;
 
-struct mapped_files *mapped_files_create(void);
-/* Finishes keeping copies, and fails if one could not be made. Nothing may map a file any more. */
-int mapped_files_destroy(struct mapped_files *files, struct error *err);
+/* What has cost the recording stacks or names, and what the user can do something about. */
+struct mapped_files_troubles {
+	uint64_t unopened;         /* This many files were skipped for lack of descriptors. */
+	struct error copy_failure; /* The message is empty if every needed copy was made. */
+};
 
-/* How many files there have been. */
+struct mapped_files *mapped_files_create(void);
+/* Waits for the copies that the symbolizer will need. Nothing may map a file any more. */
+void mapped_files_destroy(struct mapped_files *files, struct mapped_files_troubles *troubles);
+
+/* The number of files that have been added so far. */
 uint64_t mapped_files_count(const struct mapped_files *files);
 
-/* Never NULL: a file that cannot be had is CAPTURE_FILE_UNREAD. */
+/* Never returns NULL. A file that cannot be opened has the kind CAPTURE_FILE_UNREAD. */
 struct code_file *mapped_files_find(struct mapped_files *files,
 				    const struct mapping_report *mapping);
 
-/* Stands for all anonymous code of one process. `inner_pid` is its id in its own namespace. */
-struct code_file *mapped_files_add_jit(struct mapped_files *files, uint32_t pid,
-				       uint32_t inner_pid);
-void mapped_files_add_jitdump(struct mapped_files *files, struct code_file *jit,
+/* The result stays in the table for as long as its count of mappings is not 0. */
+struct jit_file *mapped_files_add_jit(struct mapped_files *files, uint32_t pid, uint32_t inner_pid);
+void mapped_files_add_jitdump(struct mapped_files *files, struct jit_file *jit,
 			      const struct mapping_report *mapping);
-/* Looks for the perf map of JIT code, if that has not been found yet. */
-void mapped_files_find_perf_map(struct code_file *jit);
 
 /*
- * Call this often. It finds perf maps, keeps copies of the files in stacks that a later symbolize
- * could not reach, and closes files that have long been out of use.
+ * Lets go of what is no longer needed. Call it after each round of events. It returns true if a
+ * file may be in the traced job's way, so that the next round should come soon.
  */
-void mapped_files_sweep(struct mapped_files *files, uint64_t now_ns);
+bool mapped_files_review(struct mapped_files *files, uint64_t now_ns);
+/* Call this a few times a second, to find the perf maps that have appeared. */
+void mapped_files_tick(struct mapped_files *files);

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 struct mapping_report {
-	uint32_t pid;
+	uint32_t pid, parent_pid; /* The parent is 0 if it is not known. */
 	uint64_t start, end, offset;
 	dev_t device;
 	uint64_t inode, generation; /* Each is 0 if it is not known. */

@@ -1,7 +1,7 @@
 /*
- * Opening the file behind another process's mapping: also in a container, after the process has
- * gone, or once the file is deleted. No path is trusted: what it leads to must be a regular file,
- * and the one that was mapped.
+ * Opens the file behind another process's mapping, even if the process is in a container, has gone,
+ * or has deleted the file. No path is trusted: what it leads to must be a regular file, and must be
+ * the very file that was mapped.
  */
 #pragma once
 
@@ -10,18 +10,29 @@
 #include "base/vec.h"
 #include "collectors/record/drain/mapping_report.h"
 
-/* The roots of recent processes, for the files of those that are too short-lived to ask. */
-struct recent_roots {
-	VEC(int) roots;
+/* A way to reach a root folder later. A descriptor would keep its file system from being unmounted.
+ */
+struct recent_root {
+	uint64_t mount, inode;
+	uint32_t pid; /* This process has the root, or had it. */
+	char *path;   /* This is where the folder is in our own root, or NULL. */
 };
 
-void recent_roots_deinit(struct recent_roots *reach);
+/* The roots of recent processes, latest first. They lead to the files of processes that have gone.
+ */
+struct recent_roots {
+	VEC(struct recent_root) roots;
+};
+
+void recent_roots_deinit(struct recent_roots *recent);
 
 /* Returns a descriptor and fills in *status, or returns -1. */
-int open_mapped_file(struct recent_roots *reach, const struct mapping_report *mapping,
+int open_mapped_file(struct recent_roots *recent, const struct mapping_report *mapping,
 		     struct stat *status);
+/* Whether open_mapped_file() might fail just because too many files are open. */
+bool open_mapped_lacks_descriptors(void);
 
-/* A descriptor for the process's root, or -1. */
+/* Returns a descriptor for the process's root, or -1. */
 int open_mapped_root(uint32_t pid);
-/* Opens a regular file with `path` and every symlink in it confined to that root. */
+/* Opens a regular file. Neither `path` nor any symlink on it can lead out of the given root. */
 int open_mapped_in_root(int root_fd, const char *path);

@@ -7,13 +7,16 @@
 #include "collectors/record/handoff/messages.h"
 
 struct process {
-	uint32_t pid, inner_pid;
-	uint32_t tid; /* of a thread that was alive lately */
+	uint32_t pid, inner_pid, parent_pid;
+	uint32_t tid; /* This is one of its threads that was alive lately. */
 	uint32_t threads;
-	bool unread; /* /proc was no help, as for a thread that was exiting: the next may do better
-		      */
+	/* /proc was no help, as for a thread that was exiting. The next thread may do better. */
+	bool unread;
 	struct address_space *space;
-	struct code_file *jit; /* counted among its mappings, as it may have none yet */
+	/* This is the space as it was last sent. Its files count it among their live mappings. */
+	struct address_space *published;
+	/* The process counts as one mapping of this, since a jitdump may come before any code. */
+	struct jit_file *jit;
 	struct processes *all;
 };
 
@@ -35,13 +38,25 @@ struct processes *processes_create(struct mapped_files *files, struct channel *c
 static void restart(struct process *process, struct address_space *space)
 {
 	if (process->jit) {
-		mapped_files_find_perf_map(process->jit);
-		process->jit->mappings--;
+		jit_file_end(process->jit);
+		process->jit->code.mappings--;
 	}
 	process->jit = NULL;
 	process->unread = false;
 	address_space_release(process->space);
 	process->space = space;
+}
+
+static void set_published(struct process *process, struct address_space *space)
+{
+	if (space)
+		vec_foreach (mapping, &space->mappings)
+			mapping->file->live_mappings++;
+	if (process->published)
+		vec_foreach (mapping, &process->published->mappings)
+			mapping->file->live_mappings--;
+	address_space_release(process->published);
+	process->published = space ? address_space_share(space) : NULL;
 }
 
 void processes_destroy(struct processes *processes)
@@ -50,6 +65,7 @@ void processes_destroy(struct processes *processes)
 		return;
 	map_foreach (entry, &processes->by_pid) {
 		restart(entry->pointer, NULL);
+		set_published(entry->pointer, NULL);
 		free(entry->pointer);
 	}
 	map_deinit(&processes->by_pid);
@@ -57,20 +73,21 @@ void processes_destroy(struct processes *processes)
 	free(processes);
 }
 
-static void publish(const struct process *process)
+static void publish(struct process *process)
 {
+	set_published(process, process->space);
 	struct space_message message = { process->pid, process->space
 							       ? address_space_share(process->space)
 							       : NULL };
 	channel_send(process->all->channel, MESSAGE_SPACE, 0, &message, sizeof(message));
 }
 
-static struct code_file *jit_of(struct process *process)
+static struct jit_file *jit_of(struct process *process)
 {
 	if (!process->jit) {
 		process->jit = mapped_files_add_jit(process->all->files, process->pid,
 						    process->inner_pid ?: process->pid);
-		process->jit->mappings++;
+		process->jit->code.mappings++;
 	}
 	return process->jit;
 }
@@ -87,7 +104,7 @@ static bool add_mapping(struct process *process, const struct mapping_report *re
 		.start = report->start,
 		.end = report->end,
 		.offset = anonymous ? report->start : report->offset,
-		.file = anonymous ? jit_of(process) : mapped_files_find(files, report),
+		.file = anonymous ? &jit_of(process)->code : mapped_files_find(files, report),
 	};
 	return address_space_map(&process->space, &mapping);
 }
@@ -138,7 +155,7 @@ static void inherit(struct process *process, const struct process *parent)
 		if (mapping->file->description.kind != CAPTURE_FILE_JIT)
 			continue;
 		struct mapping own = *mapping;
-		own.file = jit_of(process);
+		own.file = &jit_of(process)->code;
 		address_space_map(&process->space, &own);
 	}
 }
@@ -156,6 +173,8 @@ void processes_on_thread(struct processes *processes, const struct record_thread
 		process = add_process(processes, pid);
 	process->inner_pid = thread->inner_pid;
 	process->tid = thread->identity.tid;
+	if (forked)
+		process->parent_pid = thread->parent_pid;
 	struct map_entry *member = map_slot(&processes->pid_by_thread, thread->identity.key);
 	if (!member->value)
 		process->threads++;
@@ -191,7 +210,9 @@ void processes_on_sideband(struct processes *processes, const struct sideband_ev
 		return;
 	if (event->kind == SIDEBAND_EXEC)
 		restart(process, address_space_create());
-	if (event->kind == SIDEBAND_EXEC || add_mapping(process, &event->mapping))
+	struct mapping_report report = event->mapping;
+	report.parent_pid = process->parent_pid;
+	if (event->kind == SIDEBAND_EXEC || add_mapping(process, &report))
 		publish(process);
 }
 

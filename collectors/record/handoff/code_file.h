@@ -2,7 +2,7 @@
  * A file that traced processes run code from, as the drain and the translator share it.
  *
  * The drain owns it (see drain/mapped_files.h). The translator comes to it through the address
- * spaces that map it, and may keep pointing to it afterwards for as long as `held` is set.
+ * spaces that map it, and may keep pointing to it afterwards for as long as `has_module` is set.
  */
 #pragma once
 
@@ -14,14 +14,27 @@
 
 struct code_file {
 	uint64_t serial;
-	/* The translator fills in the build id, and then sets `described`. */
 	struct capture_file description;
-	int fd; /* of an ELF file, else -1 */
+
+	/*
+	 * Reads an ELF file's bytes for as long as `mappings` is not 0. The number stays the same,
+	 * but the drain may put a copy of the file behind it at any moment, and sets `is_copy`
+	 * first. Whoever duplicated or mapped this descriptor would keep the original from being
+	 * deleted.
+	 */
+	int fd;
+	atomic_bool is_copy;
 
 	/* For generated code, the files that name it. Each is -1 until it has been found. */
 	atomic_int perf_map_fd, jitdump_fd;
 
-	atomic_uint mappings; /* The number of mappings of it, in all address spaces. */
-	atomic_bool held, described;
-	struct code_module *use; /* Only the translator touches this. */
+	/* This counts mappings in all address spaces, including those the translator has yet to
+	 * reach. */
+	atomic_uint mappings;
+	/* This counts only those of processes that are still running. It belongs to the drain. */
+	unsigned live_mappings;
+
+	/* The translator sets these. A file is `in_stacks` once it has had a frame. */
+	atomic_bool has_module, in_stacks;
+	struct code_module *module;
 };

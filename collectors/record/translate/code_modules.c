@@ -1,6 +1,5 @@
 #include "collectors/record/translate/code_modules.h"
 
-#include <fcntl.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -9,8 +8,10 @@
 #include "base/clock.h"
 #include "base/regular_file.h"
 #include "collectors/record/translate/jit_names.h"
+#include "elf/image.h"
 #include "symbolize/elf_file.h"
 
+/* The unwind tables of a program that has exited are kept this long, in case it is run again. */
 #define UNMAPPED_FILE_NS (5 * NS_PER_S)
 
 enum {
@@ -19,136 +20,140 @@ enum {
 
 struct code_module {
 	struct code_file *file;
-	uint32_t id;
+	uint32_t id; /* This is the file's id in the capture. */
 	uint64_t used_ns;
-	struct unwind_module *module;
+	/* Each of these is NULL for the kinds of file that have no use for it. */
+	struct unwind_module *unwind;
 	struct elf_file *vdso;
 	struct jit_names *jit;
 };
 
 struct code_modules {
 	struct catalog *catalog;
-	VEC(struct code_module *) uses;
+	VEC(struct code_module *) all;
+	size_t jit_count;
 	uint64_t now_ns;
 };
 
 struct code_modules *code_modules_create(struct catalog *catalog)
 {
-	struct code_modules *code = xcalloc(1, sizeof(*code));
-	code->catalog = catalog;
-	code->now_ns = monotonic_ns();
-	return code;
+	struct code_modules *modules = xcalloc(1, sizeof(*modules));
+	modules->catalog = catalog;
+	modules->now_ns = monotonic_ns();
+	return modules;
 }
 
-static void let_go(struct code_modules *code, struct code_module *use)
+static void module_destroy(struct code_modules *modules, struct code_module *module)
 {
-	if (use->jit)
-		jit_names_update(use->jit, use->file, true, code->catalog);
-	jit_names_destroy(use->jit);
-	if (use->vdso)
-		elf_file_destroy(use->vdso);
-	if (use->module)
-		unwind_module_destroy(use->module);
-	use->file->use = NULL;
-	use->file->held = false;
-	free(use);
+	if (module->jit) {
+		jit_names_update(module->jit, module->file, true, modules->catalog);
+		jit_names_destroy(module->jit);
+		modules->jit_count--;
+	}
+	elf_file_destroy(module->vdso);
+	unwind_module_destroy(module->unwind);
+	module->file->module = NULL;
+	module->file->has_module = false;
+	free(module);
 }
 
-void code_modules_destroy(struct code_modules *code)
+void code_modules_destroy(struct code_modules *modules)
 {
-	if (!code)
+	if (!modules)
 		return;
-	vec_foreach (use, &code->uses)
-		let_go(code, *use);
-	vec_deinit(&code->uses);
-	free(code);
+	vec_foreach (module, &modules->all)
+		module_destroy(modules, *module);
+	vec_deinit(&modules->all);
+	free(modules);
 }
 
-/* Every process has the same vdso as this one. Its section headers come last. */
-static void open_vdso(struct code_module *use)
+/* Every process has the same vdso as this one. It ends with its section headers. */
+static void open_vdso(struct code_module *module, struct capture_file *description)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how getauxval() gives it */
 	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
 	if (!image)
 		return;
 	size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
-	use->module = unwind_module_from_memory(image, size);
-	use->vdso = elf_file_from_memory(image, size);
+	module->unwind = unwind_module_from_memory(image, size);
+	module->vdso = elf_file_from_memory(image, size);
+	if (!module->vdso)
+		return;
+	const struct build_id *id = &elf_file_image(module->vdso)->build_id;
+	memcpy(description->build_id, id->bytes, id->size);
+	description->build_id_size = id->size;
 }
 
-static struct unwind_module *open_module(const struct code_file *file)
+/* An original may have been overwritten since it was mapped. A copy never is. */
+static struct unwind_module *open_elf(const struct code_file *file)
 {
 	struct stat status;
 	if (fstat(file->fd, &status) < 0 ||
-	    regular_file_mtime_ns(&status) != file->description.mtime_ns)
+	    (regular_file_mtime_ns(&status) != file->description.mtime_ns && !file->is_copy))
 		return NULL;
-	int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
-	return fd < 0 ? NULL : unwind_module_from_fd(fd);
+	return unwind_module_borrow_fd(file->fd);
 }
 
-static struct code_module *take_hold(struct code_modules *code, struct code_file *file)
+static struct code_module *module_create(struct code_modules *modules, struct code_file *file)
 {
-	struct code_module *use = xcalloc(1, sizeof(*use));
-	use->file = file;
-	file->use = use;
-	file->held = true;
-	vec_push(&code->uses, use);
+	struct code_module *module = xcalloc(1, sizeof(*module));
+	module->file = file;
+	file->module = module;
+	file->has_module = true;
+	vec_push(&modules->all, module);
 
 	struct capture_file description = file->description;
-	if (description.kind == CAPTURE_FILE_JIT)
-		use->jit = jit_names_create();
-	else if (description.kind == CAPTURE_FILE_VDSO)
-		open_vdso(use);
-	else if (description.kind == CAPTURE_FILE_ELF)
-		use->module = open_module(file);
-
-	if (use->module) {
-		description.build_id_size = unwind_module_build_id(
-			use->module, description.build_id, sizeof(description.build_id));
-		if (!file->described) {
-			memcpy(file->description.build_id, description.build_id,
-			       sizeof(description.build_id));
-			file->description.build_id_size = description.build_id_size;
-			file->described = true;
-		}
-	} else if (!use->jit) {
-		description.kind = CAPTURE_FILE_UNREAD;
+	if (description.kind == CAPTURE_FILE_JIT) {
+		module->jit = jit_names_create();
+		modules->jit_count++;
+	} else if (description.kind == CAPTURE_FILE_VDSO) {
+		open_vdso(module, &description);
+	} else if (description.kind == CAPTURE_FILE_ELF) {
+		module->unwind = open_elf(file);
 	}
-	use->id = catalog_file(code->catalog, &description);
-	return use;
+
+	if (module->unwind) {
+		file->in_stacks = true;
+	} else if (!module->jit) {
+		description.kind = CAPTURE_FILE_UNREAD;
+		description.build_id_size = 0;
+	}
+	module->id = catalog_file(modules->catalog, &description);
+	return module;
 }
 
-bool code_modules_locate(struct code_modules *code, const struct address_space *space, uint64_t pc,
-			 struct unwind_place *place)
+bool code_modules_locate(struct code_modules *modules, const struct address_space *space,
+			 uint64_t pc, struct unwind_place *place)
 {
 	const struct mapping *mapping = address_space_find(space, pc);
 	if (!mapping)
 		return false;
-	struct code_module *use = mapping->file->use ?: take_hold(code, mapping->file);
-	use->used_ns = code->now_ns;
+	struct code_module *module = mapping->file->module ?: module_create(modules, mapping->file);
+	module->used_ns = modules->now_ns;
 	uint64_t start = mapping->offset;
-	if (use->module && !unwind_module_address(use->module, mapping->offset, &start))
+	if (module->unwind && !unwind_module_address(module->unwind, mapping->offset, &start))
 		return false;
-	*place = (struct unwind_place){ use->module, use->jit, start + (pc - mapping->start), use };
+	*place = (struct unwind_place){ module->unwind, module->jit, start + (pc - mapping->start),
+					module };
 	return true;
 }
 
-uint32_t code_modules_frame(struct code_modules *code, const struct unwind_frame *frame,
+uint32_t code_modules_frame(struct code_modules *modules, const struct unwind_frame *frame,
 			    uint64_t time_ns)
 {
-	const struct code_module *use = frame->place.owner;
+	const struct code_module *module = frame->place.owner;
 	bool is_new;
-	if (!use)
-		return catalog_frame(code->catalog, (struct capture_frame){ 0 }, &is_new);
+	if (!module)
+		return catalog_frame(modules->catalog, (struct capture_frame){ 0 }, &is_new);
 	uint64_t address = frame->place.address;
-	uint32_t id = catalog_frame(code->catalog,
-				    (struct capture_frame){ 0, use->id, address, frame->function },
-				    &is_new);
+	uint32_t id = catalog_frame(
+		modules->catalog, (struct capture_frame){ 0, module->id, address, frame->function },
+		&is_new);
 	struct elf_symbol symbol;
-	if (use->jit)
-		jit_names_see(use->jit, id, address, time_ns);
-	else if (is_new && use->vdso && elf_file_find(use->vdso, address, &symbol))
-		catalog_save_name(code->catalog, id, symbol.name, address - symbol.address);
+	if (module->jit)
+		jit_names_see(module->jit, id, address, time_ns);
+	else if (is_new && module->vdso && elf_file_find(module->vdso, address, &symbol))
+		catalog_save_name(modules->catalog, id, symbol.name, address - symbol.address);
 	return id;
 }
 
@@ -158,36 +163,47 @@ static int by_latest_use(const void *a, const void *b)
 	return COMPARE((*second)->used_ns, (*first)->used_ns);
 }
 
-static void trim_modules(struct code_modules *code)
+static void trim_modules(struct code_modules *modules)
 {
 	size_t memory = 0;
-	vec_sort(&code->uses, by_latest_use);
-	vec_foreach (use, &code->uses) {
-		if (!(*use)->module)
+	vec_sort(&modules->all, by_latest_use);
+	vec_foreach (module, &modules->all) {
+		if (!(*module)->unwind)
 			continue;
 		if (memory > MODULES_MEMORY)
-			unwind_module_trim((*use)->module);
+			unwind_module_trim((*module)->unwind);
 		else
-			memory += unwind_module_memory((*use)->module);
+			memory += unwind_module_memory((*module)->unwind);
 	}
 }
 
-void code_modules_tick(struct code_modules *code, uint64_t now_ns)
+/* A program may be run again, but generated code ends with its process. */
+static void remove_unused(struct code_modules *modules)
 {
-	code->now_ns = now_ns;
 	size_t kept = 0;
-	vec_foreach (item, &code->uses) {
-		struct code_module *use = *item;
-		/* A program may be run again, but JIT code ends with its process. */
-		if (!use->file->mappings &&
-		    (use->jit || now_ns > use->used_ns + UNMAPPED_FILE_NS)) {
-			let_go(code, use);
-			continue;
-		}
-		if (use->jit)
-			jit_names_update(use->jit, use->file, false, code->catalog);
-		code->uses.items[kept++] = use;
+	vec_foreach (item, &modules->all) {
+		struct code_module *module = *item;
+		if (!module->file->mappings &&
+		    (module->jit || modules->now_ns > module->used_ns + UNMAPPED_FILE_NS))
+			module_destroy(modules, module);
+		else
+			modules->all.items[kept++] = module;
 	}
-	code->uses.count = kept;
-	trim_modules(code);
+	modules->all.count = kept;
+}
+
+void code_modules_on_exit(struct code_modules *modules)
+{
+	if (modules->jit_count)
+		remove_unused(modules);
+}
+
+void code_modules_tick(struct code_modules *modules, uint64_t now_ns)
+{
+	modules->now_ns = now_ns;
+	remove_unused(modules);
+	vec_foreach (module, &modules->all)
+		if ((*module)->jit)
+			jit_names_update((*module)->jit, (*module)->file, false, modules->catalog);
+	trim_modules(modules);
 }

@@ -1,6 +1,9 @@
 /*
- * The unwinding thread's view of code files: their CFI, their records in the capture, and the names
- * that only the recorder can see. It holds a file from the first frame in it until long unused.
+ * The translator's side of each code file: its unwind tables, its record in the capture, and the
+ * names that only the recorder can see, which are those of the vdso and of generated code.
+ *
+ * A module is made at the first frame in a file, and lasts until the file has long been unused. It
+ * only borrows the file's descriptor, and reads it only while the file is mapped.
  */
 #pragma once
 
@@ -11,15 +14,17 @@
 struct code_modules;
 
 struct code_modules *code_modules_create(struct catalog *catalog);
-/* Saves the last JIT names and lets go of every file. */
-void code_modules_destroy(struct code_modules *code);
+/* Saves the last names of generated code before it frees the modules. */
+void code_modules_destroy(struct code_modules *modules);
 
-/* For struct unwind_input. */
-bool code_modules_locate(struct code_modules *code, const struct address_space *space, uint64_t pc,
-			 struct unwind_place *place);
-/* The id of a frame that the unwinder found. */
-uint32_t code_modules_frame(struct code_modules *code, const struct unwind_frame *frame,
+/* Says what is mapped at `pc`, as struct unwind_input wants it. */
+bool code_modules_locate(struct code_modules *modules, const struct address_space *space,
+			 uint64_t pc, struct unwind_place *place);
+/* Returns the id in the capture of a frame that the unwinder has found. */
+uint32_t code_modules_frame(struct code_modules *modules, const struct unwind_frame *frame,
 			    uint64_t time_ns);
 
+/* Call this when a process has exited, so that its perf map and jitdump can be closed at once. */
+void code_modules_on_exit(struct code_modules *modules);
 /* Call this a few times a second. */
-void code_modules_tick(struct code_modules *code, uint64_t now_ns);
+void code_modules_tick(struct code_modules *modules, uint64_t now_ns);

@@ -60,10 +60,12 @@ static void on_space(struct translator *translator, const struct channel_message
 {
 	const struct space_message *change = channel_body(message);
 	address_space_release(map_get_pointer(&translator->spaces, change->pid));
-	if (change->space)
+	if (change->space) {
 		map_slot(&translator->spaces, change->pid)->pointer = change->space;
-	else
+	} else {
 		map_remove(&translator->spaces, change->pid);
+		code_modules_on_exit(translator->code);
+	}
 }
 
 static void on_vouch(struct translator *translator, const struct channel_message *message)
