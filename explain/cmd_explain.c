@@ -1,7 +1,9 @@
 /* wakechain explain: why it was slow, on one screen. */
 #include "base/alloc.h"
 #include "base/program.h"
-#include "explain/analysis/explain.h"
+#include "explain/analysis/explain_trace.h"
+#include "explain/render/explanation_json.h"
+#include "explain/render/explanation_text.h"
 #include "sources/load.h"
 
 static const char doc[] =
@@ -72,12 +74,14 @@ static int explain(const struct options *options)
 	struct trace *trace = load_trace(options->explain.path, &options->load, &err);
 	if (!trace)
 		return program_fail(&err);
-	struct explanation *explanation = explanation_create(trace, &options->explain);
+	struct explanation *explanation = explain_trace(trace, &options->explain);
 	CLEANUP(buf_deinit) struct buf out = { 0 };
-	if (options->json)
-		explanation_add_json(&out, explanation);
-	else
-		explanation_add_text(&out, explanation, program_wants_colour(STDOUT_FILENO));
+	if (options->json) {
+		explanation_json_add(&out, explanation);
+		buf_add_char(&out, '\n');
+	} else {
+		explanation_text_add(&out, explanation, program_wants_colour(STDOUT_FILENO));
+	}
 	fwrite(out.data, 1, out.size, stdout);
 	fflush(stdout);
 	vec_foreach (note, &trace->notes)

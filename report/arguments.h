@@ -1,5 +1,4 @@
-/* The arguments that `report` and `export` share: FILE, -o, and the view, filter and load options.
- */
+/* The arguments that `report` and `export` share: FILE, -o, and view, filter and load options. */
 #pragma once
 
 #include "collapse/chains/chains.h"
@@ -12,8 +11,7 @@ struct report_arguments {
 	struct load_options load;
 };
 
-/* The first children of a verb's argp, whose parser passes on the keys that it does not take
- * itself. */
+/* A verb's argp lists these as its first children. */
 #define REPORT_CHILDREN                                                                            \
 	{ .argp = &chain_argp }, { .argp = &filter_argp, .group = 1 },                             \
 	{                                                                                          \
@@ -24,7 +22,7 @@ enum {
 	REPORT_CHILD_COUNT = 3
 };
 
-/* It takes 'o' too, which the verb lists among its options. */
+/* A verb's parser passes on the keys that it does not take itself. One of them is 'o'. */
 error_t report_parse_argument(struct report_arguments *arguments, int key, char *text,
 			      struct argp_state *state);
 

@@ -1,4 +1,5 @@
 /* wakechain export: a capture or perf text in the formats of Perfetto and pprof. */
+#include "base/alloc.h"
 #include "base/output.h"
 #include "base/program.h"
 #include "report/arguments.h"
@@ -30,24 +31,32 @@ static const struct argp_option argp_options[] = {
 	{ 0 },
 };
 
-struct options {
-	struct report_arguments shared;
-	/* Returns whether there was anything to write. */
-	bool (*write)(FILE *out, const struct trace *trace, const struct options *options);
+struct outcome {
+	bool has_lines;
+	char *budget_note; /* or NULL; the caller frees it */
 };
 
-static bool write_pprof(FILE *out, const struct trace *trace, const struct options *options)
+struct options {
+	struct report_arguments shared;
+	struct outcome (*write)(FILE *out, const struct trace *trace,
+				const struct options *options);
+};
+
+static struct outcome write_pprof(FILE *out, const struct trace *trace,
+				  const struct options *options)
 {
 	struct chains *chains = chains_build(trace, &options->shared.chain);
-	bool has_lines = chains->lines.count > 0;
 	pprof_write(out, trace, chains, options->shared.chain.view);
+	struct outcome outcome = { chains->lines.count > 0, chains_budget_note(chains) };
 	chains_destroy(chains);
-	return has_lines;
+	return outcome;
 }
 
-static bool write_perfetto(FILE *out, const struct trace *trace, const struct options *options)
+static struct outcome write_perfetto(FILE *out, const struct trace *trace,
+				     const struct options *options)
 {
-	return perfetto_write(out, trace, &options->shared.chain) > 0;
+	return (struct outcome){ .has_lines =
+					 perfetto_write(out, trace, &options->shared.chain) > 0 };
 }
 
 static void check_options(const struct options *options, struct argp_state *state)
@@ -59,6 +68,8 @@ static void check_options(const struct options *options, struct argp_state *stat
 	    (chain->view != VIEW_CHAIN || chain->depth || chain->keep_repeats))
 		argp_error(state,
 			   "--view, --depth and --keep-repeats apply to --format pprof only");
+	if (options->write == write_perfetto && chain->budget_bytes)
+		argp_error(state, "--budget applies to --format pprof only");
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -80,11 +91,14 @@ static int export_trace(const struct trace *trace, const struct options *options
 	struct output *output = output_open(options->shared.output_path, 0666, err);
 	if (!output)
 		return -1;
-	bool has_lines = options->write(output_stream(output), trace, options);
+	struct outcome outcome = options->write(output_stream(output), trace, options);
+	AUTO_FREE char *budget_note = outcome.budget_note;
 	if (output_commit(output, err))
 		return -1;
 	load_print_notes(trace);
-	if (!has_lines)
+	if (budget_note)
+		program_note("%s", budget_note);
+	if (!outcome.has_lines)
 		report_note_empty(trace, &options->shared.chain);
 	return 0;
 }

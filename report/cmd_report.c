@@ -7,7 +7,8 @@
 #include "base/program.h"
 #include "base/text.h"
 #include "report/arguments.h"
-#include "report/picture/picture.h"
+#include "report/picture/folded_picture.h"
+#include "report/picture/trace_picture.h"
 
 static const char doc[] =
 	"Draw wake chains as an HTML page or an SVG flame graph.\v"
@@ -78,7 +79,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	return report_parse_argument(&options->shared, key, text, state);
 }
 
-/* The first option given that needs events, or NULL. */
+/* Returns the first option given that needs events, or NULL. */
 static const char *option_needing_events(const struct chain_options *chain)
 {
 	const struct filter *filter = chain->filter;
@@ -88,6 +89,7 @@ static const char *option_needing_events(const struct chain_options *chain)
 	} options[] = {
 		{ chain->view != VIEW_CHAIN, "--view" },
 		{ chain->depth > 0, "--depth" },
+		{ chain->budget_bytes > 0, "--budget" },
 		{ chain->tid, "--tid" },
 		{ chain->keep_repeats, "--keep-repeats" },
 		{ filter->states[0] != '\0', "--state" },
@@ -104,43 +106,46 @@ static const char *option_needing_events(const struct chain_options *chain)
 	return NULL;
 }
 
-static int draw_folded(struct buf *document, const struct loaded *loaded,
+static int draw_folded(struct picture *picture, const struct loaded *loaded,
 		       const struct options *options)
 {
-	const char *name = loaded->name;
 	const char *option = option_needing_events(&options->picture.chain);
 	if (option) {
-		program_note("%s holds folded lines, and %s needs a capture or perf text", name,
-			     option);
+		program_note("%s holds %s, and %s needs a capture or perf text", loaded->name,
+			     loaded->holds, option);
 		return STATUS_USAGE;
 	}
 	if (loaded->note)
 		program_note("%s", loaded->note);
-	if (!picture_of_folded(document, &loaded->profile, basename(name), &options->picture))
+	folded_picture_draw(picture, &loaded->profile, basename(loaded->name), &options->picture);
+	if (!picture->has_lines)
 		program_note("nothing to show: %s", loaded->profile.total > 0
 							    ? "no line passes the filters"
 							    : "every value is 0");
 	return STATUS_DONE;
 }
 
-static int draw_trace(struct buf *document, const struct trace *trace,
-		      const struct options *options)
+static void draw_trace(struct picture *picture, const struct trace *trace,
+		       const struct options *options)
 {
-	bool has_lines = picture_of_trace(document, trace, &options->picture);
+	trace_picture_draw(picture, trace, &options->picture);
 	load_print_notes(trace);
-	if (!has_lines)
+	if (picture->budget_note)
+		program_note("%s", picture->budget_note);
+	if (!picture->has_lines)
 		report_note_empty(trace, &options->picture.chain);
-	return STATUS_DONE;
 }
 
-static int draw(struct buf *document, const struct options *options)
+static int draw(struct picture *picture, const struct options *options)
 {
 	struct error err;
 	CLEANUP(loaded_deinit) struct loaded loaded;
 	if (load_any(&loaded, options->shared.path, &options->shared.load, &err))
 		return program_fail(&err);
-	return loaded.trace ? draw_trace(document, loaded.trace, options)
-			    : draw_folded(document, &loaded, options);
+	if (!loaded.trace)
+		return draw_folded(picture, &loaded, options);
+	draw_trace(picture, loaded.trace, options);
+	return STATUS_DONE;
 }
 
 static int save(const struct buf *document, const char *path)
@@ -171,8 +176,8 @@ int main(int argc, char **argv)
 	options.picture.explain.filter = &options.shared.filter;
 	options.picture.explain.path = options.shared.path;
 
-	CLEANUP(buf_deinit) struct buf document = { 0 };
-	int status = draw(&document, &options);
+	CLEANUP(picture_deinit) struct picture picture = { 0 };
+	int status = draw(&picture, &options);
 	filter_deinit(&options.shared.filter);
-	return status == STATUS_DONE ? save(&document, options.shared.output_path) : status;
+	return status == STATUS_DONE ? save(&picture.document, options.shared.output_path) : status;
 }

@@ -1,43 +1,28 @@
 #include "report/views.h"
 
-#include "base/alloc.h"
-#include "collapse/folded_writer.h"
-
 const struct view_info view_infos[VIEW_COUNT] = {
 	[VIEW_CHAIN] = { "Wake chains",
 			 "Width is time spent waiting. Read down: a thread, where it slept, who woke "
 			 "it, what that thread was doing meanwhile, and so on to the cause.",
-			 "off_cpu", ROLE_SLEEP },
+			 "off_cpu", BOX_SLEEP },
 	[VIEW_WAKE] = { "Direct wakers",
 			"Width is time spent waiting. Read down: a thread, where it slept, and who "
 			"woke it.",
-			"off_cpu", ROLE_SLEEP },
+			"off_cpu", BOX_SLEEP },
 	[VIEW_OFFCPU] = { "Off CPU",
 			  "Width is time off the CPU. Read down: a thread, and where it slept or was "
 			  "preempted.",
-			  "off_cpu", ROLE_SLEEP },
+			  "off_cpu", BOX_SLEEP },
 	[VIEW_RUNQ] = { "CPU queue",
 			"Width is time spent ready to run, but waiting for a CPU. Read down: a "
 			"thread, and where it had stopped.",
-			"run_queue", ROLE_QUEUED },
+			"run_queue", BOX_QUEUED },
 	[VIEW_CPU] = { "On CPU",
 		       "Width is time on a CPU. Read down: a thread, and its stack where the trace "
 		       "has samples.",
-		       "cpu", ROLE_RUNNING },
+		       "cpu", BOX_RUNNING },
 	[VIEW_WALL] = { "Wall time",
 			"Width is each thread's whole traced life: its time on a CPU, and its waits "
 			"with their wake chains.",
-			"wall", ROLE_SLEEP },
+			"wall", BOX_SLEEP },
 };
-
-void views_add_chains(struct profile *profile, const struct chains *chains, uint32_t group)
-{
-	CLEANUP(buf_deinit) struct buf text = { 0 };
-	vec_foreach (line, &chains->lines) {
-		if (line->group != group)
-			continue;
-		text.size = 0;
-		folded_add_line(&text, chains, line);
-		profile_add_text(profile, text.data, text.size, (double)line->ns);
-	}
-}

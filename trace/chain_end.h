@@ -42,6 +42,7 @@ struct chain_end_info {
 	const char *kind;  /* its name in JSON, as "disk"; several ends are "unknown" */
 	const char *gloss; /* what a picture writes before the label, or "" */
 	const char *state; /* completes "THREAD was ...", or is "" */
+	const char *waker; /* completes "woken by ..."; NULL unless it ends a sleep */
 	/* The kernel frames that tell an interrupt of this kind, as frame_matches() takes them. */
 	const char *frames[CHAIN_END_MAX_FRAMES];
 };

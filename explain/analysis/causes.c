@@ -2,121 +2,66 @@
 
 #include "base/alloc.h"
 
-static const struct {
-	const char *kind, *label;
-	const char *state; /* follows "THREAD was" */
-} endings[ENDING_COUNT] = {
-	[ENDING_RUNNING] = { "cpu", "[running]", "running on a CPU" },
-	[ENDING_RUNNABLE] = { "runqueue", "[runnable]", "ready to run but waiting for a CPU" },
-	[ENDING_TIMER] = { "timer", "[irq:timer]", "waiting for a timeout" },
-	[ENDING_DISK] = { "disk", "[irq:block]", "waiting for the disk" },
-	[ENDING_NETWORK] = { "network", "[irq:net]", "waiting for the network" },
-	[ENDING_INTERRUPT] = { "interrupt", "[irq]", "waiting for an interrupt" },
-	[ENDING_NEVER_WOKEN] = { "unknown", "[never woken]",
-				 "still waiting at the end of the trace" },
-	[ENDING_WAKER_UNKNOWN] = { "unknown", "[waker unknown]", "waiting for an unknown waker" },
-	[ENDING_UNTRACED] = { "unknown", "[untraced]", "at something that was not traced" },
-	[ENDING_DEADLOCK] = { "unknown", NULL, "deadlocked" },
-	[ENDING_UNTOLD] = { "unknown", NULL, "" },
-};
-
-const char *ending_kind(enum ending ending)
+/* An interrupt that no frame identifies is the disk's if it ended a wait for the disk. */
+static enum chain_end end_of(const struct activity *activity)
 {
-	return endings[ending].kind;
+	if (activity->end == CHAIN_END_INTERRUPT && activity->site.class == WAIT_DISK)
+		return CHAIN_END_DISK;
+	return activity->end;
 }
 
-enum ending ending_of_label(const char *label)
+/* Returns a cause that has only the members that tell it from others. */
+static struct cause identify(struct causes *causes, const struct activity *activity)
 {
-	for (enum ending ending = 0; label && ending < ENDING_COUNT; ending++)
-		if (endings[ending].label && strcmp(label, endings[ending].label) == 0)
-			return ending;
-	return ENDING_UNTOLD;
+	struct share_ids *ids = &causes->ids;
+	struct cause cause = {
+		.end = end_of(activity),
+		.thread = share_ids_actor(ids, share_id_of_thread(ids, activity->thread)).thread,
+		.client = share_ids_keep(ids, activity->client),
+	};
+	const struct call_path *path = cause.client ? &activity->client_path : &activity->site.path;
+	bool slept = cause.end != CHAIN_END_RUNNING && cause.end != CHAIN_END_RUNNABLE;
+	if (!path->call || !(slept || cause.client))
+		return cause;
+	cause.path.call = share_ids_keep(ids, path->call);
+	for (size_t i = 0; i < ARRAY_SIZE(path->callers); i++)
+		cause.path.callers[i] = share_ids_keep(ids, path->callers[i]);
+	cause.is_nap =
+		!cause.client && cause.end == CHAIN_END_TIMER && activity->site.class == WAIT_NAP;
+	return cause;
 }
 
-static bool has_place(const struct activity *activity)
+static uint32_t id_of(struct causes *causes, const struct cause *cause)
 {
-	return activity->place.call && activity->ending != ENDING_RUNNING &&
-	       activity->ending != ENDING_RUNNABLE;
-}
-
-static void add_own_doing(struct buf *out, const struct activity *activity)
-{
-	const char *state = endings[activity->ending].state;
-	if (!has_place(activity)) {
-		buf_add_string(out, *state ? state : "in no known function");
-		return;
-	}
-	if (activity->ending == ENDING_TIMER && activity->place.class == WAIT_NAP)
-		state = "sleeping";
-	buf_printf(out, "%s%sin ", state, *state ? " " : "");
-	place_add_text(out, &activity->place);
-}
-
-static void add_doing(struct buf *out, const struct activity *activity)
-{
-	if (!activity->client) {
-		add_own_doing(out, activity);
-		return;
-	}
-	if (activity->ending == ENDING_DISK)
-		buf_printf(out, "%s ", endings[ENDING_DISK].state);
-	buf_add_string(out, activity->client_place.call ? "in " : "in the kernel");
-	place_add_text(out, &activity->client_place);
-	if (activity->ending == ENDING_DISK)
-		buf_printf(out, ", through %s", activity->thread);
-	else
-		buf_printf(out, ", while the kernel's %s was %s", activity->thread,
-			   activity->ending == ENDING_UNTOLD ? "its waker"
-							     : endings[activity->ending].state);
-}
-
-/* An interrupt that no frame names, and that ends a wait for the disk, is the disk's. */
-static struct activity settled(const struct activity *activity)
-{
-	struct activity result = *activity;
-	if (result.ending == ENDING_INTERRUPT && result.place.class == WAIT_DISK)
-		result.ending = ENDING_DISK;
-	return result;
-}
-
-static uint32_t key_of(struct causes *causes, const struct activity *activity, uint32_t *doing)
-{
-	CLEANUP(buf_deinit) struct buf text = { 0 };
-	add_doing(&text, activity);
-	*doing = intern(&causes->texts, text.data, text.size);
-	uint32_t key[] = { activity->ending, intern_string(&causes->texts, activity->thread),
-			   intern_string(&causes->texts, activity->client ?: ""), *doing };
+	const uintptr_t key[] = { cause->end,
+				  cause->is_nap,
+				  (uintptr_t)cause->thread,
+				  (uintptr_t)cause->client,
+				  (uintptr_t)cause->path.call,
+				  (uintptr_t)cause->path.callers[0],
+				  (uintptr_t)cause->path.callers[1] };
 	return intern(&causes->keys, key, sizeof(key));
 }
 
-uint32_t causes_activity(struct causes *causes, const struct activity *activity)
+uint32_t causes_activity_id(struct causes *causes, const struct activity *activity)
 {
-	struct activity own = settled(activity);
-	own.client = NULL;
-	if (own.place.in_kernel_thread)
-		own.place = (struct place){ 0 };
-	uint32_t doing;
-	return key_of(causes, &own, &doing);
+	struct activity own = { .end = end_of(activity), .thread = activity->thread };
+	if (!activity->site.in_kernel_thread)
+		own.site = activity->site;
+	struct cause cause = identify(causes, &own);
+	return id_of(causes, &cause);
 }
 
 struct cause *causes_find(struct causes *causes, const struct activity *activity)
 {
-	struct activity told = settled(activity);
-	uint32_t doing, id = key_of(causes, &told, &doing);
-	if (*vec_slot(&causes->by_id, id))
-		return causes->by_id.items[id];
-
-	struct cause cause = { .id = id,
-			       .ending = told.ending,
-			       .thread = causes_keep(causes, told.thread),
-			       .subject = causes_keep(causes, told.client ?: told.thread),
-			       .doing = causes_text(causes, doing),
-			       .activity = causes_activity(causes, &told) };
-	CLEANUP(buf_deinit) struct buf gist = { 0 };
-	told.place.callers[1] = told.client_place.callers[1] = NULL;
-	add_doing(&gist, &told);
-	cause.gist = causes_keep(causes, buf_string(&gist));
-	return causes->by_id.items[id] = xmemdup(&cause, sizeof(cause));
+	struct cause cause = identify(causes, activity);
+	cause.id = id_of(causes, &cause);
+	struct cause **slot = vec_slot(&causes->by_id, cause.id);
+	if (!*slot) {
+		cause.activity = causes_activity_id(causes, activity);
+		*slot = xmemdup(&cause, sizeof(cause));
+	}
+	return *slot;
 }
 
 void causes_add(struct causes *causes, struct cause *cause, uint32_t stack, uint64_t ns)
@@ -124,6 +69,32 @@ void causes_add(struct causes *causes, struct cause *cause, uint32_t stack, uint
 	shares_add(&cause->stacks, stack, ns);
 	cause->ns += ns;
 	causes->total_ns += ns;
+}
+
+static void find_hot_spots(struct cause *cause, const struct stacks *stacks)
+{
+	CLEANUP(interner_deinit) struct interner names = { 0 }, keys = { 0 };
+	CLEANUP(shares_deinit) struct shares spots = { 0 };
+	VEC(struct sample_site) sites = { 0 }; /* by key */
+	uint64_t sampled_ns = 0;
+	vec_foreach (portion, &cause->stacks.portions) {
+		struct sample_site site = sample_site_of_stack(stacks, portion->id);
+		if (site.kind == SAMPLE_NO_STACK)
+			continue;
+		uint32_t key[] = { site.kind, intern(&names, site.name, site.name_length) };
+		uint32_t id = intern(&keys, key, sizeof(key));
+		*vec_slot(&sites, id) = site;
+		shares_add(&spots, id, portion->ns);
+		sampled_ns += portion->ns;
+	}
+	shares_rank(&spots);
+	vec_foreach (spot, &spots.portions)
+		vec_push(&cause->hot_spots,
+			 (struct hot_spot){ *vec_slot(&sites, spot->id), spot->ns });
+	vec_deinit(&sites);
+	/* Samples stand for the time that has none, unless they are too few to say much about it.
+	 */
+	cause->hot_spots_whole_ns = sampled_ns < cause->ns / 4 ? cause->ns : sampled_ns;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -140,8 +111,10 @@ void causes_rank(struct causes *causes)
 			continue;
 		shares_rank(&cause->stacks);
 		shares_rank(&cause->objects);
-		shares_rank(&cause->holders);
+		shares_rank(&cause->cpu_holders);
 		shares_rank(&cause->routes);
+		if (cause->end == CHAIN_END_RUNNING)
+			find_hot_spots(cause, causes->stacks);
 		vec_push(&causes->ranked, cause);
 	}
 	vec_sort(&causes->ranked, largest_first);
@@ -155,12 +128,22 @@ void causes_deinit(struct causes *causes)
 			continue;
 		shares_deinit(&cause->stacks);
 		shares_deinit(&cause->objects);
-		shares_deinit(&cause->holders);
+		shares_deinit(&cause->cpu_holders);
 		shares_deinit(&cause->routes);
+		vec_deinit(&cause->hot_spots);
 		free(cause);
 	}
 	vec_deinit(&causes->by_id);
 	vec_deinit(&causes->ranked);
-	interner_deinit(&causes->texts);
+	share_ids_deinit(&causes->ids);
 	interner_deinit(&causes->keys);
+}
+
+uint64_t causes_unexplained_ns(const struct causes *causes)
+{
+	uint64_t ns = 0;
+	vec_foreach (cause, &causes->ranked)
+		if ((*cause)->end == CHAIN_END_UNTRACED || (*cause)->end == CHAIN_END_WAKER_UNKNOWN)
+			ns += (*cause)->ns;
+	return ns;
 }

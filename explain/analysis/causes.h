@@ -1,84 +1,82 @@
 /*
- * Where chains end. Ends that would be told in the same words are one cause, so that a thread's
- * CPU samples, or the kernel stacks of one fsync, are weighed together.
+ * A cause is an activity at which chains end, with the time that those chains stand for. Activities
+ * that differ only in details are one cause. So all CPU samples of a thread are weighed together,
+ * as are the many kernel stacks of one fsync.
  */
 #pragma once
 
+#include "explain/analysis/share_ids.h"
 #include "explain/analysis/shares.h"
 #include "explain/rules/wait_site.h"
 
-enum ending {
-	ENDING_RUNNING,
-	ENDING_RUNNABLE,
-	ENDING_TIMER,
-	ENDING_DISK,
-	ENDING_NETWORK,
-	ENDING_INTERRUPT,
-	ENDING_NEVER_WOKEN,
-	ENDING_WAKER_UNKNOWN,
-	ENDING_UNTRACED,
-	ENDING_DEADLOCK,
-	ENDING_UNTOLD, /* a folded line that stops at a stack */
-	ENDING_COUNT,
-};
-
-/* "cpu", "runqueue", "timer", "disk", "network", "interrupt" or "unknown". */
-const char *ending_kind(enum ending ending);
-/* Of a folded line's last label, which may be NULL. */
-enum ending ending_of_label(const char *label);
-
-/* What a thread at the end of a chain was at. */
+/* What the thread at the end of a chain was doing. */
 struct activity {
-	enum ending ending;
+	enum chain_end end;
 	const char *thread;
-	struct place place; /* of a sleep */
-	/* If `thread` is the kernel's: the last user thread of the chain and its sleep, or NULL. */
+	struct wait_site site; /* if it slept */
+	/*
+	 * A kernel thread works for a client: the last user thread of the chain. These are the
+	 * client's name and the call in which it waited. `client` is NULL if there is none.
+	 */
 	const char *client;
-	struct place client_place;
+	struct call_path client_path;
 };
 
-/* Texts are raw, and ids of texts are those of struct causes. */
+/* The CPU time that samples found in one place. */
+struct hot_spot {
+	struct sample_site site;
+	uint64_t ns;
+};
+
+/* Its strings come from share_ids_keep(), so they can be compared by address. */
 struct cause {
 	uint32_t id;
-	enum ending ending;
-	const char *thread;
-	const char *subject; /* `thread`, or the user thread that it worked for */
-	const char *doing;   /* follows "SUBJECT was": "waiting for the disk in fsync under save" */
-	const char *gist;    /* the same without the outer caller */
-	uint32_t activity;   /* the same for every client: see causes_activity() */
 
+	/* These tell one cause from another. */
+	enum chain_end end;
+	const char *thread;
+	const char *client;    /* the user thread that a kernel thread worked for, or NULL */
+	struct call_path path; /* where the client slept if there is one, else where `thread` did */
+	bool is_nap;           /* the timer that ended it was the whole point of the sleep */
+
+	uint32_t activity; /* see causes_activity_id() */
 	uint64_t ns;
-	uint64_t others_ns; /* the part of that which other threads spent waiting for it */
-	uint64_t own_ns;    /* how long its threads did this, waited for or not */
+	uint64_t others_ns; /* the part of `ns` that other threads spent waiting for it */
+	uint64_t own_ns;    /* how long its threads did this, whether or not anyone waited */
 	struct shares stacks;
-	struct shares objects, holders; /* by text: what it slept on; who had the CPU */
-	struct shares routes;           /* by text: how the critical path led here */
+	struct shares objects;     /* what it slept on */
+	struct shares cpu_holders; /* by actor: who had the CPU that it waited for */
+	struct shares routes;      /* how the critical path led here */
+	/* Where a running cause spent its time, the largest first. */
+	VEC(struct hot_spot) hot_spots;
+	uint64_t hot_spots_whole_ns; /* the time that they are shares of */
 };
+
+/* The thread that a cause is told about. */
+static inline const char *cause_subject(const struct cause *cause)
+{
+	return cause->client ?: cause->thread;
+}
 
 /* Set `stacks`; the rest starts as zeroes. */
 struct causes {
 	const struct stacks *stacks;
-	struct interner texts, keys;
-	VEC(struct cause *) by_id;  /* item 0 is NULL */
-	VEC(struct cause *) ranked; /* those with any time, the largest first */
+	struct share_ids ids;
+	struct interner keys;
+	VEC(struct cause *) by_id;  /* some items are NULL */
+	VEC(struct cause *) ranked; /* those that have any time, the largest first */
 	uint64_t total_ns;
 };
 
+/* Returns the cause of an activity, and adds it with no time if it is new. */
 struct cause *causes_find(struct causes *causes, const struct activity *activity);
-/* An id for the activity, its client aside. */
-uint32_t causes_activity(struct causes *causes, const struct activity *activity);
+/* Returns an id for what the thread itself did, which is the same whichever client it worked for.
+ */
+uint32_t causes_activity_id(struct causes *causes, const struct activity *activity);
 void causes_add(struct causes *causes, struct cause *cause, uint32_t stack, uint64_t ns);
-/* Fills `ranked`, and ranks all shares. */
+/* Fills in `ranked` and the hot spots, and ranks all shares. Nothing may be added afterwards. */
 void causes_rank(struct causes *causes);
 void causes_deinit(struct causes *causes);
 
-static inline const char *causes_text(const struct causes *causes, uint32_t text)
-{
-	return interned_string(&causes->texts, text);
-}
-
-/* A copy that lives as long as `causes`. */
-static inline const char *causes_keep(struct causes *causes, const char *text)
-{
-	return causes_text(causes, intern_string(&causes->texts, text));
-}
+/* Returns the time of the ranked causes behind which the trace shows nothing. */
+uint64_t causes_unexplained_ns(const struct causes *causes);

@@ -1,33 +1,36 @@
-/* An explanation as data. Ids of texts are those of its causes; stacks are the trace's. */
+/*
+ * An explanation holds all the findings about one trace, as data. explain_trace() makes one, and
+ * explain/render/ puts it into words. Its stacks are ids of the trace's; for the ids in its other
+ * shares, see `causes.ids`.
+ */
 #pragma once
 
 #include "explain/analysis/causes.h"
-#include "explain/analysis/deadlock.h"
-#include "explain/analysis/explain.h"
-#include "explain/analysis/sleeps.h"
+#include "explain/analysis/deadlocks.h"
+#include "explain/analysis/wait_stats.h"
+#include "explain/options.h"
+#include "explain/rules/idle.h"
 
-/* The waits of target threads that would be told in the same words. */
+/* All the times that target threads waited for the same thing in the same place. */
 struct wait {
 	bool for_cpu;
-	struct place place; /* unless for_cpu */
-	uint64_t ns, count, p50_ns, p99_ns, longest_ns;
-	/* How many threads were in it at once, while any was; for a mutex, on the same one. */
-	double queue_mean;
-	uint32_t queue_max;
-	struct shares stacks;
-	struct shares threads, objects; /* by text */
-	struct shares wakers;           /* by text: who ended it, or who had the CPU */
-	struct shares owners;           /* by tid: who had the mutex, where no one unlocked it */
-	struct shares ends;             /* by cause */
-	struct shares handed_ends;      /* the same, but only where another thread ended the wait */
+	struct wait_site site; /* unless for_cpu */
+	uint64_t ns;
+	struct wait_stats stats;
+	struct shares stacks, objects;
+	struct shares threads;     /* by actor: who waited */
+	struct shares wakers;      /* by actor: who ended the wait, unless for_cpu */
+	struct shares cpu_holders; /* by actor: who had the CPU, if for_cpu */
+	struct shares owners;      /* by tid: who held the mutex, where it was never unlocked */
+	struct shares causes;      /* by cause id: where the chains of the wait end */
+	struct shares
+		others_causes; /* the part of `causes` that was spent on other threads' work */
 };
 
 struct explanation {
 	const struct trace *trace;
 	struct explain_options options;
 	struct selection selection;
-	struct places places;
-	bool *kernel_names; /* by the trace's name: whether it is a kernel thread's */
 
 	/* Whether the causes divide a command's wall time, and not the waits of all threads. */
 	bool of_command;
@@ -35,43 +38,49 @@ struct explanation {
 	struct causes causes;
 	deadlock_vec deadlocks;
 
-	/* Unless of_command. */
+	/* These are empty for a command. */
 	VEC(struct wait) waits; /* the largest first */
 	uint64_t running_ns, idle_ns;
 	uint32_t threads;
-	struct shares idle_places;     /* by text */
-	struct shares running_threads; /* by text */
+	struct shares idle_places;
+	struct shares running_threads; /* by actor */
+
+	/* What the analyses have looked up so far. */
+	struct wait_sites sites;
+	struct idle *idle;
+	bool *kernel_names;        /* by the trace's name: whether it is a kernel thread's */
+	uint32_t *actors_of_names; /* by the trace's name, or 0 */
 };
 
-static inline const char *explanation_text(const struct explanation *explanation, uint32_t text)
+/* Returns one with no findings. The trace and what the options point to must outlive it. */
+struct explanation *explanation_create(const struct trace *trace,
+				       const struct explain_options *options);
+/* Takes NULL too. */
+void explanation_destroy(struct explanation *explanation);
+
+static inline uint64_t explanation_length_ns(const struct explanation *explanation)
 {
-	return causes_text(&explanation->causes, text);
+	return explanation->to_ns - explanation->from_ns;
 }
 
-static inline uint32_t explanation_intern(struct explanation *explanation, const char *text)
-{
-	return intern_string(&explanation->causes.texts, text);
-}
-
-/* As folded lines print it. */
+/* Returns one of the trace's names as folded lines print it. */
 static inline const char *explanation_name(const struct explanation *explanation, uint32_t name)
 {
 	return name ? explanation->trace->names.items[name].merged : "[unknown]";
 }
 
-/* The name of `thread` in a span of its own, which may be NULL. */
+/* Returns the trace's name that `thread` had in one of its spans, or its last if `span` is NULL. */
 uint32_t explanation_name_in(const struct explanation *explanation, uint32_t thread,
 			     const struct span *span);
-/* What a span that no thread woke says. */
+/* Returns the idle rule for the trace, which is worked out when it is first needed. */
+const struct idle *explanation_idle(struct explanation *explanation);
+/* Returns what a thread with the trace's `name` did in a span that has no waker. */
 struct activity explanation_activity(struct explanation *explanation, uint32_t name,
 				     const struct span_kind *kind);
-/* The text of who had the CPU that a runnable span waited for, or 0. */
-uint32_t explanation_holder(struct explanation *explanation, const struct thread *thread,
-			    const struct span *span);
-/* The text of an object, or 0. */
-uint32_t explanation_object(struct explanation *explanation, uint32_t object);
 
-/* The two ways to fill in the causes. */
-void explain_command(struct explanation *explanation);
-void explain_waits(struct explanation *explanation);
-void wait_deinit(struct wait *wait);
+/* These turn a name or an object of the trace's into an id for shares. */
+uint32_t explanation_actor(struct explanation *explanation, uint32_t name);
+uint32_t explanation_object(struct explanation *explanation, uint32_t object);
+/* Returns the actor that had the CPU which a runnable span waited for, or 0. */
+uint32_t explanation_cpu_holder(struct explanation *explanation, const struct thread *thread,
+				const struct span *span);

@@ -35,3 +35,11 @@ struct portion shares_top_known(const struct shares *shares)
 			return *portion;
 	return (struct portion){ 0 };
 }
+
+uint64_t shares_ns_of(const struct shares *shares, uint32_t id)
+{
+	vec_foreach (portion, &shares->portions)
+		if (portion->id == id)
+			return portion->ns;
+	return 0;
+}

@@ -1,13 +1,16 @@
 #include "explain/analysis/wait_stats.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
+#include "explain/analysis/shares.h"
 
 enum {
 	DIGIT_BITS = 8,
 	DIGITS = 1 << DIGIT_BITS,
 };
 
-/* By radix, so that ten times the waits take ten times as long. */
+/* This is a radix sort, so that ten times as many waits take only ten times as long. */
 static void sort_numbers(uint64_t *numbers, size_t count)
 {
 	AUTO_FREE uint64_t *spare = xcalloc(count + 1, sizeof(*spare));
@@ -30,27 +33,30 @@ static void sort_numbers(uint64_t *numbers, size_t count)
 		memcpy(numbers, from, count * sizeof(*numbers));
 }
 
-/* The least that `percent` of them do not exceed. */
+/* Returns the least number that `percent` in a hundred of them do not exceed. */
 static uint64_t percentile(const uint64_t *sorted, size_t count, size_t percent)
 {
 	return sorted[(count * percent + 99) / 100 - 1];
 }
 
-static void measure_lengths(struct wait *wait, const stay_vec *stays)
+static void measure_lengths(struct wait_stats *stats, const stay_vec *stays)
 {
 	AUTO_FREE uint64_t *lengths = xcalloc(stays->count, sizeof(*lengths));
 	for (size_t i = 0; i < stays->count; i++)
 		lengths[i] = stays->items[i].end_ns - stays->items[i].start_ns;
 	sort_numbers(lengths, stays->count);
-	wait->count = stays->count;
-	wait->p50_ns = percentile(lengths, stays->count, 50);
-	wait->p99_ns = percentile(lengths, stays->count, 99);
-	wait->longest_ns = lengths[stays->count - 1];
+	stats->count = stays->count;
+	stats->p50_ns = percentile(lengths, stays->count, 50);
+	stats->p99_ns = percentile(lengths, stays->count, 99);
+	stats->longest_ns = lengths[stays->count - 1];
 }
 
-static void measure_queue(struct wait *wait, const stay_vec *stays, uint32_t queue)
+static void measure_queue(struct wait_stats *stats, const stay_vec *stays, uint32_t queue)
 {
-	/* Twice the time, plus 1 for a start, so that at equal times an end comes first. */
+	/*
+	 * Each change of the queue's length is stored as twice its time, plus 1 if a stay starts.
+	 * When they are sorted, a stay that ends comes before one that starts at the same time.
+	 */
 	AUTO_FREE uint64_t *changes = xcalloc(2 * stays->count, sizeof(*changes));
 	size_t count = 0;
 	uint64_t waited_ns = 0, occupied_ns = 0;
@@ -67,16 +73,27 @@ static void measure_queue(struct wait *wait, const stay_vec *stays, uint32_t que
 		if (length)
 			occupied_ns += changes[i] / 2 - changes[i - 1] / 2;
 		length = changes[i] % 2 ? length + 1 : length - 1;
-		if (length > wait->queue_max)
-			wait->queue_max = length;
+		if (length > stats->queue_max)
+			stats->queue_max = length;
 	}
-	wait->queue_mean = occupied_ns ? (double)waited_ns / (double)occupied_ns : 0;
+	stats->queue_mean = occupied_ns ? (double)waited_ns / (double)occupied_ns : 0;
 }
 
-void spread_measure(struct wait *wait, const stay_vec *stays, uint32_t queue)
+static uint32_t busiest_queue(const stay_vec *stays)
 {
-	if (!stays->count)
-		return;
-	measure_lengths(wait, stays);
-	measure_queue(wait, stays, queue);
+	CLEANUP(shares_deinit) struct shares queues = { 0 };
+	vec_foreach (stay, stays)
+		shares_add(&queues, stay->queue, stay->end_ns - stay->start_ns);
+	shares_rank(&queues);
+	return shares_top(&queues).id;
+}
+
+struct wait_stats wait_stats_measure(const stay_vec *stays)
+{
+	struct wait_stats stats = { 0 };
+	if (stays->count) {
+		measure_lengths(&stats, stays);
+		measure_queue(&stats, stays, busiest_queue(stays));
+	}
+	return stats;
 }

@@ -1,14 +1,23 @@
-/* How the lengths of some waits are spread, and how many of them went on at once. */
+/* Measures a set of sleeps: how long they were, and how many of them went on at once. */
 #pragma once
 
-#include "explain/analysis/explanation.h"
+#include <stdint.h>
 
+#include "base/vec.h"
+
+/* One thread's stay in a wait. */
 struct stay {
 	uint64_t start_ns, end_ns;
-	uint32_t queue; /* stays queue together if this is equal */
+	uint32_t queue; /* stays that have the same number here queued for the same thing */
 };
 
 typedef VEC(struct stay) stay_vec;
 
-/* Sets the wait's count and lengths from all stays, and its queue from those in `queue`. */
-void spread_measure(struct wait *wait, const stay_vec *stays, uint32_t queue);
+struct wait_stats {
+	uint64_t count, p50_ns, p99_ns, longest_ns;
+	/* How many threads were in the queue that had the most time, while it was not empty. */
+	double queue_mean;
+	uint32_t queue_max;
+};
+
+struct wait_stats wait_stats_measure(const stay_vec *stays);

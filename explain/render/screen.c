@@ -13,7 +13,7 @@ void screen_deinit(struct screen *screen)
 	buf_deinit(&screen->text);
 }
 
-/* How many bytes of valid UTF-8 hold the first `columns` characters. */
+/* Returns how many bytes of valid UTF-8 hold the first `columns` characters. */
 static size_t bytes_of(const char *text, size_t columns)
 {
 	size_t size = 0;

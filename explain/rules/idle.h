@@ -1,4 +1,7 @@
-/* Which sleeps only wait for work, and so delay nothing. docs/explain.md states the rule. */
+/*
+ * Decides which sleeps are idle: they only wait for work, and so they delay nothing.
+ * docs/explain.md states the rule.
+ */
 #pragma once
 
 #include "trace/trace.h"
@@ -10,11 +13,8 @@ struct idle *idle_create(const struct trace *trace);
 /* Takes NULL too. */
 void idle_destroy(struct idle *idle);
 
-/* Whether a wait in `poll` by a thread of this name is a tracer's for its own workload. */
-bool idle_is_tracer(const char *thread);
-
-/* Cheap enough for a chain_options.group_of. Only a sleep can be idle. */
+/* Only a sleep can be idle. This takes constant time, so it can be asked about every span. */
 bool idle_has_span(const struct idle *idle, uint32_t thread, const struct span *span);
 
-/* As much of the rule as a folded line can tell. `frames` are all of the line's, in its order. */
-bool idle_has_line(const char *const *frames, size_t count);
+/* A tracer that started its workload polls until that ends, which is idle. */
+bool idle_is_tracer(const char *thread_name);

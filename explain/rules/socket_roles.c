@@ -1,53 +1,49 @@
 #include "explain/rules/socket_roles.h"
 
 #include "base/alloc.h"
-#include "base/text.h"
+#include "explain/rules/stack_test.h"
 
-static enum side judge_object(const struct trace_object *object)
+enum socket_role socket_role_of_object(const struct trace_object *object)
 {
-	if (object->kind != CAPTURE_OBJECT_SOCKET || !object->name)
-		return SIDE_UNKNOWN;
-	const char *rest = strchrnul(object->name, ' ');
-	if (text_starts_with(rest, " from ") || text_starts_with(rest, " listening "))
-		return SIDE_SERVER;
-	/* A pair of sockets has no address, and no sides. */
-	return strpbrk(rest, ":/@") && !strstr(object->name, "socket:[") ? SIDE_CLIENT
-									 : SIDE_UNKNOWN;
+	if (object->type != OBJECT_SOCKET || object->socket.side == SOCKET_NO_SIDE)
+		return SOCKET_ROLE_UNKNOWN;
+	return object->socket.side == SOCKET_CONNECTED ? SOCKET_ROLE_CLIENT : SOCKET_ROLE_SERVER;
 }
 
-static void add_side(struct sides *sides, const struct thread *thread, enum side side)
+static void add_role(struct socket_roles *roles, const struct thread *thread, enum socket_role role)
 {
-	if (side != SIDE_UNKNOWN && thread_process(thread))
-		map_slot(&sides->of_process, thread_process(thread))->value |= side;
+	if (role != SOCKET_ROLE_UNKNOWN && thread_process(thread))
+		map_slot(&roles->by_process, thread_process(thread))->value |= role;
 }
 
-void sides_find(struct sides *sides, struct places *places)
+/*
+ * Perf text names no sockets. There, a server shows itself by sleeping in accept(), or by being
+ * woken by a new connection; the thread that made the connection is then a client.
+ */
+void socket_roles_find(struct socket_roles *roles, const struct trace *trace,
+		       struct wait_sites *sites)
 {
 	static const char *const connecting[] = { "__sys_connect*", "unix_stream_connect",
 						  "tcp_child_process", NULL };
-	const struct trace *trace = sides->trace;
 	CLEANUP(stack_test_deinit)
 	struct stack_test connects = { .stacks = &trace->stacks, .patterns = connecting };
-	vec_foreach (object, &trace->objects)
-		vec_push(&sides->of_object, judge_object(object));
-
 	trace_foreach_span (thread, span, trace) {
 		if (!span_is_sleep(trace, span))
 			continue;
 		const struct span_kind *kind = span_kind(trace, span);
-		enum wait_class class = sleep_class(trace, places, span);
-		bool connected = (class == WAIT_POLL || class == WAIT_ACCEPT) &&
-				 stack_test_passes(&connects, kind->wake_stack);
-		add_side(sides, thread,
-			 class == WAIT_ACCEPT || connected ? SIDE_SERVER
-							   : side_of_object(sides, kind->object));
-		if (connected && span_has_waker(trace, span))
-			add_side(sides, &trace->threads.items[span->other], SIDE_CLIENT);
+		enum wait_class class = sleep_class(trace, sites, span);
+		bool got_connection = (class == WAIT_POLL || class == WAIT_ACCEPT) &&
+				      stack_test_passes(&connects, kind->wake_stack);
+		if (class == WAIT_ACCEPT || got_connection)
+			add_role(roles, thread, SOCKET_ROLE_SERVER);
+		else
+			add_role(roles, thread, socket_role_of_object(sleep_object(trace, kind)));
+		if (got_connection && span_has_waker(trace, span))
+			add_role(roles, &trace->threads.items[span->other], SOCKET_ROLE_CLIENT);
 	}
 }
 
-void sides_deinit(struct sides *sides)
+void socket_roles_deinit(struct socket_roles *roles)
 {
-	map_deinit(&sides->of_process);
-	vec_deinit(&sides->of_object);
+	map_deinit(&roles->by_process);
 }

@@ -1,32 +1,32 @@
-/* Which end of a connection a process is: the one that serves, or the one that asks. */
+/* Tells servers from clients. A server that reads a socket waits for work; a client, for a reply.
+ */
 #pragma once
 
 #include "base/map.h"
-#include "explain/analysis/sleeps.h"
+#include "explain/rules/sleeps.h"
 
-enum side {
-	SIDE_UNKNOWN,
-	SIDE_SERVER,
-	SIDE_CLIENT,
-	SIDE_BOTH = SIDE_SERVER | SIDE_CLIENT,
+/* These are bits, because one process may have both roles, as a proxy does. */
+enum socket_role {
+	SOCKET_ROLE_UNKNOWN = 0,
+	SOCKET_ROLE_SERVER = 1,
+	SOCKET_ROLE_CLIENT = 2,
 };
 
-/* Set `trace`; the rest starts as zeroes. */
-struct sides {
-	const struct trace *trace;
-	struct map of_process;
-	VEC(uint8_t) of_object;
+/* The role of whoever sleeps on this object. Anything but a socket with a side gives none. */
+enum socket_role socket_role_of_object(const struct trace_object *object);
+
+/* The roles that each process was seen in. All zeroes is an empty one. */
+struct socket_roles {
+	struct map by_process;
 };
 
-void sides_find(struct sides *sides, struct places *places);
-void sides_deinit(struct sides *sides);
+void socket_roles_find(struct socket_roles *roles, const struct trace *trace,
+		       struct wait_sites *sites);
+void socket_roles_deinit(struct socket_roles *roles);
 
-static inline enum side side_of_process(const struct sides *sides, const struct thread *thread)
+/* Returns the bits of all roles that the thread's process has. */
+static inline unsigned socket_roles_of(const struct socket_roles *roles,
+				       const struct thread *thread)
 {
-	return map_get(&sides->of_process, thread_process(thread));
-}
-
-static inline enum side side_of_object(const struct sides *sides, uint32_t object)
-{
-	return sides->of_object.items[object];
+	return map_get(&roles->by_process, thread_process(thread));
 }

@@ -1,41 +1,54 @@
-/* What the names of well-known functions say about a wait. */
+/*
+ * What well-known functions say about a wait. Each rule is one row of the table in wait_rules.c,
+ * and a new rule needs no change anywhere else.
+ */
 #pragma once
 
-#include <stdbool.h>
-
+/* The idle rule and the critical path treat all waits of one class alike. */
 enum wait_class {
 	WAIT_OTHER,
 	WAIT_LOCK,
-	WAIT_CONDITION, /* on a futex that is not known to be a lock */
+	WAIT_CONDITION, /* a futex or a semaphore that is not known to be a lock */
 	WAIT_PIPE_READ,
 	WAIT_PIPE_WRITE,
 	WAIT_SOCKET_READ,
 	WAIT_POLL,
 	WAIT_ACCEPT,
-	WAIT_FOR_WORK,
-	WAIT_NAP,
+	WAIT_FOR_WORK, /* a place where a program is known to rest between jobs */
+	WAIT_NAP,      /* a sleep for a set time */
 	WAIT_CHILD,
 	WAIT_JOIN,
 	WAIT_SIGNAL,
 	WAIT_DISK,
 };
 
-struct known_wait {
-	const char *frame; /* as for frame_matches(); after a leading '*', text in the frame */
-	enum wait_class class;
-	const char *label; /* completes "waited for" */
-	const char *needs; /* another frame that the stack must have, or NULL */
+/* Where a rule's function must be in the stack. A rule of a later scope overrides an earlier one.
+ */
+enum wait_rule_scope {
+	IN_KERNEL,
+	/*
+	 * Anywhere among the user frames, if the kernel frames show a futex, a poll or a nap, or if
+	 * there are none. A page fault inside a lock's code is not a wait for that lock.
+	 */
+	IN_USER_CODE,
+	/* The nearest caller, wrappers aside, of a poll or a nap. */
+	AS_CALLER,
 };
 
-/* Of two entries, the one with the lower address tells more. Both return NULL for other names. */
-const struct known_wait *known_user_wait(const char *function);
-const struct known_wait *known_kernel_wait(const char *function);
+struct wait_rule {
+	enum wait_rule_scope scope;
+	const char *function; /* a pattern for function_matches() */
+	enum wait_class class;
+	const char *label; /* completes "waited for" */
+	/*
+	 * Another function that the stack must have, or NULL. All stacks that get the same label
+	 * through a landmark are ranked as one wait, whichever calls led there.
+	 */
+	const char *landmark;
+};
 
-/* Whether it only passes a call on, so that its caller says more about what a thread was at. */
-bool known_wrapper(const char *function);
-/* Whether a poll or a sleep that it calls itself is a wait for work. */
-bool known_main_loop(const char *function);
-/* "fsync" for "__x64_sys_fsync"; NULL for a function that is no system call's entry. */
-const char *known_system_call(const char *function);
-/* Whether a stack goes on in the kernel from here, for stacks that come as bare text. */
-bool known_kernel_entry(const char *function);
+/*
+ * Returns the first rule of a scope for this function, or NULL. When several frames of a stack have
+ * rules, the rule with the lowest address is the most specific.
+ */
+const struct wait_rule *wait_rule_find(enum wait_rule_scope scope, const char *function);

@@ -1,32 +1,33 @@
 #include "explain/rules/wait_site.h"
 
 #include "base/alloc.h"
-#include "base/kernel_frames.h"
 #include "base/text.h"
 #include "collapse/brief.h"
+#include "explain/rules/function_kinds.h"
+#include "explain/rules/stack_test.h"
 
-#define PAGE_FAULT "a page fault"
+const char page_fault_call[] = "a page fault";
 
-/* A stack, cut where it enters the kernel. */
-struct view {
+/* A stack whose first `user_count` frames are user code, and whose others are the kernel's. */
+struct split_stack {
 	const struct stacks *stacks;
 	uint32_t id;
 	struct stack stack;
 	size_t user_count;
 };
 
-static struct frame frame_at(const struct view *view, size_t index)
+static struct frame frame_at(const struct split_stack *split, size_t index)
 {
-	return stacks_frame(view->stacks, view->stack.frames[index]);
+	return stacks_frame(split->stacks, split->stack.frames[index]);
 }
 
-static struct view view_of(const struct stacks *stacks, uint32_t id)
+static struct split_stack split_at_kernel(const struct stacks *stacks, uint32_t id)
 {
-	struct view view = { stacks, id, stacks_get(stacks, id), 0 };
-	while (view.user_count < view.stack.count &&
-	       !(frame_at(&view, view.user_count).flags & FRAME_KERNEL))
-		view.user_count++;
-	return view;
+	struct split_stack split = { stacks, id, stacks_get(stacks, id), 0 };
+	while (split.user_count < split.stack.count &&
+	       !(frame_at(&split, split.user_count).flags & FRAME_KERNEL))
+		split.user_count++;
+	return split;
 }
 
 static bool is_named(struct frame frame)
@@ -34,48 +35,49 @@ static bool is_named(struct frame frame)
 	return !(frame.flags & (FRAME_UNNAMED | FRAME_MARKER));
 }
 
-bool stack_has_frame(const struct stacks *stacks, uint32_t stack, const char *pattern)
+static bool has_landmark(const struct split_stack *split, const struct wait_rule *rule)
 {
-	struct stack frames = stacks_get(stacks, stack);
-	for (size_t i = 0; i < frames.count; i++)
-		if (frame_matches(pattern, stacks_frame(stacks, frames.frames[i]).text))
-			return true;
-	return false;
+	return !rule->landmark || stack_has_frame(split->stacks, split->id, rule->landmark);
 }
 
-/* The entry that tells most among the frames from `from` to `to`, and in *at its frame. */
-static const struct known_wait *best_known(const struct view *view, size_t from, size_t to,
-					   const struct known_wait *(*find)(const char *),
-					   size_t *at)
+struct rule_match {
+	const struct wait_rule *rule; /* NULL if none fits */
+	size_t frame;                 /* the index of the frame that it fits */
+};
+
+/* Finds the most specific rule for the kernel frames, or for the user frames. */
+static struct rule_match best_rule(const struct split_stack *split, enum wait_rule_scope scope)
 {
-	const struct known_wait *best = NULL;
+	size_t from = scope == IN_KERNEL ? split->user_count : 0;
+	size_t to = scope == IN_KERNEL ? split->stack.count : split->user_count;
+	struct rule_match best = { 0 };
 	for (size_t i = from; i < to; i++) {
-		const struct known_wait *known = find(frame_at(view, i).text);
-		if (known && (!best || known < best) &&
-		    (!known->needs || stack_has_frame(view->stacks, view->id, known->needs))) {
-			best = known;
-			*at = i;
-		}
+		const struct wait_rule *rule = wait_rule_find(scope, frame_at(split, i).text);
+		if (rule && (!best.rule || rule < best.rule) && has_landmark(split, rule))
+			best = (struct rule_match){ rule, i };
 	}
 	return best;
 }
 
-static const char *system_call(const struct view *view)
+/* Returns the system call or the page fault by which the thread entered the kernel, or NULL. */
+static const char *kernel_call(const struct split_stack *split)
 {
-	for (size_t i = view->user_count; i < view->stack.count; i++) {
-		const char *text = frame_at(view, i).text;
-		if (known_system_call(text))
-			return known_system_call(text);
-		if (strstr(text, "exc_page_fault") || frame_matches("do_mem_abort", text))
-			return PAGE_FAULT;
+	for (size_t i = split->user_count; i < split->stack.count; i++) {
+		const char *function = frame_at(split, i).text;
+		const char *system_call = function_system_call(function);
+		if (system_call)
+			return system_call;
+		if (function_handles_page_fault(function))
+			return page_fault_call;
 	}
 	return NULL;
 }
 
-static const char *kernel_leaf(const struct view *view)
+/* Returns the innermost kernel function that is not part of the scheduler, or NULL. */
+static const char *kernel_leaf(const struct split_stack *split)
 {
-	for (size_t i = view->stack.count; i-- > view->user_count;) {
-		struct frame frame = frame_at(view, i);
+	for (size_t i = split->stack.count; i-- > split->user_count;) {
+		struct frame frame = frame_at(split, i);
 		if (is_named(frame) && !brief_is_plumbing(frame.text) &&
 		    !text_starts_with(frame.text, "io_schedule"))
 			return frame.text;
@@ -83,138 +85,101 @@ static const char *kernel_leaf(const struct view *view)
 	return NULL;
 }
 
-/* "pthread_mutex_lock" for "___pthread_mutex_lock": the name that its caller wrote. */
-static const char *public_name(const char *function)
-{
-	if (function[0] != '_')
-		return function;
-	static const char *const prefixes[] = { "GI_", "libc_", "new_" };
-	function += strspn(function, "_");
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (text_starts_with(function, prefixes[i])) {
-			function += strlen(prefixes[i]);
-			function += strspn(function, "_");
-		}
-	return function;
-}
-
-static void find_callers(struct place *place, const struct view *view, size_t below)
+/*
+ * Looks from the frame `call_index` towards the root. The second caller is there to tell apart
+ * uses of the first, so neither a recursive call nor main() will do for it.
+ */
+static void find_callers(struct call_path *path, const struct split_stack *split, size_t call_index)
 {
 	size_t found = 0;
-	while (below-- && found < ARRAY_SIZE(place->callers)) {
-		struct frame frame = frame_at(view, below);
-		if (is_named(frame) && !known_wrapper(frame.text) &&
-		    !(found && (strcmp(frame.text, place->callers[0]) == 0 ||
-				strcmp(frame.text, "main") == 0)))
-			place->callers[found++] = frame.text;
+	for (size_t i = call_index; i-- && found < ARRAY_SIZE(path->callers);) {
+		struct frame frame = frame_at(split, i);
+		if (!is_named(frame) || function_is_wrapper(frame.text))
+			continue;
+		if (!found ||
+		    (strcmp(frame.text, path->callers[0]) != 0 && strcmp(frame.text, "main") != 0))
+			path->callers[found++] = frame.text;
 	}
 }
 
-static void take_known(struct place *place, const struct known_wait *known)
+static void apply_rule(struct wait_site *site, const struct wait_rule *rule)
 {
-	place->class = known->class;
-	place->label = known->label;
+	if (!rule)
+		return;
+	site->class = rule->class;
+	site->label = rule->label;
+	site->landmark = rule->landmark ?: site->landmark;
 }
 
-struct place place_of_sleep(const struct stacks *stacks, uint32_t stack)
+static bool is_poll_or_nap(enum wait_class class)
 {
-	struct view view = view_of(stacks, stack);
-	struct place place = { .call = system_call(&view) ?: kernel_leaf(&view) };
-	place.in_kernel_thread = !view.user_count && stack_has_frame(stacks, stack, "kthread");
-	size_t at = 0, below = view.user_count;
-	const struct known_wait *known =
-		best_known(&view, view.user_count, view.stack.count, known_kernel_wait, &at);
-	if (known)
-		take_known(&place, known);
+	return class == WAIT_POLL || class == WAIT_NAP;
+}
 
-	/* A page fault inside a lock's code is no wait for that lock. */
-	bool by_choice = view.user_count == view.stack.count || place.class == WAIT_CONDITION ||
-			 place.class == WAIT_POLL || place.class == WAIT_NAP;
-	known = by_choice ? best_known(&view, 0, view.user_count, known_user_wait, &at) : NULL;
-	if (known) {
-		take_known(&place, known);
-		place.call = public_name(frame_at(&view, at).text);
-		place.landmark = known->needs;
-		below = at;
-	} else if (!place.call && below) {
-		place.call = frame_at(&view, --below).text;
+struct wait_site wait_site_of_stack(const struct stacks *stacks, uint32_t stack)
+{
+	struct split_stack split = split_at_kernel(stacks, stack);
+	struct wait_site site = {
+		.path.call = kernel_call(&split) ?: kernel_leaf(&split),
+		.in_kernel_thread = !split.user_count && stack_has_frame(stacks, stack, "kthread"),
+	};
+	apply_rule(&site, best_rule(&split, IN_KERNEL).rule);
+
+	struct rule_match user = { 0 };
+	if (split.user_count == split.stack.count || site.class == WAIT_CONDITION ||
+	    is_poll_or_nap(site.class))
+		user = best_rule(&split, IN_USER_CODE);
+	apply_rule(&site, user.rule);
+
+	size_t call_index = split.user_count;
+	if (user.rule) {
+		call_index = user.frame;
+		site.path.call = function_public_name(frame_at(&split, call_index).text);
+	} else if (!site.path.call && call_index) {
+		site.path.call = frame_at(&split, --call_index).text;
 	}
-	find_callers(&place, &view, below);
-	if ((place.class == WAIT_POLL || place.class == WAIT_NAP) && place.callers[0] &&
-	    known_main_loop(place.callers[0]))
-		take_known(&place, &(struct known_wait){ .class = WAIT_FOR_WORK, .label = "work" });
-	return place;
-}
+	find_callers(&site.path, &split, call_index);
 
-void place_add_text(struct buf *out, const struct place *place)
-{
-	if (!place->call)
-		return;
-	buf_add_string(out, place->call);
-	if (place->callers[0])
-		buf_printf(out, " under %s", place->callers[0]);
-	if (place->callers[1])
-		buf_printf(out, " (from %s)", place->callers[1]);
-}
-
-const char *place_match(const struct place *place)
-{
-	if (place->landmark || place->callers[0])
-		return place->landmark ?: place->callers[0];
-	return place->call && strcmp(place->call, PAGE_FAULT) != 0 ? place->call : NULL;
-}
-
-void place_add_sampled(struct buf *out, const struct stacks *stacks, uint32_t stack)
-{
-	struct view view = view_of(stacks, stack);
-	const char *call = system_call(&view);
-	if (call) {
-		buf_printf(out, "the kernel (%s)", call);
-		return;
+	if (is_poll_or_nap(site.class) && site.path.callers[0]) {
+		const struct wait_rule *rule = wait_rule_find(AS_CALLER, site.path.callers[0]);
+		if (rule && has_landmark(&split, rule))
+			apply_rule(&site, rule);
 	}
-	if (!view.stack.count)
-		return;
-	struct frame leaf = frame_at(&view, (view.user_count ?: view.stack.count) - 1);
+	return site;
+}
+
+const struct wait_site *wait_sites_get(struct wait_sites *sites, uint32_t stack)
+{
+	struct wait_site **site = vec_slot(&sites->by_stack, stack);
+	if (!*site) {
+		struct wait_site found = wait_site_of_stack(sites->stacks, stack);
+		*site = xmemdup(&found, sizeof(found));
+	}
+	return *site;
+}
+
+void wait_sites_deinit(struct wait_sites *sites)
+{
+	vec_foreach (site, &sites->by_stack)
+		free(*site);
+	vec_deinit(&sites->by_stack);
+}
+
+struct sample_site sample_site_of_stack(const struct stacks *stacks, uint32_t stack)
+{
+	struct split_stack split = split_at_kernel(stacks, stack);
+	if (!split.stack.count)
+		return (struct sample_site){ SAMPLE_NO_STACK, "", 0 };
+	const char *call = kernel_call(&split);
+	if (call)
+		return (struct sample_site){ SAMPLE_IN_KERNEL_CALL, call, strlen(call) };
+
+	struct frame leaf = frame_at(&split, (split.user_count ?: split.stack.count) - 1);
 	if (is_named(leaf))
-		buf_add_string(out, leaf.text);
-	else if (leaf.text[0] == '[' && !(leaf.flags & FRAME_MARKER) &&
-		 strcmp(leaf.text, "[unknown]") != 0)
-		buf_printf(out, "unnamed code of %.*s",
-			   (int)((strstr(leaf.text, "+0x") ?: strchrnul(leaf.text, ']')) -
-				 leaf.text - 1),
-			   leaf.text + 1);
-	else
-		buf_add_string(out, "unnamed code");
-}
-
-uint32_t stack_from_text(struct stacks *stacks, const char *const *frames, size_t count)
-{
-	AUTO_FREE uint32_t *ids = xcalloc(count + 1, sizeof(*ids));
-	uint32_t kernel = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (!kernel && known_kernel_entry(frames[i]))
-			kernel = FRAME_KERNEL;
-		uint32_t flags = kernel | (frames[i][0] == '[' ? FRAME_UNNAMED : 0);
-		if (strcmp(frames[i], "-") == 0) /* bcc's mark between user and kernel frames */
-			flags |= FRAME_MARKER;
-		ids[i] = stacks_add_frame(stacks, (struct frame){ frames[i], "", flags });
-	}
-	return stacks_add(stacks, (struct stack){ ids, count });
-}
-
-const struct place *places_get(struct places *places, uint32_t stack)
-{
-	struct place **place = vec_slot(&places->by_stack, stack);
-	if (!*place) {
-		struct place found = place_of_sleep(places->stacks, stack);
-		*place = xmemdup(&found, sizeof(found));
-	}
-	return *place;
-}
-
-void places_deinit(struct places *places)
-{
-	vec_foreach (place, &places->by_stack)
-		free(*place);
-	vec_deinit(&places->by_stack);
+		return (struct sample_site){ SAMPLE_IN_FUNCTION, leaf.text, strlen(leaf.text) };
+	if (leaf.text[0] != '[' || leaf.flags & FRAME_MARKER || strcmp(leaf.text, "[unknown]") == 0)
+		return (struct sample_site){ SAMPLE_UNNAMED_ANYWHERE, "", 0 };
+	/* The frame is "[libfoo.so+0x1a40]" or "[libfoo.so]". */
+	const char *file = leaf.text + 1, *end = strstr(file, "+0x") ?: strchrnul(file, ']');
+	return (struct sample_site){ SAMPLE_UNNAMED_IN_FILE, file, end - file };
 }

@@ -1,42 +1,53 @@
-/* A stack in a few words: what it waits for, in which call, and under which of its own functions.
+/*
+ * A wait site is what matters in the stack of a sleep: what the thread waited for, in which call,
+ * and which of the program's own functions made that call. A sample site is the same for the stack
+ * of a CPU sample.
  */
 #pragma once
 
-#include "base/buf.h"
 #include "explain/rules/wait_rules.h"
 #include "trace/stacks.h"
 
-/* Strings are the stack's own or static, and NULL where the stack does not tell. */
-struct place {
+/* Its strings are static or belong to the stacks. They are NULL where the stack does not tell. */
+struct call_path {
+	const char *call;       /* as "fdatasync" */
+	const char *callers[2]; /* the nearest first, wrappers aside */
+};
+
+/* The `call` of a thread that entered the kernel by a page fault. Compare it by address. */
+extern const char page_fault_call[];
+
+struct wait_site {
 	enum wait_class class;
-	const char *label;      /* "a row lock" */
-	const char *call;       /* "fdatasync" */
-	const char *callers[2]; /* the nearest first */
-	/* Where the label stands for several calls, a frame that all of them have. */
-	const char *landmark;
+	const char *label, *landmark; /* of the rule that fits, or NULL */
+	struct call_path path;
 	bool in_kernel_thread;
 };
 
-/* Of a stack that a thread slept in. */
-struct place place_of_sleep(const struct stacks *stacks, uint32_t stack);
-/* "fdatasync under XLogFlush (from CommitTransaction)", raw. Nothing if it has no call. */
-void place_add_text(struct buf *out, const struct place *place);
-/* Text that its stack has in a frame, for --match; or NULL. */
-const char *place_match(const struct place *place);
-/* What a CPU sample was in, raw: a function, a system call or a file. Nothing if it is empty. */
-void place_add_sampled(struct buf *out, const struct stacks *stacks, uint32_t stack);
+struct wait_site wait_site_of_stack(const struct stacks *stacks, uint32_t stack);
 
-/* Whether a frame matches `pattern`, as for frame_matches(). */
-bool stack_has_frame(const struct stacks *stacks, uint32_t stack, const char *pattern);
-/* Adds a stack whose frames are bare text, root first. */
-uint32_t stack_from_text(struct stacks *stacks, const char *const *frames, size_t count);
-
-/* Remembers place_of_sleep(). Set `stacks`; the rest starts as zeroes. */
-struct places {
+/* Remembers the site of each stack. Set `stacks`; the rest starts as zeroes. */
+struct wait_sites {
 	const struct stacks *stacks;
-	VEC(struct place *) by_stack;
+	VEC(struct wait_site *) by_stack;
 };
 
-/* Valid until places_deinit(). */
-const struct place *places_get(struct places *places, uint32_t stack);
-void places_deinit(struct places *places);
+/* The result is valid until wait_sites_deinit(). */
+const struct wait_site *wait_sites_get(struct wait_sites *sites, uint32_t stack);
+void wait_sites_deinit(struct wait_sites *sites);
+
+enum sample_site_kind {
+	SAMPLE_NO_STACK,
+	SAMPLE_IN_FUNCTION,
+	SAMPLE_IN_KERNEL_CALL,   /* `name` is the system call, or page_fault_call */
+	SAMPLE_UNNAMED_IN_FILE,  /* `name` is the file that holds the code */
+	SAMPLE_UNNAMED_ANYWHERE, /* not even the file is known */
+};
+
+struct sample_site {
+	enum sample_site_kind kind;
+	const char *name; /* lives as long as the stacks, and need not end after `name_length` */
+	size_t name_length;
+};
+
+struct sample_site sample_site_of_stack(const struct stacks *stacks, uint32_t stack);

@@ -1,22 +1,26 @@
 #include "report/export/perfetto.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/buf.h"
+#include "base/json_writer.h"
 #include "base/map.h"
 #include "base/program.h"
-#include "base/text.h"
-#include "explain/analysis/critical.h"
+#include "explain/analysis/critical_path.h"
 #include "explain/rules/idle.h"
 #include "report/export/slice_text.h"
 
-/* Tracks that are no threads get ids that Linux never gives out. */
+/* Tracks that are not threads get ids that Linux never gives out. */
 enum {
 	PATH_ID = 5000000,
-	INTERRUPT_ID = PATH_ID + 1, /* the process; a track's id is this plus 2 or more */
+	INTERRUPT_ID = PATH_ID + 1, /* the process that holds a track for each kind of interrupt */
+	TIMER_ID = PATH_ID + 3,     /* the first of those tracks */
 	SPARE_IDS = PATH_ID + 100,  /* plus a thread, if its own id is unknown or taken */
+};
+
+enum {
+	WRITE_SIZE = 64 << 10
 };
 
 struct track {
@@ -28,45 +32,47 @@ struct exporter {
 	const struct trace *trace;
 	const struct chain_options *options;
 	struct selection selection;
-	struct buf event;
-	uint64_t events, arrows;
-	bool chooses_waits; /* the filter does more than clip */
+	struct buf json; /* what has not been written to `out` yet */
+	uint64_t arrows;
+	bool chooses_waits; /* whether the filter does more than --from and --to */
 	struct map named_tids, named_pids;
 	struct map leaders;           /* by pid: the thread that the process is named after */
 	VEC(struct track) tracks;     /* by thread */
 	VEC(struct slice_text) texts; /* by kind of span; all zeroes until it is used */
 };
 
-static void add_microseconds(struct buf *out, const char *key, uint64_t ns)
-{
-	buf_printf(out, ",\"%s\":%" PRIu64 ".%03u", key, ns / 1000, (unsigned)(ns % 1000));
-}
-
-static struct buf *begin_event(struct exporter *exporter, char phase, struct track track,
+/* Starts an event. Its members go to the buffer that this returns. */
+static struct buf *begin_event(struct exporter *exporter, const char *phase, struct track track,
 			       const char *name)
 {
-	struct buf *event = &exporter->event;
-	buf_printf(event, "%s\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"name\":",
-		   exporter->events++ ? "," : "", phase, track.pid, track.tid);
-	text_add_json(event, name);
-	return event;
+	struct buf *json = &exporter->json;
+	json_break_line(json);
+	if (json->size >= WRITE_SIZE) {
+		fwrite(json->data, 1, json->size, exporter->out);
+		json->size = 0;
+	}
+	json_begin_object(json, NULL);
+	json_string(json, "ph", phase);
+	json_uint(json, "pid", track.pid);
+	json_uint(json, "tid", track.tid);
+	json_string(json, "name", name);
+	return json;
 }
 
-static void end_event(struct exporter *exporter)
+/* The format counts in microseconds, from the start of the trace. */
+static void add_timestamp(struct exporter *exporter, uint64_t ns)
 {
-	buf_add_char(&exporter->event, '}');
-	fwrite(exporter->event.data, 1, exporter->event.size, exporter->out);
-	exporter->event.size = 0;
+	json_thousandths(&exporter->json, "ts", ns - exporter->trace->start_ns);
 }
 
 static void write_name(struct exporter *exporter, struct track track, const char *key,
 		       const char *name)
 {
-	struct buf *event = begin_event(exporter, 'M', track, key);
-	buf_add_string(event, ",\"args\":{\"name\":");
-	text_add_json(event, name);
-	buf_add_char(event, '}');
-	end_event(exporter);
+	struct buf *event = begin_event(exporter, "M", track, key);
+	json_begin_object(event, "args");
+	json_string(event, "name", name);
+	json_end_object(event);
+	json_end_object(event);
 }
 
 /* Names a track, and its process, when they are first used. */
@@ -108,6 +114,12 @@ static struct track thread_track(struct exporter *exporter, uint32_t thread)
 			 name_of(exporter->trace, map_get(&exporter->leaders, track.pid)));
 }
 
+static struct track interrupt_track(struct exporter *exporter, enum chain_end end)
+{
+	struct track track = { INTERRUPT_ID, TIMER_ID + end - CHAIN_END_TIMER };
+	return use_track(exporter, track, chain_ends[end].label, "interrupts");
+}
+
 static const struct slice_text *text_of(struct exporter *exporter, const struct span *span)
 {
 	struct slice_text *text = vec_slot(&exporter->texts, span->kind);
@@ -126,48 +138,51 @@ struct slice {
 
 static void write_slice(struct exporter *exporter, struct slice slice)
 {
-	struct buf *event = begin_event(exporter, 'X', slice.track, slice.title);
-	buf_printf(event, ",\"cat\":\"%s\"", slice.category);
-	add_microseconds(event, "ts", slice.start_ns - exporter->trace->start_ns);
-	add_microseconds(event, "dur", slice.end_ns - slice.start_ns);
-	if (*slice.args)
-		buf_printf(event, ",\"args\":{%s}", slice.args);
-	end_event(exporter);
+	struct buf *event = begin_event(exporter, "X", slice.track, slice.title);
+	json_string(event, "cat", slice.category);
+	add_timestamp(exporter, slice.start_ns);
+	json_thousandths(event, "dur", slice.end_ns - slice.start_ns);
+	if (*slice.args) {
+		json_begin_object(event, "args");
+		json_raw(event, NULL, slice.args);
+		json_end_object(event);
+	}
+	json_end_object(event);
 }
 
-static void write_arrow_end(struct exporter *exporter, char phase, struct track track, uint64_t ns)
+static void write_arrow_end(struct exporter *exporter, bool is_head, struct track track,
+			    uint64_t ns)
 {
-	struct buf *event = begin_event(exporter, phase, track, "wake");
-	buf_printf(event, ",\"cat\":\"wake\",\"id\":%" PRIu64 "%s", exporter->arrows,
-		   phase == 'f' ? ",\"bp\":\"e\"" : "");
-	add_microseconds(event, "ts", ns - exporter->trace->start_ns);
-	end_event(exporter);
+	struct buf *event = begin_event(exporter, is_head ? "f" : "s", track, "wake");
+	json_string(event, "cat", "wake");
+	json_uint(event, "id", exporter->arrows);
+	/* This binds the head to the slice that encloses it, and not to the next one. */
+	if (is_head)
+		json_string(event, "bp", "e");
+	add_timestamp(exporter, ns);
+	json_end_object(event);
 }
 
-/* An arrow needs a slice at each end, and a waker may have none: so both get one of no length. */
+/* An arrow needs a slice at each end, and a waker may have none. So each gets one of no length. */
 static void write_wake(struct exporter *exporter, uint32_t thread, const struct span *sleep,
 		       uint64_t ns)
 {
 	const struct trace *trace = exporter->trace;
-	enum chain_end source = span_kind(trace, sleep)->end;
-	bool by_thread = source == CHAIN_END_NONE;
-	if (chain_ends[source].family == CHAIN_FAMILY_UNKNOWN ||
-	    (by_thread && (sleep->other == THREAD_IDLE || sleep->other == THREAD_UNKNOWN)))
+	enum chain_end end = span_kind(trace, sleep)->end;
+	bool by_thread = end == CHAIN_END_NONE && sleep->other != THREAD_IDLE &&
+			 sleep->other != THREAD_UNKNOWN;
+	if (!by_thread && !chain_end_is_interrupt(end))
 		return;
 	struct track from =
-		by_thread ? thread_track(exporter, sleep->other)
-			  : use_track(exporter,
-				      (struct track){ INTERRUPT_ID,
-						      INTERRUPT_ID + 2 + source - CHAIN_END_TIMER },
-				      chain_ends[source].label, "interrupts");
+		by_thread ? thread_track(exporter, sleep->other) : interrupt_track(exporter, end);
 	struct track to = thread_track(exporter, thread);
 	AUTO_FREE char *title = xasprintf("wakes %s", name_of(trace, thread));
 	exporter->arrows++;
 	write_slice(exporter, (struct slice){ from, "wake", title,
 					      text_of(exporter, sleep)->wake_args, ns, ns });
-	write_arrow_end(exporter, 's', from, ns);
+	write_arrow_end(exporter, false, from, ns);
 	write_slice(exporter, (struct slice){ to, "wake", "woken", "", ns, ns });
-	write_arrow_end(exporter, 'f', to, ns);
+	write_arrow_end(exporter, true, to, ns);
 }
 
 static bool shows_span(const struct exporter *exporter, uint32_t id, const struct span *span)
@@ -229,7 +244,7 @@ static void write_step(void *context, const struct critical_step *step)
 					      step->end_ns });
 }
 
-/* How long a thread waited, in the waits that count and are not idle. */
+/* Returns how long a thread waited, in waits that pass the filter and are not idle. */
 static uint64_t waited_ns(const struct exporter *exporter, const struct idle *idle, uint32_t id)
 {
 	const struct trace *trace = exporter->trace;
@@ -269,7 +284,7 @@ static void write_path(struct exporter *exporter)
 	const struct trace *trace = exporter->trace;
 	struct slice life = { 0 };
 	uint32_t id = trace->command_thread;
-	if (exporter->chooses_waits || !critical_bounds(trace, &life.start_ns, &life.end_ns)) {
+	if (exporter->chooses_waits || !critical_path_bounds(trace, &life.start_ns, &life.end_ns)) {
 		id = longest_waiter(exporter);
 		if (!id)
 			return;
@@ -285,7 +300,7 @@ static void write_path(struct exporter *exporter)
 	AUTO_FREE char *name = xasprintf("critical path of %s-%u", name_of(trace, id),
 					 trace->threads.items[id].tid);
 	use_track(exporter, (struct track){ PATH_ID, PATH_ID }, name, "critical path");
-	critical_walk(trace, id, life.start_ns, life.end_ns, write_step, exporter);
+	critical_path_walk(trace, id, life.start_ns, life.end_ns, write_step, exporter);
 }
 
 size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_options *options)
@@ -300,7 +315,9 @@ size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_o
 	selection_init(&exporter.selection, trace, options->filter);
 	assign_tracks(&exporter);
 
-	fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
+	json_begin_object(&exporter.json, NULL);
+	json_string(&exporter.json, "displayTimeUnit", "ms");
+	json_begin_array(&exporter.json, "traceEvents");
 	write_path(&exporter);
 	size_t written = 0;
 	for (uint32_t id = 1; id < trace->threads.count && !ferror(out); id++) {
@@ -308,10 +325,13 @@ size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_o
 		written += write_thread(&exporter, id);
 	}
 	program_progress_end();
-	fputs("\n]}\n", out);
+	buf_add_char(&exporter.json, '\n');
+	json_end_array(&exporter.json);
+	json_end_object(&exporter.json);
+	fprintf(out, "%s\n", buf_string(&exporter.json));
 
 	selection_deinit(&exporter.selection);
-	buf_deinit(&exporter.event);
+	buf_deinit(&exporter.json);
 	map_deinit(&exporter.named_tids);
 	map_deinit(&exporter.named_pids);
 	map_deinit(&exporter.leaders);

@@ -1,4 +1,7 @@
-/* A trace as Chrome trace JSON: a track a thread, arrows for wakes, and a critical path. */
+/*
+ * Writes a trace as Chrome trace JSON, which Perfetto opens. It has a track for each thread, an
+ * arrow for each wake, and a track for a critical path.
+ */
 #pragma once
 
 #include <stdio.h>

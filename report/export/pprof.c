@@ -48,7 +48,7 @@ struct encoder {
 	struct buf out, message, inner, text;
 	struct interner strings;
 	VEC(bool) defined;         /* by string: whether it has a function yet */
-	VEC(uint32_t) box_strings; /* by box */
+	VEC(uint32_t) box_strings; /* by box, or 0 if it has not been used */
 };
 
 static void put_number(struct buf *out, unsigned field, uint64_t value)
@@ -64,7 +64,7 @@ static void put_bytes(struct buf *out, unsigned field, const void *data, size_t 
 	buf_add(out, data, size);
 }
 
-/* Empties `message` for its next use. */
+/* Moves `message` into `out`, which leaves it empty for its next use. */
 static void put_message(struct buf *out, unsigned field, struct buf *message)
 {
 	put_bytes(out, field, message->data, message->size);
@@ -92,19 +92,20 @@ static void define_function(struct encoder *encoder, uint32_t id)
 	put_message(&encoder->out, PROFILE_LOCATION, &encoder->message);
 }
 
-static void define_new_boxes(struct encoder *encoder, const struct painter *painter)
+/* Returns the id of the location of a box, which it defines if this is its first use. */
+static uint32_t location_of(struct encoder *encoder, const struct boxes *boxes, uint32_t box_id)
 {
-	for (uint32_t box = encoder->box_strings.count ?: 1; box < interner_count(&painter->boxes);
-	     box++) {
-		bool is_waker = box_role(painter, box) == ROLE_WAKER;
-		AUTO_FREE char *name =
-			xasprintf("%s%s", is_waker ? "woken by " : "", box_name(painter, box));
-		uint32_t id = string_id(encoder, name);
-		*vec_slot(&encoder->box_strings, box) = id;
-		if (!*vec_slot(&encoder->defined, id))
-			define_function(encoder, id);
-		encoder->defined.items[id] = true;
-	}
+	uint32_t *id = vec_slot(&encoder->box_strings, box_id);
+	if (*id)
+		return *id;
+	struct box box = boxes_get(boxes, box_id);
+	AUTO_FREE char *name =
+		xasprintf("%s%s", box.role == BOX_WAKER ? "woken by " : "", box.name);
+	*id = string_id(encoder, name);
+	if (!*vec_slot(&encoder->defined, *id))
+		define_function(encoder, *id);
+	encoder->defined.items[*id] = true;
+	return *id;
 }
 
 static void add_label(struct encoder *encoder, const char *key, const char *text)
@@ -114,21 +115,23 @@ static void add_label(struct encoder *encoder, const char *key, const char *text
 	put_message(&encoder->message, SAMPLE_LABEL, &encoder->inner);
 }
 
-static void add_samples(struct encoder *encoder, const struct profile *profile, const char *host)
+static void add_samples(struct encoder *encoder, const struct chains *chains, const char *host)
 {
-	CLEANUP(painter_deinit) struct painter painter = { 0 };
-	painter_start(&painter, profile, ROLE_SLEEP);
-	for (uint32_t i = 0; i < profile_line_count(profile); i++) {
-		struct profile_line line = profile_line(profile, i);
-		painter_paint(&painter, line);
-		define_new_boxes(encoder, &painter);
-		for (size_t j = painter.line.count; j--;)
+	CLEANUP(boxes_deinit) struct boxes boxes = { 0 };
+	CLEANUP(profile_deinit) struct profile lines = { 0 };
+	paint_chains(&lines, &boxes, chains, 0, BOX_SLEEP);
+	for (uint32_t i = 0; i < profile_line_count(&lines); i++) {
+		struct profile_line line = profile_line(&lines, i);
+		/* Defining a location uses the buffers of the sample, so that has to come first. */
+		for (size_t j = 0; j < line.count; j++)
+			location_of(encoder, &boxes, line.frames[j]);
+		for (size_t j = line.count; j--;)
 			buf_add_varint(&encoder->inner,
-				       encoder->box_strings.items[painter.line.items[j]]);
+				       location_of(encoder, &boxes, line.frames[j]));
 		put_message(&encoder->message, SAMPLE_LOCATION_ID, &encoder->inner);
 		put_number(&encoder->message, SAMPLE_VALUE,
 			   line.value < 0x1p63 ? (uint64_t)line.value : INT64_MAX);
-		add_label(encoder, "thread", profile_frame(profile, line.frames[0]));
+		add_label(encoder, "thread", boxes_get(&boxes, line.frames[0]).name);
 		add_label(encoder, "host", host);
 		put_message(&encoder->out, PROFILE_SAMPLE, &encoder->message);
 	}
@@ -175,10 +178,8 @@ static void write_gzip(FILE *out, const struct buf *data)
 void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view)
 {
 	struct encoder encoder = { 0 };
-	CLEANUP(profile_deinit) struct profile profile = { 0 };
-	views_add_chains(&profile, chains, 0);
 	add_header(&encoder, trace, view);
-	add_samples(&encoder, &profile, *trace->host ? trace->host : "unknown");
+	add_samples(&encoder, chains, *trace->host ? trace->host : "unknown");
 	for (uint32_t id = 0; id < interner_count(&encoder.strings); id++)
 		put_bytes(&encoder.out, PROFILE_STRING_TABLE, interned_data(&encoder.strings, id),
 			  interned_size(&encoder.strings, id));

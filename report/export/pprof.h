@@ -1,4 +1,4 @@
-/* Chains as a gzipped pprof profile (profile.proto), with `thread` and `host` labels. */
+/* Writes chains as a gzipped pprof profile (profile.proto), with `thread` and `host` labels. */
 #pragma once
 
 #include <stdio.h>

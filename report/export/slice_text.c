@@ -2,12 +2,14 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
-#include "base/text.h"
+#include "base/json_writer.h"
 #include "collapse/brief.h"
+#include "explain/render/object_text.h"
 
 struct stack_text {
 	struct buf frames; /* root first, joined by ';' */
-	struct buf leaf;   /* the innermost named frame: in user code, if there is one */
+	struct buf leaf;   /* the innermost named frame of user code or, if there is none, of the
+			      kernel */
 	bool leaf_is_user;
 };
 
@@ -52,10 +54,8 @@ static void stack_text_deinit(struct stack_text *text)
 
 static void add_member(struct buf *args, const char *key, const char *value)
 {
-	if (!value || !*value)
-		return;
-	buf_printf(args, "%s\"%s\":", args->size ? "," : "", key);
-	text_add_json(args, value);
+	if (value && *value)
+		json_string(args, key, value);
 }
 
 static void add_stack(struct buf *args, const struct trace *trace, uint32_t stack,
@@ -77,8 +77,6 @@ static char *sleep_title(const struct trace *trace, const struct span_kind *kind
 
 static const char *waker_of(const struct trace *trace, const struct span_kind *kind)
 {
-	if (kind->flags & SPAN_NEVER_WOKEN)
-		return "[never woken]";
 	return chain_ends[kind->end].label ?: trace->names.items[kind->waker_name].text;
 }
 
@@ -95,8 +93,9 @@ void slice_text_init(struct slice_text *text, const struct trace *trace,
 	CLEANUP(buf_deinit) struct buf wake_args = { 0 };
 	if (kind->state == SPAN_ASLEEP) {
 		add_member(&args, "state", (char[]){ kind->letter, '\0' });
-		add_member(&args, "on",
-			   kind->object ? trace->objects.items[kind->object].name : "");
+		CLEANUP(buf_deinit) struct buf object = { 0 };
+		object_text_add(&object, &trace->objects.items[kind->object]);
+		add_member(&args, "on", buf_string(&object));
 		add_member(&args, "woken_by", waker_of(trace, kind));
 		if (!options->brief)
 			add_stack(&wake_args, trace, kind->wake_stack, options);
@@ -104,7 +103,7 @@ void slice_text_init(struct slice_text *text, const struct trace *trace,
 	if (kind->state == SPAN_ASLEEP || kind->flags & SPAN_PREEMPTED)
 		add_stack(&args, trace, kind->stack, options);
 	if (kind->state == SPAN_RUNNING && kind->cpu != CPU_UNKNOWN)
-		buf_printf(&args, "\"cpu\":%u", kind->cpu);
+		json_uint(&args, "cpu", kind->cpu);
 
 	text->category = categories[kind->state];
 	text->title = kind->state == SPAN_ASLEEP ? sleep_title(trace, kind, options->filter->frames)

@@ -1,4 +1,4 @@
-/* What a slice of a Chrome trace says about one kind of span. */
+/* The texts that all slices of one kind of span have in a Chrome trace. They are made only once. */
 #pragma once
 
 #include "collapse/chains/chains.h"
@@ -6,7 +6,7 @@
 struct slice_text {
 	const char *category;
 	char *title;     /* "running", "asleep in fdatasync" */
-	char *args;      /* JSON members, perhaps none */
+	char *args;      /* the members of a JSON object; it may be empty */
 	char *wake_args; /* the same, for the wake that ends a sleep */
 };
 

@@ -21,6 +21,15 @@ const LEAST_EDGE_SHARE = 0.01;
 const GRAPH = { boxWidth: 160, boxHeight: 34, step: 72, gap: 220, arc: 76, margin: 46 };
 
 /**
+ * `[more waits]` is drawn among the threads. An arrow that skipped it would claim that one thread
+ * had waited directly for another.
+ * @param {Box} box
+ */
+function isInColumn(box) {
+  return namesThread(box) || standsForHops(box);
+}
+
+/**
  * A line's value counts once for each arrow that it passes along.
  * @param {Lines} lines
  * @returns {Edge[]} the largest first
@@ -29,7 +38,7 @@ function findEdges(lines) {
   /** @type {Map<string, Vertex>} */
   const byName = new Map();
   const byBox = allBoxes.map((box) => {
-    if (!namesThread(box) && !endRoles.has(box.role)) return undefined;
+    if (!isInColumn(box) && !endRoles.has(box.role)) return undefined;
     const key = `${Number(namesThread(box))}${box.name}`;
     const shown = namesThread(box) ? { role: "thread", gloss: "", name: box.name } : box;
     if (!byName.has(key)) {
@@ -64,7 +73,7 @@ function findEdges(lines) {
 function chooseEdges(edges, total) {
   const threads = new Set();
   return edges.slice(0, MAX_EDGES).filter((edge, index) => {
-    const added = [edge.from, edge.to].filter((end) => namesThread(end.box) && !threads.has(end));
+    const added = [edge.from, edge.to].filter((end) => isInColumn(end.box) && !threads.has(end));
     const small = index >= 3 && edge.value < LEAST_EDGE_SHARE * total;
     if (small || threads.size + added.length > MAX_THREADS) return false;
     for (const end of added) threads.add(end);
@@ -97,8 +106,8 @@ function orderThreads(threads, edges) {
  */
 function placeVertices(edges) {
   const vertices = [...new Set(edges.flatMap((edge) => [edge.from, edge.to]))];
-  const threads = orderThreads(vertices.filter((vertex) => namesThread(vertex.box)), edges);
-  const ends = vertices.filter((vertex) => !namesThread(vertex.box));
+  const threads = orderThreads(vertices.filter((vertex) => isInColumn(vertex.box)), edges);
+  const ends = vertices.filter((vertex) => !isInColumn(vertex.box));
   const height = GRAPH.step * Math.max(threads.length, ends.length);
   /** @param {Vertex[]} column */
   const spread = (column) => column.forEach((vertex, row) => {
@@ -120,11 +129,11 @@ function placeVertices(edges) {
  * @returns {"end" | "loop" | "straight" | "arc"}
  */
 function shapeOf(edges, { from, to }) {
-  if (!namesThread(to.box)) return "end";
+  if (!isInColumn(to.box)) return "end";
   if (from === to) return "loop";
   const [upper, lower] = from.y < to.y ? [from, to] : [to, from];
   const blocked = edges.some((other) => (other.from === lower && other.to === lower) ||
-    [other.from, other.to].some(({ box, y }) => namesThread(box) && y > upper.y && y < lower.y));
+    [other.from, other.to].some(({ box, y }) => isInColumn(box) && y > upper.y && y < lower.y));
   return blocked ? "arc" : "straight";
 }
 
@@ -203,7 +212,7 @@ function placeLabel(edges, edge, curve, taken) {
   const shape = shapeOf(edges, edge);
   if (shape === "loop") return [curve[3][0] + 44, curve[0][1] - 16];
   if (shape === "straight") return [curve[0][0] + 38, (edge.from.y + edge.to.y) / 2];
-  const leaving = edges.filter(({ from, to }) => from === edge.from && !namesThread(to.box));
+  const leaving = edges.filter(({ from, to }) => from === edge.from && !isInColumn(to.box));
   const nearEnd = leaving.length > edges.filter(({ to }) => to === edge.to).length;
   const tries = shape === "arc" ? [0.5, 0.38, 0.62, 0.28, 0.72] :
     [0.15, 0.34, 0.5, 0.66, 0.85].map((t) => nearEnd ? 1 - t : t);
@@ -219,7 +228,7 @@ function placeLabel(edges, edge, curve, taken) {
  * @param {(name: string) => void} onPick
  */
 function drawVertex({ box, y }, onPick) {
-  const x = namesThread(box) ? 0 : GRAPH.boxWidth + GRAPH.gap;
+  const x = isInColumn(box) ? 0 : GRAPH.boxWidth + GRAPH.gap;
   const letters = [...(box.gloss || box.name)];
   const label = letters.length > 18 ? `${letters.slice(0, 17).join("")}…` : letters.join("");
   const element = svg("g", { class: `vertex ${box.role}`, tabindex: 0, role: "button" },

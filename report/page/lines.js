@@ -12,7 +12,14 @@
  * @property {number[]} values by line
  *
  * @typedef {{busy: Packed, idle: Packed}} Detail
- * @typedef {{name: string, label: string, about: string, brief: Detail, full: Detail | null}} View
+ *
+ * @typedef {object} View
+ * @property {string} name
+ * @property {string} label
+ * @property {string} about
+ * @property {string[]} [sum_of] the views that it adds up; its own details are then filled in below
+ * @property {Detail} brief
+ * @property {Detail | null} full
  *
  * @typedef {object} Report
  * @property {string} title
@@ -36,6 +43,26 @@
 /** @type {Report} */
 const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
+/**
+ * @param {(Detail | null)[]} details
+ * @returns {Detail}
+ */
+function joinDetails(details) {
+  /** @param {"busy" | "idle"} group */
+  const join = (group) => ({
+    parts: details.flatMap((detail) => detail?.[group].parts ?? []),
+    values: details.flatMap((detail) => detail?.[group].values ?? []),
+  });
+  return { busy: join("busy"), idle: join("idle") };
+}
+
+for (const view of report.views) {
+  if (!view.sum_of) continue;
+  const terms = report.views.filter((other) => view.sum_of?.includes(other.name));
+  view.brief = joinDetails(terms.map((term) => term.brief));
+  view.full = joinDetails(terms.map((term) => term.full));
+}
+
 /** @type {Box[]} */
 const allBoxes = report.boxes.map(([role, gloss, name]) =>
   ({ role: report.roles[role].name, gloss, name }));
@@ -45,6 +72,14 @@ const endRoles = new Set(report.roles.filter((role) => role.ends).map((role) => 
 /** @param {Box} box */
 function namesThread(box) {
   return box.role === "thread" || box.role === "waker";
+}
+
+/**
+ * Whether it is `[more waits]`, which stands for the hops that the budget left out.
+ * @param {Box} box
+ */
+function standsForHops(box) {
+  return box.role === "more";
 }
 
 /** @param {Box} box */

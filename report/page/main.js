@@ -27,6 +27,17 @@ function drawLegend(lines) {
       inverted && role.name === "waker" ? "thread held up" : role.legend)));
 }
 
+/**
+ * Says how much of the time is in chains that lost their middle to the budget.
+ * @param {Lines} lines
+ */
+function drawShortenedNote(lines) {
+  const found = linesWith(lines, allBoxes.map(standsForHops));
+  const share = formatShare(sum(found.map((line) => lines.values[line])), sum(lines.values));
+  byId("shortened").hidden = !found.length;
+  byId("shortened-share").textContent = share;
+}
+
 let shownLines = noLines;
 
 /** @param {boolean} linesChanged */
@@ -61,6 +72,7 @@ function applyView() {
   byId("empty").textContent =
     idle ? "All waits here are idle. Tick “Idle waits” to see them." : "This view is empty.";
   drawLegend(shownLines);
+  drawShortenedNote(shownLines);
   applySearch(true);
 }
 

@@ -7,7 +7,9 @@
 
 ASSET(asset_page, FILE_OF_PAGE("page.html"));
 ASSET(asset_colours, FILE_OF_PAGE("colours.css"));
-ASSET(asset_styles, FILE_OF_PAGE("colours.css") FILE_OF_PAGE("page.css"));
+ASSET(asset_more_waits_colours, FILE_OF_PAGE("more_waits.css"));
+ASSET(asset_styles,
+      FILE_OF_PAGE("colours.css") FILE_OF_PAGE("more_waits.css") FILE_OF_PAGE("page.css"));
 
 /* The scripts share one scope, and each may use those before it. */
 /* clang-format off */

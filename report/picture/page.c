@@ -1,159 +1,179 @@
 #include "report/picture/page.h"
 
-#include <inttypes.h>
-
+#include "base/alloc.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "report/picture/assets.h"
 
-/* Before each item of an array. */
-static void add_comma(struct buf *out)
-{
-	if (out->size && out->data[out->size - 1] != '[')
-		buf_add_char(out, ',');
-}
-
-static void add_integer(struct buf *out, uint64_t value)
-{
-	add_comma(out);
-	buf_add_decimal(out, value);
-}
-
 static void add_value(struct buf *out, double value)
 {
-	add_comma(out);
 	if (value < 1e18 && value == (double)(uint64_t)value)
-		buf_add_decimal(out, (uint64_t)value);
+		json_uint(out, NULL, (uint64_t)value);
 	else
-		buf_printf(out, "%.15g", value);
+		json_double(out, NULL, value);
 }
 
-/* `before` is JSON that ends where a value is due. */
-static void add_text(struct buf *out, const char *before, const char *text)
+static bool ends_part(const struct page *page, struct profile_line line, size_t index)
 {
-	buf_add_string(out, before);
-	text_add_json(out, text);
+	return index + 1 == line.count || boxes_role(&page->boxes, line.frames[index]) !=
+						  boxes_role(&page->boxes, line.frames[index + 1]);
 }
 
-static const char *truth(bool value)
+static void add_line(struct page *page, struct profile_line line)
 {
-	return value ? "true" : "false";
-}
-
-static bool ends_part(const struct painter *painter, size_t index)
-{
-	const uint32_t *boxes = painter->line.items;
-	return index + 1 == painter->line.count ||
-	       box_role(painter, boxes[index]) != box_role(painter, boxes[index + 1]);
-}
-
-static void add_painted_line(struct page *page)
-{
-	const struct painter *painter = &page->painter;
 	size_t parts = 0;
-	for (size_t i = 0; i < painter->line.count; i++)
-		parts += ends_part(painter, i);
-	add_integer(&page->views, parts);
-	for (size_t start = 0, i = 0; i < painter->line.count; i++) {
-		if (!ends_part(painter, i))
+	for (size_t i = 0; i < line.count; i++)
+		parts += ends_part(page, line, i);
+	json_uint(&page->views, NULL, parts);
+	for (size_t start = 0, i = 0; i < line.count; i++) {
+		if (!ends_part(page, line, i))
 			continue;
-		add_integer(&page->views, intern(&page->parts, painter->line.items + start,
-						 (i + 1 - start) * sizeof(uint32_t)));
+		json_uint(&page->views, NULL,
+			  intern(&page->parts, line.frames + start,
+				 (i + 1 - start) * sizeof(uint32_t)));
 		start = i + 1;
 	}
 }
 
-static void add_profile(struct page *page, const struct profile *profile, enum role stack_role)
+static void add_lines(struct page *page, const char *key, const struct profile *lines)
 {
-	painter_start(&page->painter, profile, stack_role);
-	buf_add_string(&page->views, "{\"parts\":[");
-	for (uint32_t i = 0; i < profile_line_count(profile); i++) {
-		painter_paint(&page->painter, profile_line(profile, i));
-		add_painted_line(page);
-	}
-	buf_add_string(&page->views, "],\n\"values\":[");
-	for (uint32_t i = 0; i < profile_line_count(profile); i++)
-		add_value(&page->views, profile_line(profile, i).value);
-	buf_add_string(&page->views, "]}");
+	struct buf *out = &page->views;
+	json_begin_object(out, key);
+	json_begin_array(out, "parts");
+	for (uint32_t i = 0; i < profile_line_count(lines); i++)
+		add_line(page, profile_line(lines, i));
+	json_end_array(out);
+	json_break_line(out);
+	json_begin_array(out, "values");
+	for (uint32_t i = 0; i < profile_line_count(lines); i++)
+		add_value(out, profile_line(lines, i).value);
+	json_end_array(out);
+	json_end_object(out);
 }
 
-static void add_lines(struct page *page, const char *key, const struct picture_lines *lines,
-		      enum role stack_role)
+static void add_detail(struct page *page, const char *key, const struct box_lines *lines)
 {
-	buf_printf(&page->views, ",\n\"%s\":%s", key, lines ? "{\"busy\":" : "null");
-	if (!lines)
+	json_break_line(&page->views);
+	if (!lines) {
+		json_null(&page->views, key);
 		return;
-	add_profile(page, &lines->busy, stack_role);
-	buf_add_string(&page->views, ",\n\"idle\":");
-	add_profile(page, &lines->idle, stack_role);
-	buf_add_char(&page->views, '}');
+	}
+	json_begin_object(&page->views, key);
+	add_lines(page, "busy", &lines->busy);
+	json_break_line(&page->views);
+	add_lines(page, "idle", &lines->idle);
+	json_end_object(&page->views);
 }
 
-void page_add_view(struct page *page, const struct page_view *view)
+static void begin_view(struct buf *out, const struct page_view *view)
 {
-	add_comma(&page->views);
-	add_text(&page->views, "\n{\"name\":", view->name);
-	add_text(&page->views, ",\"label\":", view->label);
-	add_text(&page->views, ",\"about\":", view->about);
-	add_lines(page, "brief", view->brief, view->stack_role);
-	add_lines(page, "full", view->full, view->stack_role);
-	buf_add_char(&page->views, '}');
+	json_break_line(out);
+	json_begin_object(out, NULL);
+	json_string(out, "name", view->name);
+	json_string(out, "label", view->label);
+	json_string(out, "about", view->about);
 }
 
-static void add_boxes(struct buf *out, const struct painter *painter)
+void page_add_view(struct page *page, const struct page_view *view, const struct box_lines *brief,
+		   const struct box_lines *full)
 {
-	buf_add_string(out, ",\n\"roles\":[");
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		add_comma(out);
-		add_text(out, "{\"name\":", role_infos[role].name);
-		add_text(out, ",\"legend\":", role_infos[role].legend ?: "");
-		buf_printf(out, ",\"ends\":%s}", truth(role >= ROLE_CPU));
+	begin_view(&page->views, view);
+	add_detail(page, "brief", brief);
+	add_detail(page, "full", full);
+	json_end_object(&page->views);
+}
+
+void page_add_sum_of_views(struct page *page, const struct page_view *view, const char *first,
+			   const char *second)
+{
+	begin_view(&page->views, view);
+	json_begin_array(&page->views, "sum_of");
+	json_string(&page->views, NULL, first);
+	json_string(&page->views, NULL, second);
+	json_end_array(&page->views);
+	json_end_object(&page->views);
+}
+
+static void add_roles(struct buf *out)
+{
+	json_break_line(out);
+	json_begin_array(out, "roles");
+	for (enum box_role role = 0; role < BOX_ROLE_COUNT; role++) {
+		json_begin_object(out, NULL);
+		json_string(out, "name", box_role_infos[role].name);
+		json_string(out, "legend", box_role_infos[role].legend ?: "");
+		json_bool(out, "ends", box_role_infos[role].ends_chain);
+		json_end_object(out);
 	}
-	buf_add_string(out, "],\n\"boxes\":[[0,\"\",\"\"]");
-	for (uint32_t box = 1; box < interner_count(&painter->boxes); box++) {
-		buf_add_string(out, ",[");
-		add_integer(out, box_role(painter, box));
-		add_text(out, ",", box_gloss(painter, box));
-		add_text(out, ",", box_name(painter, box));
-		buf_add_char(out, ']');
+	json_end_array(out);
+}
+
+static void add_boxes(struct buf *out, const struct boxes *boxes)
+{
+	json_break_line(out);
+	json_begin_array(out, "boxes");
+	for (uint32_t id = 0; id < boxes_count(boxes); id++) {
+		struct box box = id ? boxes_get(boxes, id) : (struct box){ BOX_PLAIN, "", "" };
+		json_begin_array(out, NULL);
+		json_uint(out, NULL, box.role);
+		json_string(out, NULL, box.gloss);
+		json_string(out, NULL, box.name);
+		json_end_array(out);
 	}
-	buf_add_char(out, ']');
+	json_end_array(out);
 }
 
 static void add_parts(struct buf *out, const struct interner *parts)
 {
-	buf_add_string(out, ",\n\"parts\":[");
+	json_break_line(out);
+	json_begin_array(out, "parts");
 	for (uint32_t part = 0; part < interner_count(parts); part++) {
 		const uint32_t *boxes = interned_data(parts, part);
-		add_comma(out);
-		buf_add_char(out, '[');
+		json_begin_array(out, NULL);
 		for (size_t i = 0; i < interned_size(parts, part) / sizeof(*boxes); i++)
-			add_integer(out, boxes[i]);
-		buf_add_char(out, ']');
+			json_uint(out, NULL, boxes[i]);
+		json_end_array(out);
 	}
-	buf_add_char(out, ']');
+	json_end_array(out);
 }
 
-static void add_data(struct buf *out, const struct page *page, const struct page_heading *heading)
+static void add_heading(struct buf *out, const struct page_heading *heading)
 {
-	add_text(out, "{\"title\":", heading->title);
-	add_text(out, ",\"subtitle\":", heading->subtitle);
-	buf_add_string(out, ",\"notes\":[");
+	json_string(out, "title", heading->title);
+	json_string(out, "subtitle", heading->subtitle);
+	json_begin_array(out, "notes");
 	for (size_t i = 0; i < heading->note_count; i++)
-		add_text(out, i ? "," : "", heading->notes[i]);
-	buf_printf(out, "],\"unit_ns\":%" PRIu64, heading->unit_ns);
-	add_text(out, ",\"start\":{\"view\":", heading->start_view);
-	buf_printf(out, ",\"full\":%s,\"idle\":%s}", truth(heading->start_full),
-		   truth(heading->start_idle));
-	add_text(out, ",\n\"explanation_text\":", heading->explanation_text ?: "");
-	buf_printf(out, ",\n\"explanation\":%s", heading->explanation_json ?: "null");
-	add_boxes(out, &page->painter);
-	add_parts(out, &page->parts);
-	buf_add_string(out, ",\n\"views\":[");
-	buf_add(out, page->views.data, page->views.size);
-	buf_add_string(out, "]}");
+		json_string(out, NULL, heading->notes[i]);
+	json_end_array(out);
+	json_uint(out, "unit_ns", heading->unit_ns);
+	json_begin_object(out, "start");
+	json_string(out, "view", heading->start_view);
+	json_bool(out, "full", heading->start_full);
+	json_bool(out, "idle", heading->start_idle);
+	json_end_object(out);
+	json_break_line(out);
+	json_string(out, "explanation_text", heading->explanation_text ?: "");
+	json_break_line(out);
+	json_raw(out, "explanation", heading->explanation_json ?: "null");
 }
 
-void page_add_html(struct buf *out, const struct page *page, const struct page_heading *heading)
+static void add_data(struct buf *html, struct page *page, const struct page_heading *heading)
+{
+	CLEANUP(buf_deinit) struct buf out = { 0 };
+	json_begin_object(&out, NULL);
+	add_heading(&out, heading);
+	add_roles(&out);
+	add_boxes(&out, &page->boxes);
+	add_parts(&out, &page->parts);
+	json_break_line(&out);
+	json_begin_array(&out, "views");
+	json_raw(&out, NULL, buf_string(&page->views));
+	json_end_array(&out);
+	json_end_object(&out);
+	buf_add(html, out.data, out.size);
+}
+
+void page_add_html(struct buf *out, struct page *page, const struct page_heading *heading)
 {
 	const char *rest = asset_page;
 	for (const char *slot; (slot = strstr(rest, "{{")); rest = strstr(slot, "}}") + 2) {
@@ -169,7 +189,7 @@ void page_add_html(struct buf *out, const struct page *page, const struct page_h
 
 void page_deinit(struct page *page)
 {
-	painter_deinit(&page->painter);
+	boxes_deinit(&page->boxes);
 	interner_deinit(&page->parts);
 	buf_deinit(&page->views);
 }

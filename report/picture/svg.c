@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "explain/render/screen.h"
 #include "report/picture/assets.h"
 
 enum {
@@ -15,11 +16,13 @@ enum {
 	PADDING = 4,
 };
 
+/* These are in pixels. */
 static const double least_width = 1;
 static const double least_row_width = 8;
 static const double letter_width = 6.65; /* of any monospaced font at 11px */
 
-/* Lines `first` to `end` of the sorted ones, which have the same boxes down to this one. */
+/* A box in its place. It stands for the sorted lines from `first` to `end`, which agree down to it.
+ */
 struct cell {
 	size_t first, end;
 	size_t row; /* 0 is the root, which has no box */
@@ -27,11 +30,11 @@ struct cell {
 	bool branches; /* it is visibly narrower than the cell above */
 };
 
-struct picture {
+struct graph {
 	const struct svg_options *options;
-	struct painter painter;
-	struct profile painted; /* its stacks hold boxes */
-	VEC(struct profile_line) lines;
+	const struct boxes *boxes;
+	VEC(struct profile_line) lines; /* they hold boxes */
+	double total;
 	VEC(struct cell) cells; /* row by row */
 };
 
@@ -50,16 +53,18 @@ static int widest_first(const void *left, const void *right)
 	return a->value != b->value ? COMPARE(b->value, a->value) : COMPARE(a->first, b->first);
 }
 
-static double pixels(const struct picture *picture, double value)
+static double pixels(const struct graph *graph, double value)
 {
-	return value / picture->painted.total * INNER_WIDTH;
+	return value / graph->total * INNER_WIDTH;
 }
 
-static void place_children(struct picture *picture, struct cell above)
+static void place_children(struct graph *graph, struct cell above)
 {
-	const struct profile_line *lines = picture->lines.items;
-	size_t start = picture->cells.count, depth = above.row;
-	size_t next = above.first + (lines[above.first].count == depth);
+	const struct profile_line *lines = graph->lines.items;
+	size_t start = graph->cells.count, depth = above.row;
+	size_t next = above.first;
+	while (next < above.end && lines[next].count == depth) /* these lines stop here */
+		next++;
 	while (next < above.end) {
 		struct cell cell = { .first = next, .row = depth + 1 };
 		while (next < above.end &&
@@ -67,53 +72,47 @@ static void place_children(struct picture *picture, struct cell above)
 			cell.value += lines[next++].value;
 		cell.end = next;
 		cell.branches = cell.value < 0.99 * above.value;
-		if (pixels(picture, cell.value) >= least_width)
-			vec_push(&picture->cells, cell);
+		if (pixels(graph, cell.value) >= least_width)
+			vec_push(&graph->cells, cell);
 	}
-	struct cell *children = picture->cells.items + start;
-	size_t count = picture->cells.count - start;
+	struct cell *children = graph->cells.items + start;
+	size_t count = graph->cells.count - start;
 	vec_qsort(children, count, sizeof(*children), widest_first);
 	for (size_t i = 0; i < count; i++)
 		children[i].offset =
 			i ? children[i - 1].offset + children[i - 1].value : above.offset;
 }
 
-static void paint_lines(struct picture *picture, const struct profile *profile)
+static void add_lines(struct graph *graph, const struct profile *lines)
 {
-	struct painter *painter = &picture->painter;
-	painter_start(painter, profile, picture->options->stack_role);
-	for (uint32_t i = 0; i < profile_line_count(profile); i++) {
-		struct profile_line line = profile_line(profile, i);
-		painter_paint(painter, line);
-		profile_add(&picture->painted, painter->line.items, painter->line.count,
-			    line.value);
+	for (uint32_t i = 0; i < profile_line_count(lines); i++) {
+		vec_push(&graph->lines, profile_line(lines, i));
+		graph->total += profile_line(lines, i).value;
 	}
 }
 
-static void place_cells(struct picture *picture)
+static void place_cells(struct graph *graph)
 {
-	for (uint32_t i = 0; i < profile_line_count(&picture->painted); i++)
-		vec_push(&picture->lines, profile_line(&picture->painted, i));
-	vec_sort(&picture->lines, compare_lines);
+	vec_sort(&graph->lines, compare_lines);
 
-	if (picture->lines.count)
-		vec_push(&picture->cells, (struct cell){ .end = picture->lines.count,
-							 .value = picture->painted.total });
-	for (size_t i = 0; i < picture->cells.count; i++)
-		place_children(picture, picture->cells.items[i]);
+	if (graph->lines.count)
+		vec_push(&graph->cells,
+			 (struct cell){ .end = graph->lines.count, .value = graph->total });
+	for (size_t i = 0; i < graph->cells.count; i++)
+		place_children(graph, graph->cells.items[i]);
 }
 
 /* Last rows that hold only slivers would make a tall and empty picture. */
-static void drop_tails(struct picture *picture)
+static void drop_tails(struct graph *graph)
 {
-	while (picture->cells.count) {
-		size_t first = picture->cells.count, row = vec_last(&picture->cells)->row;
+	while (graph->cells.count) {
+		size_t first = graph->cells.count, row = vec_last(&graph->cells)->row;
 		double value = 0;
-		while (first && picture->cells.items[first - 1].row == row)
-			value += picture->cells.items[--first].value;
-		if (pixels(picture, value) >= least_row_width)
+		while (first && graph->cells.items[first - 1].row == row)
+			value += graph->cells.items[--first].value;
+		if (pixels(graph, value) >= least_row_width)
 			return;
-		picture->cells.count = first;
+		graph->cells.count = first;
 	}
 }
 
@@ -149,20 +148,20 @@ static size_t shorten(struct buf *text, size_t room)
 	return 0;
 }
 
-static void add_cell(struct buf *out, const struct picture *picture, const struct cell *cell)
+static void add_cell(struct buf *out, const struct graph *graph, const struct cell *cell)
 {
-	const struct painter *painter = &picture->painter;
-	uint32_t box = cell->row ? picture->lines.items[cell->first].frames[cell->row - 1] : 0;
-	const char *gloss = box ? box_gloss(painter, box) : "";
+	struct box box = { BOX_PLAIN, "", "all" };
+	if (cell->row)
+		box = boxes_get(graph->boxes,
+				graph->lines.items[cell->first].frames[cell->row - 1]);
 	CLEANUP(buf_deinit) struct buf label = { 0 };
-	buf_printf(&label, "%s%s%s", gloss, *gloss ? " " : "",
-		   box ? box_name(painter, box) : "all");
-	struct short_text value = value_text(cell->value, picture->options->unit_ns);
-	double x = MARGIN + pixels(picture, cell->offset), width = pixels(picture, cell->value);
+	buf_printf(&label, "%s%s%s", box.gloss, *box.gloss ? " " : "", box.name);
+	struct short_text value = value_text(cell->value, graph->options->unit_ns);
+	double x = MARGIN + pixels(graph, cell->offset), width = pixels(graph, cell->value);
 	size_t y = TOP + cell->row * ROW_HEIGHT;
 
 	buf_printf(out, "<g class=\"%s\"><title>",
-		   box ? role_infos[box_role(painter, box)].name : "all");
+		   cell->row ? box_role_infos[box.role].name : "all");
 	text_add_xml(out, buf_string(&label));
 	buf_printf(out, " (%s, %.2f%%)</title>", value.text, 100 * width / INNER_WIDTH);
 	buf_printf(out, "<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" rx=\"2\"/>", x, y,
@@ -173,7 +172,8 @@ static void add_cell(struct buf *out, const struct picture *picture, const struc
 		buf_printf(out, "<text x=\"%.1f\" y=\"%zu\">", x + PADDING, y + 12);
 		text_add_xml(out, buf_string(&label));
 		buf_add_string(out, "</text>");
-		bool is_news = !box || cell->branches || box_role(painter, box) >= ROLE_CPU;
+		/* A value that only repeats the one above it would be clutter. */
+		bool is_news = !cell->row || cell->branches || box_role_infos[box.role].ends_chain;
 		if (is_news && spare > strlen(value.text) + 1)
 			buf_printf(out, "<text x=\"%.1f\" y=\"%zu\" text-anchor=\"end\">%s</text>",
 				   x + width - 1 - PADDING, y + 12, value.text);
@@ -181,15 +181,24 @@ static void add_cell(struct buf *out, const struct picture *picture, const struc
 	buf_add_string(out, "</g>\n");
 }
 
-static void add_legend(struct buf *out, const struct painter *painter)
+/* Adds up, for each role, the values of the lines that have a box of that role. */
+static void sum_roles(const struct graph *graph, double totals[BOX_ROLE_COUNT])
 {
-	bool used[ROLE_COUNT] = { 0 };
-	for (uint32_t box = 1; box < interner_count(&painter->boxes); box++)
-		used[box_role(painter, box)] = true;
+	vec_foreach (line, &graph->lines) {
+		bool has_role[BOX_ROLE_COUNT] = { 0 };
+		for (size_t i = 0; i < line->count; i++)
+			has_role[boxes_role(graph->boxes, line->frames[i])] = true;
+		for (enum box_role role = 0; role < BOX_ROLE_COUNT; role++)
+			totals[role] += has_role[role] ? line->value : 0;
+	}
+}
+
+static void add_legend(struct buf *out, const double role_totals[BOX_ROLE_COUNT])
+{
 	double x = MARGIN;
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		const struct role_info *info = &role_infos[role];
-		if (!used[role] || !info->legend)
+	for (enum box_role role = 0; role < BOX_ROLE_COUNT; role++) {
+		const struct box_role_info *info = &box_role_infos[role];
+		if (role_totals[role] == 0 || !info->legend)
 			continue;
 		buf_printf(out,
 			   "<rect class=\"%s\" x=\"%.0f\" y=\"59\" width=\"11\" height=\"11\" "
@@ -206,18 +215,31 @@ static void add_heading(struct buf *out, const char *style, int y, const char *t
 	buf_add_string(out, "</text>\n");
 }
 
-void svg_add_flame_graph(struct buf *out, const struct picture_lines *lines,
+/* Writes a figure at the right edge. */
+static void add_remark(struct buf *out, int y, const char *what, const char *figure)
+{
+	buf_printf(out, "<text class=\"quiet\" x=\"%d\" y=\"%d\" text-anchor=\"end\">%s: ",
+		   WIDTH - MARGIN, y, what);
+	text_add_xml(out, figure);
+	buf_add_string(out, "</text>\n");
+}
+
+void svg_add_flame_graph(struct buf *out, const struct boxes *boxes, const struct box_lines *lines,
 			 const struct svg_options *options)
 {
-	struct picture picture = { .options = options };
+	struct graph graph = { .options = options, .boxes = boxes };
 	bool draws_idle = options->keep_idle || lines->busy.total == 0;
-	paint_lines(&picture, &lines->busy);
+	add_lines(&graph, &lines->busy);
 	if (draws_idle)
-		paint_lines(&picture, &lines->idle);
-	place_cells(&picture);
-	drop_tails(&picture);
-	size_t rows = picture.cells.count ? vec_last(&picture.cells)->row + 1 : 0;
+		add_lines(&graph, &lines->idle);
+	place_cells(&graph);
+	drop_tails(&graph);
+	size_t rows = graph.cells.count ? vec_last(&graph.cells)->row + 1 : 0;
 	size_t height = TOP + rows * ROW_HEIGHT + MARGIN;
+
+	double role_totals[BOX_ROLE_COUNT] = { 0 };
+	sum_roles(&graph, role_totals);
+	double shortened = role_totals[BOX_MORE_WAITS];
 
 	buf_printf(out,
 		   "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -225,23 +247,22 @@ void svg_add_flame_graph(struct buf *out, const struct picture_lines *lines,
 		   "height=\"%zu\" viewBox=\"0 0 %d %zu\">\n<style>\n"
 		   "text { fill: currentColor; font: 11px Menlo, Consolas, monospace; }\n"
 		   ".title { font: bold 17px sans-serif; }\n.quiet { font: 12px sans-serif; }\n"
-		   "%s</style>\n<rect width=\"100%%\" height=\"100%%\" rx=\"6\"/>\n",
-		   WIDTH, height, WIDTH, height, asset_colours);
+		   "%s%s</style>\n<rect width=\"100%%\" height=\"100%%\" rx=\"6\"/>\n",
+		   WIDTH, height, WIDTH, height, asset_colours,
+		   shortened > 0 ? asset_more_waits_colours : "");
 	add_heading(out, "title", 26, options->title);
 	add_heading(out, "quiet", 45, options->subtitle);
-	add_legend(out, &picture.painter);
+	add_legend(out, role_totals);
+	if (shortened > 0)
+		add_remark(out, 26, "time in shortened chains",
+			   screen_percent(shortened, graph.total).text);
 	if (lines->idle.total > 0)
-		buf_printf(
-			out,
-			"<text class=\"quiet\" x=\"%d\" y=\"68\" text-anchor=\"end\">idle waits %s: %s</text>\n",
-			WIDTH - MARGIN, draws_idle ? "included" : "set aside",
-			value_text(lines->idle.total, options->unit_ns).text);
-	vec_foreach (cell, &picture.cells)
-		add_cell(out, &picture, cell);
+		add_remark(out, 68, draws_idle ? "idle waits included" : "idle waits set aside",
+			   value_text(lines->idle.total, options->unit_ns).text);
+	vec_foreach (cell, &graph.cells)
+		add_cell(out, &graph, cell);
 	buf_add_string(out, "</svg>\n");
 
-	painter_deinit(&picture.painter);
-	profile_deinit(&picture.painted);
-	vec_deinit(&picture.lines);
-	vec_deinit(&picture.cells);
+	vec_deinit(&graph.lines);
+	vec_deinit(&graph.cells);
 }

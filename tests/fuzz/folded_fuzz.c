@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "report/picture/picture.h"
+#include "report/picture/folded_picture.h"
 #include "sources/folded/source.h"
 
 static void draw(const struct profile *profile, bool svg, bool brief)
@@ -9,9 +9,9 @@ static void draw(const struct profile *profile, bool svg, bool brief)
 	const struct picture_options options = { .svg = svg,
 						 .chain = { .brief = brief, .filter = &filter },
 						 .unit_ns = brief ? 1000 : 0 };
-	struct buf out = { 0 };
-	picture_of_folded(&out, profile, "fuzz", &options);
-	buf_deinit(&out);
+	struct picture picture = { 0 };
+	folded_picture_draw(&picture, profile, "fuzz", &options);
+	picture_deinit(&picture);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

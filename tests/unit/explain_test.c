@@ -1,6 +1,9 @@
 /* What explain finds: figures, words, critical paths and deadlocks. */
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "explain/analysis/explain_trace.h"
+#include "explain/render/explanation_json.h"
+#include "explain/render/explanation_text.h"
 #include "explain/render/screen.h"
 #include "tests/unit/history.h"
 #include "tests/unit/story.h"
@@ -34,7 +37,7 @@ TEST(a_queue_has_its_length_its_percentiles_and_its_leverage)
 			story_sleep(&story, backends[i], ROW_LOCK);
 	}
 	for (int i = 0; i < 3; i++) {
-		story_on(&story, CAPTURE_OBJECT_FILE, "/db/wal", 0);
+		story_on(&story, FILE_AT("/db/wal"), 0);
 		story_stop(&story, backends[i], 'D', COMMIT ";io_schedule");
 		story_pass(&story, 10);
 		story_wake(&story, THREAD_IDLE, backends[i], BY_DISK);
@@ -173,9 +176,9 @@ TEST(a_command_that_serves_has_its_waits_ranked)
 	EXPECT_TEXT(CAUSES(&story), "disk server 10");
 }
 
-static void lock_mutex(struct story *story, uint32_t thread, const char *mutex, uint32_t owner)
+static void lock_mutex(struct story *story, uint32_t thread, uint64_t mutex, uint32_t owner)
 {
-	story_on(story, CAPTURE_OBJECT_MUTEX, mutex, owner);
+	story_on(story, MUTEX_AT(mutex), owner);
 	story_sleep(story, thread, "transfer;" LOCK);
 }
 
@@ -185,11 +188,11 @@ TEST(a_cycle_of_mutexes_is_a_deadlock_even_if_a_signal_ends_it)
 		CLEANUP(story_deinit) struct story story = story_begin();
 		uint32_t a = story_command(&story, "a"), b = story_thread(&story, "b", a);
 		uint32_t c = story_thread(&story, "c", a), killer = story_thread(&story, "kill", 0);
-		lock_mutex(&story, a, "0xb", b);
+		lock_mutex(&story, a, 0xb, b);
 		story_pass(&story, 1);
-		lock_mutex(&story, b, "0xc", c);
+		lock_mutex(&story, b, 0xc, c);
 		story_pass(&story, 1);
-		lock_mutex(&story, c, "0xa", a);
+		lock_mutex(&story, c, 0xa, a);
 		story_pass(&story, 50);
 		for (uint32_t thread = a; killed && thread <= c; thread++)
 			story_wake(&story, killer, thread, "|__x64_sys_kill;complete_signal");
@@ -205,11 +208,11 @@ TEST(an_owner_that_has_unlocked_since_makes_no_deadlock)
 	CLEANUP(story_deinit) struct story story = story_begin();
 	uint32_t a = story_thread(&story, "a", 0), b = story_thread(&story, "b", a);
 	uint32_t c = story_thread(&story, "c", a);
-	lock_mutex(&story, c, "0x1", b);
-	lock_mutex(&story, a, "0x1", b);
+	lock_mutex(&story, c, 0x1, b);
+	lock_mutex(&story, a, 0x1, b);
 	story_pass(&story, 1);
 	story_wake(&story, b, c, BY_UNLOCK);
-	lock_mutex(&story, b, "0x2", a);
+	lock_mutex(&story, b, 0x2, a);
 	story_pass(&story, 50);
 	CAUSES(&story);
 	EXPECT_NUMBER(story.explanation->deadlocks.count, 0);
@@ -219,7 +222,7 @@ TEST(a_mutex_that_is_never_unlocked_has_its_holder_named)
 {
 	CLEANUP(story_deinit) struct story story = story_begin();
 	uint32_t holder = story_thread(&story, "holder", 0);
-	lock_mutex(&story, story_thread(&story, "victim", holder), "0x1", holder);
+	lock_mutex(&story, story_thread(&story, "victim", holder), 0x1, holder);
 	story_sleep(&story, holder, "back_off" NAP);
 	story_pass(&story, 50);
 	CAUSES(&story);
@@ -241,13 +244,13 @@ static void expect_adds_up(const struct explanation *explanation, uint64_t total
 	CU_ASSERT(explanation->of_command || !sum_ns);
 
 	CLEANUP(buf_deinit) struct buf text = { 0 };
-	explanation_add_text(&text, explanation, false);
+	explanation_text_add(&text, explanation, false);
 	size_t lines = 0;
 	for (const char *line = buf_string(&text); *line; line = strchr(line, '\n') + 1, lines++)
 		CU_ASSERT(strcspn(line, "\n") <= SCREEN_COLUMNS ||
 			  text_starts_with(line, "Closer: "));
 	CU_ASSERT(lines <= 44);
-	explanation_add_json(&text, explanation);
+	explanation_json_add(&text, explanation);
 }
 
 TEST(causes_add_up_on_random_histories)
@@ -263,7 +266,7 @@ TEST(causes_add_up_on_random_histories)
 			chains_build(trace, &(struct chain_options){ .filter = &filter });
 		for (uint32_t command = 0; command < 2; command++) {
 			trace->command_thread = command;
-			struct explanation *explanation = explanation_create(
+			struct explanation *explanation = explain_trace(
 				trace, &(struct explain_options){ .filter = &filter });
 			expect_adds_up(explanation,
 				       explanation->of_command

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "explain/rules/idle_line.h"
 #include "tests/unit/story.h"
 #include "tests/unit/test.h"
 
@@ -15,13 +16,19 @@ static void converse(struct story *story, uint32_t client, uint32_t server, cons
 {
 	for (int i = 0; i < 2; i++) {
 		if (with_sockets)
-			story_on(story, CAPTURE_OBJECT_SOCKET, "tcp from 127.0.0.1:40000", 0);
+			story_on(story,
+				 SOCKET_TO("127.0.0.1", .protocol = SOCKET_TCP,
+					   .side = SOCKET_ACCEPTED, .port = 40000),
+				 0);
 		story_sleep(story, server, wait);
 		story_pass(story, 30);
 		story_wake(story, client, server,
 			   i || with_sockets ? BY_WRITE : "|__sys_connect;tcp_child_process");
 		if (with_sockets)
-			story_on(story, CAPTURE_OBJECT_SOCKET, "tcp 127.0.0.1:80", 0);
+			story_on(story,
+				 SOCKET_TO("127.0.0.1", .protocol = SOCKET_TCP,
+					   .side = SOCKET_CONNECTED, .port = 80),
+				 0);
 		story_sleep(story, client, wait);
 		story_nap(story, server, "look_up" NAP, 10);
 		story_wake(story, server, client, BY_WRITE);
@@ -48,7 +55,8 @@ TEST(a_client_that_gets_no_answer_counts)
 	CLEANUP(story_deinit) struct story story = story_begin();
 	uint32_t client = story_thread(&story, "client", 0),
 		 server = story_thread(&story, "server", 0);
-	story_on(&story, CAPTURE_OBJECT_SOCKET, "unix /run/db.sock", 0);
+	story_on(&story,
+		 SOCKET_TO("/run/db.sock", .protocol = SOCKET_UNIX, .side = SOCKET_CONNECTED), 0);
 	story_sleep(&story, client, "ask" RECV);
 	story_sleep(&story, server, "serve|__x64_sys_accept4;inet_csk_accept");
 	story_pass(&story, 100);
@@ -59,7 +67,6 @@ TEST(a_client_that_gets_no_answer_counts)
 /* Three threads wait on a condition, and a fourth wakes one of them every 10 ms. */
 static void wake_in_turn(struct story *story, bool one_condition)
 {
-	static const char *const addresses[] = { "0x10", "0x20", "0x30" };
 	uint32_t process = story_thread(story, "main", 0), threads[3];
 	uint32_t waker = story_thread(story, "one", process);
 	story_sleep(story, process, "pthread_join" FUTEX);
@@ -70,7 +77,7 @@ static void wake_in_turn(struct story *story, bool one_condition)
 			story_nap(story, waker, "step" NAP, 10);
 			story_wake(story, waker, threads[i % 3], BY_UNLOCK);
 		}
-		story_on(story, CAPTURE_OBJECT_FUTEX, addresses[one_condition ? 0 : i % 3], 0);
+		story_on(story, FUTEX_AT(0x10 + (one_condition ? 0 : i % 3)), 0);
 		story_sleep(story, threads[i % 3], "next;" COND);
 	}
 }
@@ -140,12 +147,11 @@ TEST(a_lone_sleeper_is_not_idle)
 
 static bool is_idle_line(const char *line)
 {
-	AUTO_FREE char *copy = xstrdup(line);
-	const char *frames[16];
-	size_t count = 0;
-	for (char *rest = copy; rest;)
-		frames[count++] = strsep(&rest, ";");
-	return idle_has_line(frames, count);
+	CLEANUP(profile_deinit) struct profile profile = { 0 };
+	profile_add_text(&profile, line, strlen(line), 1);
+	CLEANUP(folded_parts_deinit) struct folded_parts parts;
+	folded_parts_init(&parts, &profile);
+	return idle_has_line(&parts, profile_line(&profile, 0));
 }
 
 TEST(folded_lines_are_judged_by_their_first_stack)

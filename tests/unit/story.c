@@ -2,6 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "explain/analysis/explain_trace.h"
+#include "explain/render/explanation_text.h"
 #include "tests/unit/history.h"
 
 struct story story_begin(void)
@@ -33,9 +35,9 @@ void story_pass(struct story *story, unsigned ms)
 	story->now_ns += (uint64_t)ms * NS_PER_MS;
 }
 
-void story_on(struct story *story, enum capture_object_kind kind, const char *name, uint32_t owner)
+void story_on(struct story *story, struct trace_object object, uint32_t owner)
 {
-	story->object = events_object(story->events, kind, name);
+	story->object = events_define_object(story->events, object);
 	story->owner = owner;
 }
 
@@ -92,11 +94,11 @@ const char *story_causes(struct story *story, struct explain_options options)
 		story->events = NULL;
 	}
 	explanation_destroy(story->explanation);
-	story->explanation = explanation_create(story->trace, &options);
+	story->explanation = explain_trace(story->trace, &options);
 	story->text.size = 0;
 	vec_foreach (cause, &story->explanation->causes.ranked)
 		buf_printf(&story->text, "%s%s %s %g", story->text.size ? ", " : "",
-			   ending_kind((*cause)->ending), (*cause)->thread,
+			   chain_ends[(*cause)->end].kind, (*cause)->thread,
 			   (double)(*cause)->ns / NS_PER_MS);
 	return buf_string(&story->text);
 }
@@ -104,7 +106,7 @@ const char *story_causes(struct story *story, struct explain_options options)
 const char *story_text(struct story *story)
 {
 	CLEANUP(buf_deinit) struct buf screen = { 0 };
-	explanation_add_text(&screen, story->explanation, false);
+	explanation_text_add(&screen, story->explanation, false);
 	story->text.size = 0;
 	for (const char *at = buf_string(&screen); *at;) {
 		size_t blanks = strspn(at, " \n");

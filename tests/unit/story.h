@@ -1,6 +1,7 @@
 /* A recording told by hand, in milliseconds, on a machine with a CPU for every thread. */
 #pragma once
 
+#include "base/buf.h"
 #include "explain/analysis/explanation.h"
 #include "trace/events.h"
 
@@ -14,6 +15,13 @@
 #define FUTEX "|__x64_sys_futex;futex_wait"
 #define RECV "|__x64_sys_recvfrom;sk_wait_data"
 #define EPOLL "|__x64_sys_epoll_wait;ep_poll"
+
+/* Objects for story_on(). */
+#define FILE_AT(name) ((struct trace_object){ .type = OBJECT_FILE, .path = (name) })
+#define FUTEX_AT(at) ((struct trace_object){ .type = OBJECT_FUTEX, .path = "", .address = (at) })
+#define MUTEX_AT(at) ((struct trace_object){ .type = OBJECT_MUTEX, .path = "", .address = (at) })
+#define SOCKET_TO(name, ...)                                                                       \
+	((struct trace_object){ .type = OBJECT_SOCKET, .path = (name), .socket = { __VA_ARGS__ } })
 
 struct story {
 	struct events *events;
@@ -30,7 +38,8 @@ void story_deinit(struct story *story);
 /* A running target, whose tid is its number. With `process` 0 it leads a process of its own. */
 uint32_t story_thread(struct story *story, const char *name, uint32_t process);
 void story_pass(struct story *story, unsigned ms);
-void story_on(struct story *story, enum capture_object_kind kind, const char *name, uint32_t owner);
+/* The next sleep is on this object. */
+void story_on(struct story *story, struct trace_object object, uint32_t owner);
 /* `state` is a ps letter. */
 void story_stop(struct story *story, uint32_t thread, char state, const char *stack);
 void story_sleep(struct story *story, uint32_t thread, const char *stack);

@@ -1,0 +1,22 @@
+/* Finds threads that wait for each other's pthread mutexes. */
+#pragma once
+
+#include "trace/trace.h"
+
+struct deadlocked {
+	uint32_t thread;
+	const struct span *sleep;
+};
+
+/* Each thread waits for a mutex that the next one holds, and the last for one that the first holds.
+ */
+struct deadlock {
+	VEC(struct deadlocked) threads;
+	uint64_t start_ns, end_ns; /* the time during which all of them slept */
+};
+
+typedef VEC(struct deadlock) deadlock_vec;
+
+/* Finds the cycles that lasted until the trace ended, or until a signal broke them. */
+void deadlocks_find(deadlock_vec *deadlocks, const struct trace *trace);
+void deadlocks_deinit(deadlock_vec *deadlocks);

@@ -1,0 +1,265 @@
+#include "explain/analysis/wait_ranking.h"
+
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "explain/analysis/wait_causes.h"
+#include "explain/rules/sleeps.h"
+
+/* A trace has many spans of few kinds, so time is summed by kind before anything is looked up. */
+struct kind_sum {
+	uint32_t wait;  /* 1 plus the index of the kind's wait, or 0 if no span of it has counted */
+	uint32_t queue; /* the mutex that its spans wait for, as an id for shares, or 0 */
+	uint64_t counted_ns, idle_ns;
+	uint64_t all_ns; /* this includes spans that the filter leaves out, and those of non-targets
+			  */
+};
+
+struct ranking {
+	struct explanation *explanation;
+	const struct idle *idle; /* NULL if idle waits count too */
+	struct kind_sum *sums;   /* by kind */
+	struct interner wait_keys;
+	VEC(stay_vec) stays;   /* by wait */
+	struct map deadlocked; /* from a deadlocked thread to its sleep */
+};
+
+static bool is_deadlocked(const struct ranking *ranking, uint32_t thread, const struct span *span)
+{
+	return map_get_pointer(&ranking->deadlocked, thread) == span;
+}
+
+static bool is_idle(const struct ranking *ranking, uint32_t thread, const struct span *span)
+{
+	return ranking->idle && idle_has_span(ranking->idle, thread, span) &&
+	       !is_deadlocked(ranking, thread, span);
+}
+
+static struct wait_site site_of_kind(struct explanation *explanation, const struct span_kind *kind)
+{
+	return sleep_site(explanation->trace, &explanation->sites, kind);
+}
+
+/*
+ * Returns 1 plus the index of the wait that a kind of span belongs to. Waits differ in their label,
+ * their thread's name and their call path. But a lock that the program takes in a known function is
+ * one wait for all threads that queue on it, and a landmark stands for any call path.
+ */
+static uint32_t find_wait(struct ranking *ranking, const struct span_kind *kind)
+{
+	struct explanation *explanation = ranking->explanation;
+	struct wait wait = { .for_cpu = kind->state == SPAN_RUNNABLE };
+	if (!wait.for_cpu)
+		wait.site = site_of_kind(explanation, kind);
+	bool is_shared = wait.site.class == WAIT_LOCK && wait.site.path.callers[0];
+	struct call_path path = wait.site.landmark ? (struct call_path){ 0 } : wait.site.path;
+	const char *names[] = { wait.site.label,
+				is_shared ? NULL : explanation_name(explanation, kind->name),
+				path.call, path.callers[0], path.callers[1] };
+	uintptr_t key[1 + ARRAY_SIZE(names)] = { wait.for_cpu };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		key[1 + i] = (uintptr_t)share_ids_keep(&explanation->causes.ids, names[i]);
+
+	uint32_t id = intern(&ranking->wait_keys, key, sizeof(key));
+	if (id > explanation->waits.count) {
+		vec_push(&explanation->waits, wait);
+		vec_resize(&ranking->stays, id);
+	}
+	return id;
+}
+
+/* A deadlocked sleep is its own cause, even if a signal ended it. Its chain is not followed. */
+static void add_deadlocked(struct ranking *ranking, struct wait *wait, const struct span_kind *kind,
+			   uint64_t ns)
+{
+	struct explanation *explanation = ranking->explanation;
+	struct activity activity = explanation_activity(explanation, kind->name, kind);
+	activity.end = CHAIN_END_DEADLOCK;
+	struct cause *cause = causes_find(&explanation->causes, &activity);
+	causes_add(&explanation->causes, cause, kind->stack, ns);
+	shares_add(&cause->objects, explanation_object(explanation, kind->object), ns);
+	shares_add(&wait->causes, cause->id, ns);
+}
+
+static void count_wait(struct ranking *ranking, const struct thread *thread,
+		       const struct span *span, struct stay stay)
+{
+	struct explanation *explanation = ranking->explanation;
+	const struct trace *trace = explanation->trace;
+	const struct span_kind *kind = span_kind(trace, span);
+	struct kind_sum *sum = &ranking->sums[span->kind];
+	if (!sum->wait) {
+		sum->wait = find_wait(ranking, kind);
+		if (sleep_object(trace, kind)->type == OBJECT_MUTEX)
+			sum->queue = explanation_object(explanation, kind->object);
+	}
+	uint64_t ns = stay.end_ns - stay.start_ns;
+	struct wait *wait = &explanation->waits.items[sum->wait - 1];
+	stay.queue = sum->queue;
+	vec_push(&ranking->stays.items[sum->wait - 1], stay);
+	sum->counted_ns += ns;
+	if (wait->for_cpu)
+		shares_add(&wait->cpu_holders, explanation_cpu_holder(explanation, thread, span),
+			   ns);
+	else if (is_deadlocked(ranking, thread_id(trace, thread), span))
+		add_deadlocked(ranking, wait, kind, ns);
+}
+
+static void count_thread(struct ranking *ranking, const struct thread *thread)
+{
+	struct explanation *explanation = ranking->explanation;
+	const struct trace *trace = explanation->trace;
+	uint32_t id = thread_id(trace, thread);
+	bool chosen = false;
+	vec_foreach (span, &thread->spans) {
+		struct stay stay = { .start_ns = MAX(span->start_ns, explanation->from_ns),
+				     .end_ns = MIN(span_end_ns(thread, span), explanation->to_ns) };
+		if (stay.start_ns >= stay.end_ns)
+			continue;
+		struct kind_sum *sum = &ranking->sums[span->kind];
+		uint64_t ns = stay.end_ns - stay.start_ns;
+		sum->all_ns += ns;
+		if (!selection_has_span(&explanation->selection, id, span,
+					trace_wait_ns(trace, thread, span)))
+			continue;
+		chosen = true;
+		if (is_idle(ranking, id, span))
+			sum->idle_ns += ns;
+		else if (span_kind(trace, span)->state == SPAN_RUNNING)
+			sum->counted_ns += ns;
+		else
+			count_wait(ranking, thread, span, stay);
+	}
+	explanation->threads += chosen;
+}
+
+static uint32_t waker_of(struct explanation *explanation, const struct span_kind *kind)
+{
+	if (kind->end == CHAIN_END_NONE)
+		return explanation_actor(explanation, kind->waker_name);
+	return share_id_of_actor(&explanation->causes.ids, (struct actor){ .end = kind->end });
+}
+
+static void add_to_wait(struct explanation *explanation, const struct span_kind *kind,
+			const struct kind_sum *sum, uint32_t actor)
+{
+	struct wait *wait = &explanation->waits.items[sum->wait - 1];
+	uint64_t ns = sum->counted_ns;
+	wait->ns += ns;
+	shares_add(&wait->threads, actor, ns);
+	if (wait->for_cpu)
+		return;
+	shares_add(&wait->stacks, kind->stack, ns);
+	shares_add(&wait->objects, explanation_object(explanation, kind->object), ns);
+	shares_add(&wait->wakers, waker_of(explanation, kind), ns);
+	if (kind->owner_tid && kind->end == CHAIN_END_NEVER_WOKEN)
+		shares_add(&wait->owners, kind->owner_tid, ns);
+}
+
+static void add_idle_place(struct explanation *explanation, const struct span_kind *kind,
+			   uint64_t ns)
+{
+	struct call_path path = site_of_kind(explanation, kind).path;
+	struct idle_place place = { explanation_name(explanation, kind->name),
+				    path.callers[0] ?: path.call };
+	shares_add(&explanation->idle_places,
+		   share_id_of_idle_place(&explanation->causes.ids, place), ns);
+	explanation->idle_ns += ns;
+}
+
+static void add_up_kinds(struct ranking *ranking)
+{
+	struct explanation *explanation = ranking->explanation;
+	for (size_t id = 1; id < explanation->trace->kinds.count; id++) {
+		const struct span_kind *kind = &explanation->trace->kinds.items[id];
+		const struct kind_sum *sum = &ranking->sums[id];
+		uint32_t actor = explanation_actor(explanation, kind->name);
+		if (sum->idle_ns)
+			add_idle_place(explanation, kind, sum->idle_ns);
+		if (sum->wait) {
+			add_to_wait(explanation, kind, sum, actor);
+		} else if (sum->counted_ns) {
+			explanation->running_ns += sum->counted_ns;
+			shares_add(&explanation->running_threads, actor, sum->counted_ns);
+		}
+	}
+}
+
+/* Finds how long the threads of each cause did what it says, to set against what it cost others. */
+static void find_own_times(struct ranking *ranking)
+{
+	struct explanation *explanation = ranking->explanation;
+	CLEANUP(map_deinit) struct map own_ns = { 0 };
+	for (size_t id = 1; id < explanation->trace->kinds.count; id++) {
+		const struct span_kind *kind = &explanation->trace->kinds.items[id];
+		if (!ranking->sums[id].all_ns || kind->end == CHAIN_END_UNTRACED ||
+		    kind->end == CHAIN_END_NONE)
+			continue;
+		struct activity activity = explanation_activity(explanation, kind->name, kind);
+		map_slot(&own_ns, causes_activity_id(&explanation->causes, &activity))->value +=
+			ranking->sums[id].all_ns;
+	}
+	vec_foreach (cause, &explanation->causes.by_id)
+		if (*cause)
+			(*cause)->own_ns = map_get(&own_ns, (*cause)->activity);
+}
+
+static uint32_t wait_of(void *context, uint32_t thread, const struct span *span)
+{
+	const struct ranking *ranking = context;
+	if (is_deadlocked(ranking, thread, span) || is_idle(ranking, thread, span))
+		return 0;
+	return ranking->sums[span->kind].wait;
+}
+
+static void finish_wait(struct explanation *explanation, struct wait *wait, const stay_vec *stays)
+{
+	struct shares *all[] = { &wait->stacks, &wait->objects,      &wait->threads,
+				 &wait->wakers, &wait->cpu_holders,  &wait->owners,
+				 &wait->causes, &wait->others_causes };
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		shares_rank(all[i]);
+	/* A wait with a landmark has several call paths, and shows that of its largest stack. */
+	if (wait->site.landmark)
+		wait->site = *wait_sites_get(&explanation->sites, shares_top(&wait->stacks).id);
+	wait->stats = wait_stats_measure(stays);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct wait *a = left, *b = right;
+	return COMPARE(b->ns, a->ns)
+		       ?: COMPARE(shares_top(&a->causes).id, shares_top(&b->causes).id);
+}
+
+void wait_ranking_find(struct explanation *explanation)
+{
+	const struct trace *trace = explanation->trace;
+	struct ranking ranking = { .explanation = explanation,
+				   .idle = explanation->options.keep_idle
+						   ? NULL
+						   : explanation_idle(explanation),
+				   .sums = xcalloc(trace->kinds.count, sizeof(struct kind_sum)) };
+	vec_foreach (deadlock, &explanation->deadlocks)
+		vec_foreach (member, &deadlock->threads)
+			map_slot(&ranking.deadlocked, member->thread)->pointer =
+				(void *)member->sleep;
+	vec_foreach (thread, &trace->threads)
+		count_thread(&ranking, thread);
+	add_up_kinds(&ranking);
+	wait_causes_find(explanation, wait_of, &ranking);
+	find_own_times(&ranking);
+
+	for (size_t i = 0; i < explanation->waits.count; i++) {
+		finish_wait(explanation, &explanation->waits.items[i], &ranking.stays.items[i]);
+		vec_deinit(&ranking.stays.items[i]);
+	}
+	vec_sort(&explanation->waits, largest_first);
+	shares_rank(&explanation->idle_places);
+	shares_rank(&explanation->running_threads);
+
+	free(ranking.sums);
+	interner_deinit(&ranking.wait_keys);
+	vec_deinit(&ranking.stays);
+	map_deinit(&ranking.deadlocked);
+}

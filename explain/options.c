@@ -1,0 +1,24 @@
+#include "explain/options.h"
+
+enum {
+	OPTION_KEEP_IDLE = 0x1600
+};
+
+static const struct argp_option argp_options[] = {
+	{ "keep-idle", OPTION_KEEP_IDLE, NULL, 0,
+	  "Count threads that only wait for work, which are otherwise set aside", 0 },
+	{ 0 },
+};
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the signature. */
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	(void)argument;
+	struct explain_options *options = state->input;
+	if (key != OPTION_KEEP_IDLE)
+		return ARGP_ERR_UNKNOWN;
+	options->keep_idle = true;
+	return 0;
+}
+
+const struct argp explain_argp = { .options = argp_options, .parser = parse_option };

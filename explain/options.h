@@ -1,0 +1,16 @@
+/* The options that shape an explanation, whichever verb makes it. */
+#pragma once
+
+#include "trace/filter.h"
+
+/* All zeroes is what `wakechain explain` does when it is given no options. */
+struct explain_options {
+	const struct filter *filter; /* or NULL */
+	bool keep_idle;
+	bool waits; /* rank the waits of all threads, even if the trace is of a command */
+	/* How the suggested `report` command names the input. NULL takes the trace's own name. */
+	const char *path;
+};
+
+/* Parses --keep-idle. Its input is a struct explain_options. */
+extern const struct argp explain_argp;

@@ -1,0 +1,128 @@
+#include "explain/render/diff_text.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "explain/render/phrases.h"
+#include "explain/render/screen.h"
+
+enum {
+	MOST_ROWS = 6,             /* of the causes that grew, and again of those that shrank */
+	LEAST_CHANGE_ONE_IN = 200, /* a change by a smaller part of the larger total is not shown */
+};
+
+static double before_total(const struct changes *changes)
+{
+	return diff_input_total(changes->before) * changes->factor;
+}
+
+static struct short_text plain_amount(const struct diff_input *run, double value)
+{
+	struct short_text text;
+	if (run->loaded.trace)
+		return text_duration((uint64_t)fmin(value, 0x1p63));
+	if (value >= 1000 && value < 1e7)
+		return text_count((uint64_t)round(value));
+	snprintf(text.text, sizeof(text.text), "%.3g", value);
+	return text;
+}
+
+static struct short_text amount(const struct changes *changes, double value)
+{
+	if (changes->scale == SCALE_TOTAL)
+		return screen_percent(
+			value, fmax(diff_input_total(changes->after), before_total(changes)));
+	return plain_amount(changes->after, value);
+}
+
+static bool is_worth_telling(const struct changes *changes, const struct change *change)
+{
+	return fabs(change->after - change->before) >
+	       fmax(before_total(changes), diff_input_total(changes->after)) / LEAST_CHANGE_ONE_IN;
+}
+
+void diff_text_add_summary(struct buf *out, const struct changes *changes)
+{
+	const struct change *change = changes->ranked.items;
+	if (!changes->ranked.count) {
+		buf_add_string(out, "Neither input has any time that counts.");
+	} else if (!is_worth_telling(changes, change)) {
+		buf_add_string(out, changes->scale == SCALE_TOTAL ? "No cause changed its share."
+								  : "No cause changed.");
+	} else {
+		buf_printf(out, "The largest change, %s from %s to %s%s: %s was ",
+			   change->after > change->before ? "up" : "down",
+			   amount(changes, change->before).text,
+			   amount(changes, change->after).text,
+			   changes->scale == SCALE_TOTAL ? " of the total" : "",
+			   cause_subject(change->cause));
+		phrase_add_gist(out, change->cause);
+		buf_add_char(out, '.');
+	}
+}
+
+static void add_run(struct screen *screen, const char *lead, const struct diff_input *run)
+{
+	struct short_text total = plain_amount(run, diff_input_total(run));
+	if (diff_input_is_command(run))
+		buf_printf(&screen->text, "the command took %s", total.text);
+	else if (run->loaded.trace)
+		buf_printf(&screen->text, "%s of waiting and %s on a CPU in %s", total.text,
+			   text_duration(run->explanation->running_ns).text,
+			   text_duration(diff_input_length_ns(run)).text);
+	else
+		buf_printf(&screen->text, "folded lines that add up to %s", total.text);
+	if (run->loaded.trace && run->loaded.trace->lost_events)
+		buf_printf(&screen->text, ", with %s events lost",
+			   text_count(run->loaded.trace->lost_events).text);
+	buf_printf(&screen->text, " (%s)", run->loaded.name);
+	screen_flush(screen, lead, 2);
+}
+
+static void add_rows(struct screen *screen, const struct changes *changes, bool grown)
+{
+	size_t told = 0;
+	vec_foreach (change, &changes->ranked) {
+		if (told == MOST_ROWS || !is_worth_telling(changes, change))
+			break;
+		if ((change->after > change->before) != grown)
+			continue;
+		if (!told++)
+			screen_heading(screen, grown ? "    change    before     after  Grew"
+						     : "    change    before     after  Shrank");
+		AUTO_FREE char *difference =
+			xasprintf("%c%s", grown ? '+' : '-',
+				  amount(changes, fabs(change->after - change->before)).text);
+		AUTO_FREE char *lead =
+			xasprintf("%10s %9s %9s  ", difference,
+				  change->before > 0 ? amount(changes, change->before).text : "-",
+				  change->after > 0 ? amount(changes, change->after).text : "-");
+		phrase_add_cause(&screen->text, change->cause);
+		CLEANUP(buf_deinit) struct buf detail = { 0 };
+		phrase_add_detail(&detail, change->run->causes, change->cause);
+		if (detail.size)
+			buf_printf(&screen->text, "; %s", buf_string(&detail));
+		screen_flush(screen, lead, 2);
+	}
+}
+
+void diff_text_add(struct buf *out, const struct changes *changes, bool colour)
+{
+	CLEANUP(screen_deinit) struct screen screen = { .out = out, .colour = colour };
+	diff_text_add_summary(&screen.text, changes);
+	screen_flush_bold(&screen, "", 3);
+	buf_add_char(out, '\n');
+	add_run(&screen, "Before: ", changes->before);
+	add_run(&screen, "After:  ", changes->after);
+	if (changes->scale == SCALE_TIME)
+		buf_printf(&screen.text, "times before are multiplied by %.3g, to the same length",
+			   changes->factor);
+	else if (changes->scale == SCALE_TOTAL)
+		buf_add_string(&screen.text,
+			       "shares of each total; for equally long runs, use --scale none");
+	if (screen.text.size)
+		screen_flush(&screen, "Scale:  ", 1);
+	add_rows(&screen, changes, true);
+	add_rows(&screen, changes, false);
+}

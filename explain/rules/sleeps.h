@@ -1,0 +1,60 @@
+/* Questions about a trace's sleeps that the rules and the analyses share. */
+#pragma once
+
+#include "explain/rules/wait_site.h"
+#include "trace/trace.h"
+
+/* Declares `thread` and `span`, and runs its body for each span of each thread. */
+#define trace_foreach_span(thread, span, trace)                                                    \
+	vec_foreach (thread, &(trace)->threads)                                                    \
+		vec_foreach (span, &(thread)->spans)
+
+static inline uint32_t thread_id(const struct trace *trace, const struct thread *thread)
+{
+	return thread - trace->threads.items;
+}
+
+/* Perf text may give no pid. Each thread then counts as a process of its own. */
+static inline uint32_t thread_process(const struct thread *thread)
+{
+	return thread->pid ?: thread->tid;
+}
+
+static inline uint64_t span_ns(const struct thread *thread, const struct span *span)
+{
+	return span_end_ns(thread, span) - span->start_ns;
+}
+
+/* The time before a thread was forked is stored as a sleep too, but is none for these purposes. */
+static inline bool span_is_sleep(const struct trace *trace, const struct span *span)
+{
+	const struct span_kind *kind = span_kind(trace, span);
+	return kind->state == SPAN_ASLEEP && !(kind->flags & SPAN_NOT_STARTED);
+}
+
+static inline const struct trace_object *sleep_object(const struct trace *trace,
+						      const struct span_kind *kind)
+{
+	return &trace->objects.items[kind->object];
+}
+
+/*
+ * The site of a sleep, given both its stack and its object. When the C library has no names, the
+ * stack shows only a futex, and it takes the object to tell that this futex is a mutex.
+ */
+static inline struct wait_site sleep_site(const struct trace *trace, struct wait_sites *sites,
+					  const struct span_kind *kind)
+{
+	struct wait_site site = *wait_sites_get(sites, kind->stack);
+	if (site.class == WAIT_CONDITION && sleep_object(trace, kind)->type == OBJECT_MUTEX) {
+		site.class = WAIT_LOCK;
+		site.label = "a mutex";
+	}
+	return site;
+}
+
+static inline enum wait_class sleep_class(const struct trace *trace, struct wait_sites *sites,
+					  const struct span *span)
+{
+	return sleep_site(trace, sites, span_kind(trace, span)).class;
+}

@@ -1,0 +1,163 @@
+#include "report/picture/trace_picture.h"
+
+#include "base/alloc.h"
+#include "base/program.h"
+#include "base/text.h"
+#include "explain/analysis/explain_trace.h"
+#include "explain/render/explanation_json.h"
+#include "explain/render/explanation_text.h"
+#include "report/picture/page.h"
+#include "report/picture/painter.h"
+#include "report/picture/svg.h"
+#include "report/views.h"
+
+enum {
+	GROUP_BUSY = 1,
+	GROUP_IDLE,
+};
+
+struct drawing {
+	struct picture *picture;
+	const struct trace *trace;
+	const struct picture_options *options;
+	const struct idle *idle;
+};
+
+static uint32_t group_of(void *context, uint32_t thread, const struct span *span)
+{
+	const struct drawing *drawing = context;
+	return idle_has_span(drawing->idle, thread, span) ? GROUP_IDLE : GROUP_BUSY;
+}
+
+static struct box_lines paint_view(struct drawing *drawing, struct boxes *boxes, enum view view,
+				   bool brief)
+{
+	const struct chain_options *chosen = &drawing->options->chain;
+	struct chain_options options = *chosen;
+	options.view = view;
+	options.brief = brief;
+	options.budget_bytes = chosen->budget_bytes ?: CHAIN_BUDGET_PICTURE;
+	options.group_of = group_of;
+	options.context = drawing;
+	struct chains *chains = chains_build(drawing->trace, &options);
+	struct box_lines lines = { 0 };
+	paint_chains(&lines.busy, boxes, chains, GROUP_BUSY, view_infos[view].stack_role);
+	paint_chains(&lines.idle, boxes, chains, GROUP_IDLE, view_infos[view].stack_role);
+	/* A page makes its wall view from two others. */
+	bool is_part_of_wall =
+		chosen->view == VIEW_WALL && (view == VIEW_CHAIN || view == VIEW_CPU);
+	if (brief == chosen->brief && (view == chosen->view || is_part_of_wall)) {
+		struct picture *picture = drawing->picture;
+		picture->has_lines |= box_lines_any(&lines);
+		picture->budget_note = picture->budget_note ?: chains_budget_note(chains);
+	}
+	chains_destroy(chains);
+	return lines;
+}
+
+/* Returns "postgres (pid 812)", or else the command's name or the file's. The caller frees it. */
+static char *title_of(const struct trace *trace)
+{
+	uint64_t pid;
+	if (text_starts_with(trace->target, "pid ") &&
+	    text_to_u64(trace->target + strlen("pid "), &pid))
+		vec_foreach (thread, &trace->threads)
+			if (thread->tid == pid && thread->name)
+				return xasprintf("%s (%s)", trace->names.items[thread->name].text,
+						 trace->target);
+	return xstrdup(*trace->target ? trace->target : basename(trace->input_name));
+}
+
+/* A picture is passed on without the warnings on standard error, so it tells of losses itself. */
+static char *losses_of(const struct trace *trace)
+{
+	if (!trace->lost_events && !trace->lost_stacks)
+		return xstrdup("");
+	return xasprintf(" (lost: %s events, %s stacks)", text_count(trace->lost_events).text,
+			 text_count(trace->lost_stacks).text);
+}
+
+static void draw_svg(struct drawing *drawing)
+{
+	const struct trace *trace = drawing->trace;
+	const struct picture_options *options = drawing->options;
+	struct idle *idle = idle_create(trace);
+	drawing->idle = idle;
+	CLEANUP(boxes_deinit) struct boxes boxes = { 0 };
+	CLEANUP(box_lines_deinit)
+	struct box_lines lines =
+		paint_view(drawing, &boxes, options->chain.view, options->chain.brief);
+	idle_destroy(idle);
+
+	const struct view_info *view = &view_infos[options->chain.view];
+	AUTO_FREE char *target = title_of(trace);
+	AUTO_FREE char *losses = losses_of(trace);
+	AUTO_FREE char *title =
+		xasprintf("%s: %s, over %s%s", view->label, target,
+			  text_duration(trace->end_ns - trace->start_ns).text, losses);
+	svg_add_flame_graph(&drawing->picture->document, &boxes, &lines,
+			    &(struct svg_options){ .title = title,
+						   .subtitle = view->about,
+						   .keep_idle = options->explain.keep_idle,
+						   .unit_ns = 1 });
+}
+
+static void add_view(struct drawing *drawing, struct page *page, enum view view)
+{
+	struct page_view button = { view_name(view), view_infos[view].label,
+				    view_infos[view].about };
+	if (view == VIEW_WALL) {
+		page_add_sum_of_views(page, &button, view_name(VIEW_CHAIN), view_name(VIEW_CPU));
+		return;
+	}
+	CLEANUP(box_lines_deinit)
+	struct box_lines brief = paint_view(drawing, &page->boxes, view, true);
+	CLEANUP(box_lines_deinit)
+	struct box_lines full = paint_view(drawing, &page->boxes, view, false);
+	page_add_view(page, &button, &brief, &full);
+}
+
+static void draw_page(struct drawing *drawing)
+{
+	const struct trace *trace = drawing->trace;
+	const struct picture_options *options = drawing->options;
+	CLEANUP(buf_deinit) struct buf text = { 0 };
+	CLEANUP(buf_deinit) struct buf json = { 0 };
+	struct explanation *explanation = explain_trace(trace, &options->explain);
+	explanation_text_add(&text, explanation, false);
+	explanation_json_add(&json, explanation);
+
+	drawing->idle = explanation_idle(explanation);
+	CLEANUP(page_deinit) struct page page = { 0 };
+	for (enum view view = 0; view < VIEW_COUNT; view++) {
+		program_progress("drawing", (double)view / VIEW_COUNT);
+		add_view(drawing, &page, view);
+	}
+	program_progress_end();
+	explanation_destroy(explanation);
+
+	AUTO_FREE char *title = title_of(trace);
+	AUTO_FREE char *losses = losses_of(trace);
+	AUTO_FREE char *subtitle =
+		xasprintf("%s events in %s%s%s%s", text_count(trace->events).text,
+			  text_duration(trace->end_ns - trace->start_ns).text,
+			  *trace->host ? ", on " : "", trace->host, losses);
+	page_add_html(&drawing->picture->document, &page,
+		      &(struct page_heading){ .title = title,
+					      .subtitle = subtitle,
+					      .notes = trace->notes.items,
+					      .note_count = trace->notes.count,
+					      .explanation_text = buf_string(&text),
+					      .explanation_json = buf_string(&json),
+					      .unit_ns = 1,
+					      .start_view = view_name(options->chain.view),
+					      .start_full = !options->chain.brief,
+					      .start_idle = options->explain.keep_idle });
+}
+
+void trace_picture_draw(struct picture *picture, const struct trace *trace,
+			const struct picture_options *options)
+{
+	struct drawing drawing = { .picture = picture, .trace = trace, .options = options };
+	(options->svg ? draw_svg : draw_page)(&drawing);
+}
