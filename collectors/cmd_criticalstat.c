@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/program.h"
+#include "base/json_writer.h"
 #include "collectors/common/features.h"
 #include "collectors/common/live.h"
 #include "collectors/criticalstat/frames.h"
@@ -100,9 +100,7 @@ static int load_names(void *context, __attribute__((unused)) struct live *live, 
 	struct criticalstat *tool = context;
 	if (frame_namer_init(&tool->namer, err))
 		return -1;
-	struct error hidden;
-	if (kallsyms_hidden(tool->namer.kallsyms) && feature_check_kernel_addresses(&hidden))
-		program_note("frames will have no names: %s", hidden.message);
+	live_note_hidden_kernel_names();
 	return 0;
 }
 
@@ -155,18 +153,17 @@ static void print_text(const struct criticalstat *tool, struct buf *out,
 	buf_add_string(out, RULE "\n");
 }
 
-/* Root first, as in all of wakechain's JSON. */
+/* The root comes first, as in all of wakechain's JSON. */
 static void add_json_stack(const struct criticalstat *tool, struct buf *out, const char *field,
 			   struct stack stack)
 {
 	CLEANUP(buf_deinit) struct buf name = { 0 };
-	buf_printf(out, ",\"%s\":[", field);
+	json_begin_array(out, field);
 	for (size_t i = stack.count; i--; name.size = 0) {
 		frame_namer_add(&tool->namer, &name, stack.frames[i], false);
-		text_add_json(out, buf_string(&name));
-		buf_add_string(out, i ? "," : "");
+		json_string(out, NULL, buf_string(&name));
 	}
-	buf_add_char(out, ']');
+	json_end_array(out);
 }
 
 static void print_json(const struct criticalstat *tool, struct live *live,

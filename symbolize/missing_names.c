@@ -25,7 +25,8 @@ static const char *const remedies[REMEDY_NONE] = {
 	[REMEDY_COPY] =
 		"missing, changed or damaged: run wakechain symbolize --sysroot DIR on copies of the recorded files (cp -p)",
 	[REMEDY_PERMISSION] = "not readable: run wakechain symbolize as a user who can read it",
-	[REMEDY_RECORD_AS_ROOT] = "not opened while recording: record again as root",
+	[REMEDY_RECORD_AS_ROOT] =
+		"not opened while recording: unless it was deleted at once, the recorder needs a higher ulimit -n (it says so) or sudo",
 	[REMEDY_KERNEL] =
 		"kernel addresses hidden: record as root or with CAP_SYSLOG, with the sysctl kernel.kptr_restrict below 2",
 	[REMEDY_JIT] =

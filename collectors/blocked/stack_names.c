@@ -17,16 +17,18 @@ struct stored_stack {
 
 struct stack_names {
 	struct symbolizer *symbolizer;
+	struct name_notes *notes;
 	VEC(char *) strings;
 	VEC(struct stored_stack) stacks;
 	VEC(uint32_t) frames;
 	size_t definitions;
 };
 
-struct stack_names *stack_names_create(void)
+struct stack_names *stack_names_create(struct name_notes *notes)
 {
 	struct stack_names *names = xcalloc(1, sizeof(*names));
 	names->symbolizer = symbolizer_create(&(struct symbolizer_options){ .no_inline = true });
+	names->notes = notes;
 	vec_push(&names->strings, xstrdup(""));
 	vec_resize(&names->stacks, 1);
 	return names;
@@ -72,6 +74,7 @@ void stack_names_show(struct stack_names *names, uint32_t stack, shown_stack *fr
 	for (uint32_t i = 0; i < stored->count; i++) {
 		struct named_frame named;
 		symbolizer_name(names->symbolizer, names->frames.items[stored->first + i], &named);
+		name_notes_add(names->notes, &named);
 		vec_push(frames,
 			 (struct shown_frame){ named.names.names[0].function, !named.names.unnamed,
 					       named.address, named.offset });
@@ -83,6 +86,11 @@ void stack_names_show(struct stack_names *names, uint32_t stack, shown_stack *fr
 void stack_names_trim(struct stack_names *names)
 {
 	symbolizer_trim(names->symbolizer);
+}
+
+void stack_names_explain(struct stack_names *names)
+{
+	name_notes_print(names->notes, names->symbolizer);
 }
 
 size_t stack_names_memory(const struct stack_names *names)

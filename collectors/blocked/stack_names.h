@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 #include "capture/records.h"
+#include "collectors/blocked/name_notes.h"
 
 struct stack_names;
 
@@ -15,7 +16,8 @@ struct shown_frame {
 /* Leaf first. */
 typedef VEC(struct shown_frame) shown_stack;
 
-struct stack_names *stack_names_create(void);
+/* `notes` is borrowed, so that it can outlast one session. */
+struct stack_names *stack_names_create(struct name_notes *notes);
 void stack_names_destroy(struct stack_names *names);
 
 void stack_names_add(struct stack_names *names, const struct capture_record *record);
@@ -25,6 +27,8 @@ const char *stack_names_string(const struct stack_names *names, uint32_t id);
 void stack_names_show(struct stack_names *names, uint32_t stack, shown_stack *frames);
 /* Closes the files that naming has opened. */
 void stack_names_trim(struct stack_names *names);
+/* Says on standard error why frames that have been shown had no name. */
+void stack_names_explain(struct stack_names *names);
 
 /* Roughly, in bytes. */
 size_t stack_names_memory(const struct stack_names *names);

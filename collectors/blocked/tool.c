@@ -22,6 +22,7 @@ struct blocked {
 
 	struct sums *sums;
 	struct stack_names *names;
+	struct name_notes name_notes;
 	uint64_t due_ns;          /* the end of the interval */
 	uint64_t stop_ns, end_ns; /* as planned, and as it came */
 	atomic_bool full;
@@ -132,6 +133,7 @@ static int take_record(void *context, const struct capture_record *record, struc
 		add_rows(tool, tool->due_ns, false);
 		if (flush(tool, err) < 0)
 			return -1;
+		stack_names_explain(tool->names);
 	}
 	stack_names_add(tool->names, record);
 	sums_add(tool->sums, record);
@@ -157,9 +159,18 @@ static int begin(void *context, const struct lifecycle *life, struct record_sink
 	struct blocked *tool = context;
 	tool->life = life;
 	tool->sums = sums_create(&tool->options->rules);
-	tool->names = stack_names_create();
+	tool->names = stack_names_create(&tool->name_notes);
 	tool->full = false;
 	*sink = (struct record_sink){ take_record, tool, &tool->full };
+	return 0;
+}
+
+/* Wakes need the kernel's names even when only user stacks are shown, to tell interrupts apart. */
+static int begun(void *context, __attribute__((unused)) struct error *err)
+{
+	const struct row_style *style = &((struct blocked *)context)->options->style;
+	if (style->kernel_stacks || style->verb != OFFCPUTIME)
+		live_note_hidden_kernel_names();
 	return 0;
 }
 
@@ -177,6 +188,7 @@ static int end(void *context, const struct capture_end *totals, bool last, struc
 	struct unprivileged_work naming = { "wakechain-names", true, add_last_rows, tool };
 	if (unprivileged_run(&naming, err) < 0)
 		return -1;
+	stack_names_explain(tool->names);
 	forget(tool);
 	tool->lost += totals->lost_events;
 	if (totals->lost_events)
@@ -199,7 +211,7 @@ static int end(void *context, const struct capture_end *totals, bool last, struc
 
 int blocked_run(struct blocked_options *options)
 {
-	static const struct recording_steps steps = { .begin = begin, .end = end };
+	static const struct recording_steps steps = { .begin = begin, .begun = begun, .end = end };
 	const struct row_style *style = &options->style;
 	struct session_options session = {
 		.description = "",
@@ -213,5 +225,6 @@ int blocked_run(struct blocked_options *options)
 	struct blocked tool = { .options = options, .stop_ns = UINT64_MAX };
 	int status = recording_run(&steps, &tool, &options->common, &session);
 	forget(&tool);
+	name_notes_deinit(&tool.name_notes);
 	return status;
 }

@@ -1,6 +1,7 @@
 /*
- * The lifecycle of a live tool: parse, start the command, open, load, attach, release the command,
- * print until stopped, detach, and wait for the command. A tool fills in a table of steps.
+ * What the live tools share: their options, their way of printing, and the loop that runs a tool
+ * with BPF programs of its own. Such a tool fills in a table of steps, and live_run() opens, loads
+ * and attaches the programs, prints until it is stopped, and detaches them.
  */
 #pragma once
 
@@ -15,25 +16,25 @@
 
 struct live_options {
 	struct target_options target;
-	char **command; /* or NULL */
+	char **command; /* This is NULL if there is none. */
 	const char *output;
 	bool as_root, json;
-	bool verbose;                      /* as WAKECHAIN_DEBUG=1 */
-	uint64_t duration_ns, interval_ns; /* 0 for none */
+	bool verbose;                      /* This does what WAKECHAIN_DEBUG=1 does. */
+	uint64_t duration_ns, interval_ns; /* Each is 0 if it was not given. */
 };
 
 /* A tool's argp lists these as its children, and hands them its live_options at ARGP_KEY_INIT. */
 extern const struct argp_child live_argp_children[];
 
-/* program_parse(), with all that follows "--" taken as the command. `input` goes to `argp`. */
+/* Like program_parse(), but all that follows "--" is the command. `input` goes to `argp`. */
 void live_parse(const char *verb, const struct argp *argp, int argc, char **argv,
 		struct live_options *options, void *input);
-/* Values of a tool's own options. These exit on wrong usage. */
+/* These parse the values of a tool's own options, and exit on wrong usage. */
 void live_parse_ids(struct argp_state *state, const char *text, id_list *ids);
 uint64_t live_parse_seconds(struct argp_state *state, const char *text);
 uint64_t live_parse_microseconds(struct argp_state *state, const char *text);
 
-/* The parts of a skeleton that the lifecycle needs. The ring is optional. */
+/* The parts of a skeleton that live_run() needs. The ring is optional. */
 struct live_bpf {
 	struct bpf_object_skeleton *skeleton;
 	struct target_config *target_config;
@@ -42,7 +43,10 @@ struct live_bpf {
 	volatile bool *tracing;
 };
 
-/* For a skeleton whose source includes bpf/live.bpf.h, or bpf/live_events.bpf.h. */
+/*
+ * These fill in a struct live_bpf. The first is for a skeleton whose source includes
+ * bpf/live.bpf.h, and the second for one that includes bpf/live_events.bpf.h.
+ */
 #define LIVE_BPF(bpf, ...)                                                                         \
 	((struct live_bpf){ .skeleton = (bpf)->skeleton,                                           \
 			    .target_config = &(bpf)->rodata->target_config,                        \
@@ -56,37 +60,40 @@ struct live_bpf {
 struct live {
 	const struct live_options *options;
 	struct loader loader;
-	struct stop *stop; /* for a step that takes long */
-	pid_t command_pid; /* 0 if there is no command */
+	struct stop *stop; /* A step that takes long should check this now and then. */
+	pid_t command_pid; /* This is 0 if there is no command. */
 	struct live_bpf bpf;
-	uint64_t lost; /* events so far, for the "end" line of --json */
-	/* What the steps add here is written to standard output when they return. */
+	uint64_t lost; /* The events lost so far, for the "end" line of --json. */
+	/* What the steps add here is written to the output when they return. */
 	struct buf out;
 };
 
-/* Each step gets the `tool` that live_run() was given. All but open, begin and close are optional.
- */
+/* Each step gets the `tool` that live_run() was given. Only open, begin and close are needed. */
 struct live_steps {
 	const char *verb;
 	/* Opens and configures the skeleton, and sets live->bpf. */
 	int (*open)(void *tool, struct live *live, struct error *err);
-	/* After the load, and before the skeleton's own programs are attached. */
+	/* Runs after the load, and before the skeleton's own programs are attached. */
 	int (*prepare)(void *tool, struct live *live, struct error *err);
-	/* Tracing is on: prints the header. With --json, adds fields to the "start" line. */
+	/* Prints the header once tracing is on. With --json it adds fields to the "start" line. */
 	void (*begin)(void *tool, struct live *live);
 	void (*event)(void *tool, struct live *live, const void *event);
-	/* At each interval. */
+	/* Runs at each interval. */
 	void (*tick)(void *tool, struct live *live);
-	/* Tracing is off and the ring is empty. */
+	/* Runs when tracing is off and the ring is empty. */
 	void (*end)(void *tool, struct live *live);
-	/* Always called, also after a failure. */
+	/* Always runs, even after a failure. */
 	void (*close)(void *tool);
 };
 
 /* Returns the exit status, and frees what `options` holds. */
 int live_run(const struct live_steps *steps, void *tool, struct live_options *options);
 
-/* JSON Lines: live_json_begin(), then any fields, each starting with a comma, then the end. */
+/* If the kernel hides its addresses from this process, says so in one line, with the fix. */
+void live_note_hidden_kernel_names(void);
+
+/* These make one line of --json. Between its begin and end, base/json_writer.h works on live->out.
+ */
 void live_json_begin(struct live *live, const char *type);
 void live_json_text(struct live *live, const char *name, const char *text);
 void live_json_number(struct live *live, const char *name, uint64_t number);
@@ -94,7 +101,7 @@ void live_json_number(struct live *live, const char *name, uint64_t number);
 void live_json_time(struct live *live, uint64_t time_ns);
 void live_json_end(struct live *live);
 
-/* "HH:MM:SS" in local time, for a reading of CLOCK_MONOTONIC. */
+/* Returns "HH:MM:SS" in local time, for a reading of CLOCK_MONOTONIC. */
 struct short_text live_time_of_day(uint64_t time_ns);
 /* A thread's name from the kernel, made safe for a terminal. */
 struct short_text live_thread_name(const char *comm);

@@ -4,6 +4,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/json_writer.h"
+#include "base/program.h"
+#include "collectors/common/features.h"
 
 #define COMM_SIZE 16
 
@@ -32,24 +35,28 @@ struct short_text live_thread_name(const char *comm)
 	return result;
 }
 
+void live_note_hidden_kernel_names(void)
+{
+	struct error hidden;
+	if (feature_check_kernel_addresses(&hidden))
+		program_note("kernel frames will have no names: %s", hidden.message);
+}
+
 void live_json_begin(struct live *live, const char *type)
 {
-	buf_printf(&live->out, "{\"version\":%d,\"type\":\"%s\"", LIVE_JSON_VERSION, type);
+	json_begin_object(&live->out, NULL);
+	json_uint(&live->out, "version", LIVE_JSON_VERSION);
+	json_string(&live->out, "type", type);
 }
 
 void live_json_text(struct live *live, const char *name, const char *text)
 {
-	buf_printf(&live->out, ",\"%s\":", name);
-	if (text)
-		text_add_json(&live->out, text);
-	else
-		buf_add_string(&live->out, "null");
+	json_string(&live->out, name, text);
 }
 
 void live_json_number(struct live *live, const char *name, uint64_t number)
 {
-	buf_printf(&live->out, ",\"%s\":", name);
-	buf_add_decimal(&live->out, number);
+	json_uint(&live->out, name, number);
 }
 
 void live_json_time(struct live *live, uint64_t time_ns)
@@ -57,14 +64,17 @@ void live_json_time(struct live *live, uint64_t time_ns)
 	uint64_t wall_ns = wall_clock_ns(time_ns);
 	time_t seconds = (time_t)(wall_ns / NS_PER_S);
 	struct tm utc;
-	char text[32] = "";
-	if (gmtime_r(&seconds, &utc))
-		strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", &utc);
-	buf_printf(&live->out, ",\"time\":\"%s.%06uZ\"", text,
-		   (unsigned)(wall_ns % NS_PER_S / NS_PER_US));
+	char text[64];
+	size_t length = gmtime_r(&seconds, &utc)
+				? strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", &utc)
+				: 0;
+	snprintf(text + length, sizeof(text) - length, ".%06uZ",
+		 (unsigned)(wall_ns % NS_PER_S / NS_PER_US));
+	json_string(&live->out, "time", text);
 }
 
 void live_json_end(struct live *live)
 {
-	buf_add_string(&live->out, "}\n");
+	json_end_object(&live->out);
+	buf_add_char(&live->out, '\n');
 }

@@ -62,8 +62,7 @@ static int load(struct run *run, struct error *err)
 {
 	struct live *live = &run->live;
 	const struct live_steps *steps = run->steps;
-	if (target_open(&run->target, &live->options->target, command_pid(run->life.command),
-			err) ||
+	if (target_open(&run->target, &live->options->target, live->command_pid, err) ||
 	    loader_init(&live->loader, err) || steps->open(run->tool, live, err))
 		return -1;
 	*live->bpf.target_config = run->target.config;

@@ -1,17 +1,20 @@
 #include "collectors/record/drain/rings.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "base/heap.h"
 #include "collectors/common/loader.h"
 
 enum {
 	ALL_RINGS_SIZE = 32 << 20,
 	SMALLEST_RING_SIZE = 2 << 20,
 	OFFLINE_RING_SIZE = 256 << 10,
-	RELEASE_SIZE = 32 << 10, /* room is given back in steps, to keep the line in one cache */
+	/* Room is given back in steps, as each one takes a cache line away from the producer. */
+	RELEASE_SIZE = 32 << 10,
 };
 
 struct ring {
@@ -19,11 +22,14 @@ struct ring {
 	uint32_t cpu;
 	size_t size;
 	uint64_t *consumer;
-	uint64_t *producer; /* a page, followed by the data mapped twice over */
+	/* The producer's page is followed by the data, mapped twice so that no message wraps. */
+	uint64_t *producer;
 	const char *data;
+	/* These are how far we have read, what the kernel knows of that, and this round's end. */
 	uint64_t position, released, end;
-	uint64_t last_ns; /* of the last event taken */
-	uint64_t next_ns; /* of the message at `position` */
+	uint64_t last_ns; /* No message that is still to come from this ring is earlier. */
+	/* These describe the message at `position`. */
+	uint64_t next_ns;
 	uint32_t next_size;
 };
 
@@ -31,9 +37,9 @@ struct rings {
 	struct ring *all;
 	uint32_t count;
 	size_t page_size;
-	struct ring **heap; /* those with a message ready, earliest first */
-	uint32_t heap_count;
-	bool top_taken;
+	struct heap
+		ready; /* This has the rings with a message to take, by the time of that message. */
+	bool first_taken; /* The caller still has the first ring's message. */
 	uint64_t limit_ns;
 };
 
@@ -57,7 +63,10 @@ static int ring_open(struct ring *ring, size_t page_size, struct error *err)
 {
 	ring->fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "wakechain_ring", 0, 0, ring->size, NULL);
 	if (ring->fd < 0)
-		return loader_error("make a ring buffer (try a smaller --ring-size)", err);
+		return loader_error(errno == ENOMEM
+					    ? "make a ring buffer (try a smaller --ring-size)"
+					    : "make a ring buffer",
+				    err);
 	ring->consumer = mmap(NULL, page_size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
 	ring->producer = mmap(NULL, page_size + 2 * ring->size, PROT_READ, MAP_SHARED, ring->fd,
 			      (off_t)page_size);
@@ -67,7 +76,7 @@ static int ring_open(struct ring *ring, size_t page_size, struct error *err)
 	return 0;
 }
 
-/* In one call if the kernel allows, because it waits for an RCU grace period after each. */
+/* The kernel waits for an RCU grace period after each update, so one batch is tried first. */
 static int install(const struct rings *rings, int map_fd, struct error *err)
 {
 	AUTO_FREE uint32_t *keys = xcalloc(rings->count, sizeof(*keys));
@@ -89,7 +98,6 @@ struct rings *rings_create(int map_fd, uint32_t count, size_t size, struct error
 {
 	struct rings *rings = xcalloc(1, sizeof(*rings));
 	rings->all = xcalloc(count, sizeof(*rings->all));
-	rings->heap = xcalloc(count, sizeof(struct ring *));
 	rings->page_size = sysconf(_SC_PAGESIZE);
 	int status = 0;
 	while (status == 0 && rings->count < count) {
@@ -119,7 +127,7 @@ void rings_destroy(struct rings *rings)
 		close_fd(&ring->fd);
 	}
 	free(rings->all);
-	free(rings->heap);
+	heap_deinit(&rings->ready);
 	free(rings);
 }
 
@@ -145,7 +153,10 @@ static void ring_skip(struct ring *ring)
 	ring->position += (BPF_RINGBUF_HDR_SZ + ring->next_size + 7) & ~7U;
 }
 
-/* Looks for the ring's next message. One that is unfinished may be as early as the last was. */
+/*
+ * Finds the ring's next message. One that is still being written has no time yet, and may be as
+ * early as the one before it, so the round must not go past that time.
+ */
 static bool ring_peek(struct rings *rings, struct ring *ring)
 {
 	for (; ring->position < ring->end; ring_skip(ring)) {
@@ -165,70 +176,61 @@ static bool ring_peek(struct rings *rings, struct ring *ring)
 	return false;
 }
 
-static void sift_down(struct rings *rings, uint32_t at)
+static struct heap_entry entry_of(struct ring *ring)
 {
-	struct ring **heap = rings->heap, *moving = heap[at];
-	for (uint32_t child; (child = 2 * at + 1) < rings->heap_count; at = child) {
-		if (child + 1 < rings->heap_count &&
-		    heap[child + 1]->next_ns < heap[child]->next_ns)
-			child++;
-		if (moving->next_ns <= heap[child]->next_ns)
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moving;
+	return (struct heap_entry){ .key = ring->next_ns, .pointer = ring };
 }
 
 void rings_begin(struct rings *rings, uint64_t limit_ns)
 {
 	rings->limit_ns = limit_ns;
-	rings->heap_count = 0;
+	heap_clear(&rings->ready);
 	for (struct ring *ring = rings->all; ring < rings->all + rings->count; ring++) {
 		ring->end = __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);
 		if (ring_peek(rings, ring))
-			rings->heap[rings->heap_count++] = ring;
+			heap_push(&rings->ready, entry_of(ring));
 	}
-	for (uint32_t at = rings->heap_count / 2; at-- > 0;)
-		sift_down(rings, at);
 }
 
 static void drop_taken(struct rings *rings)
 {
-	if (!rings->top_taken)
+	if (!rings->first_taken)
 		return;
-	rings->top_taken = false;
-	struct ring *ring = rings->heap[0];
+	rings->first_taken = false;
+	struct ring *ring = rings->ready.entries.items[0].pointer;
 	if (ring->next_ns > ring->last_ns)
 		ring->last_ns = ring->next_ns;
 	ring_skip(ring);
 	if (ring->position - ring->released >= RELEASE_SIZE)
 		ring_release(ring);
-	if (!ring_peek(rings, ring))
-		rings->heap[0] = rings->heap[--rings->heap_count];
-	if (rings->heap_count > 1)
-		sift_down(rings, 0);
+	if (ring_peek(rings, ring))
+		heap_replace_first(&rings->ready, entry_of(ring));
+	else
+		heap_remove_first(&rings->ready);
 }
 
 bool rings_next(struct rings *rings, struct ring_message *message)
 {
 	drop_taken(rings);
-	if (!rings->heap_count || rings->heap[0]->next_ns > rings->limit_ns)
+	const struct heap_entry *first = heap_first(&rings->ready);
+	if (!first || first->key > rings->limit_ns)
 		return false;
-	const struct ring *ring = rings->heap[0];
+	const struct ring *ring = first->pointer;
 	*message = (struct ring_message){ ring_head(ring), ring->next_size, ring->cpu };
-	rings->top_taken = true;
+	rings->first_taken = true;
 	return true;
 }
 
 uint64_t rings_end(struct rings *rings)
 {
 	drop_taken(rings);
-	if (rings->heap_count && rings->heap[0]->next_ns < rings->limit_ns)
-		rings->limit_ns = rings->heap[0]->next_ns;
+	const struct heap_entry *first = heap_first(&rings->ready);
+	if (first && first->key < rings->limit_ns)
+		rings->limit_ns = first->key;
 	for (struct ring *ring = rings->all; ring < rings->all + rings->count; ring++) {
 		if (ring->position != ring->released)
 			ring_release(ring);
-		/* What an empty ring gets next is stamped after this round began. */
+		/* Whatever an empty ring gets next will be stamped after this round began. */
 		if (ring->position == ring->end && ring->last_ns < rings->limit_ns)
 			ring->last_ns = rings->limit_ns;
 	}
