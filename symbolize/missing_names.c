@@ -1,9 +1,9 @@
 #include "symbolize/missing_names.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "symbolize/stack_times.h"
 
 enum {
 	MAX_FILES_SHOWN = 5,
@@ -48,110 +48,67 @@ static const struct reason troubles[] = {
 	[FILE_UNIDENTIFIED] = { "not opened while recording", REMEDY_RECORD_AS_ROOT },
 };
 
-struct wait {
-	bool open;
-	uint64_t since_ns;
-	struct capture_stacks stacks;
+/* Where a stack's frames lie in `frames`. */
+struct stack_range {
+	size_t first, count;
 };
 
-struct stack {
-	size_t first, count; /* in `frames` */
-	uint64_t ns;
-};
-
-struct shortfall {
+struct missing_names {
 	bool kernel_hidden;
-	uint64_t last_ns, total_ns;
-	uint64_t sample_ns; /* the CPU time that one sample stands for */
 	uint32_t frame_count;
-	VEC(struct wait) waits; /* by thread */
-	VEC(struct stack) stacks;
+	VEC(struct stack_range) stacks; /* by the capture's id */
 	VEC(uint32_t) frames;
+	struct stack_times times;
 };
 
+/* The time spent in the stacks in which a file has unnamed frames. */
 struct file_share {
 	uint32_t file, unnamed_frames;
-	size_t last_stack;
+	size_t last_stack; /* the last that was counted, so that none counts twice */
 	uint64_t ns;
 };
 
 typedef VEC(struct file_share) share_list;
 
-struct shortfall *shortfall_create(void)
+struct missing_names *missing_names_create(void)
 {
-	return xcalloc(1, sizeof(struct shortfall));
+	return xcalloc(1, sizeof(struct missing_names));
 }
 
-void shortfall_destroy(struct shortfall *shortfall)
+void missing_names_destroy(struct missing_names *missing)
 {
-	vec_deinit(&shortfall->waits);
-	vec_deinit(&shortfall->stacks);
-	vec_deinit(&shortfall->frames);
-	free(shortfall);
+	stack_times_deinit(&missing->times);
+	vec_deinit(&missing->stacks);
+	vec_deinit(&missing->frames);
+	free(missing);
 }
 
-static void add_time(struct shortfall *shortfall, struct capture_stacks stacks, uint64_t ns)
+static void add_stack(struct missing_names *missing, const struct capture_stack *stack)
 {
-	vec_slot(&shortfall->stacks, stacks.kernel)->ns += ns;
-	vec_slot(&shortfall->stacks, stacks.user)->ns += ns;
-	shortfall->total_ns += ns;
-}
-
-static void end_wait(struct shortfall *shortfall, struct wait *wait, uint64_t now_ns)
-{
-	if (wait->open && now_ns > wait->since_ns)
-		add_time(shortfall, wait->stacks, now_ns - wait->since_ns);
-	wait->open = false;
-}
-
-static void add_switch(struct shortfall *shortfall, const struct capture_switch *event,
-		       uint64_t now_ns)
-{
-	end_wait(shortfall, vec_slot(&shortfall->waits, event->next), now_ns);
-	bool counts =
-		event->prev && event->state != 'X' && (event->stacks.kernel || event->stacks.user);
-	*vec_slot(&shortfall->waits, event->prev) = (struct wait){ counts, now_ns, event->stacks };
-}
-
-static void add_stack(struct shortfall *shortfall, const struct capture_stack *stack)
-{
-	*vec_slot(&shortfall->stacks, stack->id) =
-		(struct stack){ shortfall->frames.count, stack->count, 0 };
+	*vec_slot(&missing->stacks, stack->id) =
+		(struct stack_range){ missing->frames.count, stack->count };
 	for (uint32_t i = 0; i < stack->count; i++)
-		vec_push(&shortfall->frames, stack->frames[i]);
+		vec_push(&missing->frames, stack->frames[i]);
 }
 
-static void add_info(struct shortfall *shortfall, const struct capture_info *info)
+void missing_names_add(struct missing_names *missing, const struct capture_record *record)
 {
-	shortfall->kernel_hidden = info->flags & CAPTURE_KERNEL_HIDDEN;
-	shortfall->sample_ns = info->sample_hz ? NS_PER_S / info->sample_hz : 0;
-}
-
-void shortfall_add(struct shortfall *shortfall, const struct capture_record *record)
-{
-	if (record->type >= CAPTURE_THREAD && record->time_ns > shortfall->last_ns)
-		shortfall->last_ns = record->time_ns;
-	if (record->type == CAPTURE_SWITCH)
-		add_switch(shortfall, &record->sched_switch, record->time_ns);
-	else if (record->type == CAPTURE_SAMPLE)
-		add_time(shortfall, record->sample.stacks, shortfall->sample_ns);
-	else if (record->type == CAPTURE_LOST)
-		vec_slot(&shortfall->waits, record->lost.thread)->open = false;
-	else if (record->type == CAPTURE_STACK)
-		add_stack(shortfall, &record->stack);
+	stack_times_add(&missing->times, record);
+	if (record->type == CAPTURE_STACK)
+		add_stack(missing, &record->stack);
 	else if (record->type == CAPTURE_FRAME)
-		shortfall->frame_count = record->frame.id;
+		missing->frame_count = record->frame.id;
 	else if (record->type == CAPTURE_INFO)
-		add_info(shortfall, &record->info);
+		missing->kernel_hidden = record->info.flags & CAPTURE_KERNEL_HIDDEN;
 }
 
-/* Its text is NULL where nothing that the user does would bring a name. */
-static struct reason reason_for(const struct shortfall *shortfall,
+/* Why a file has unnamed frames. The text is NULL if nothing that the user does would help. */
+static struct reason reason_for(const struct missing_names *missing,
 				const struct symbolizer *symbolizer, uint32_t id)
 {
 	enum file_trouble trouble;
 	enum capture_file_kind kind = symbolizer_file(symbolizer, id, &trouble)->kind;
-	if (kind == CAPTURE_FILE_KERNEL && shortfall->kernel_hidden)
+	if (kind == CAPTURE_FILE_KERNEL && missing->kernel_hidden)
 		return (struct reason){ "kernel addresses hidden", REMEDY_KERNEL };
 	if (kind == CAPTURE_FILE_JIT)
 		return (struct reason){ "JIT code", REMEDY_JIT };
@@ -167,33 +124,32 @@ static int compare_shares(const void *left, const void *right)
 		       ?: COMPARE(b->unnamed_frames, a->unnamed_frames) ?: COMPARE(a->file, b->file);
 }
 
-/* The files with unnamed frames, most time first. A stack counts once for each file. */
-static share_list find_shares(const struct shortfall *shortfall, struct symbolizer *symbolizer)
+/* Returns the files that have unnamed frames, with the one that holds most time first. */
+static share_list find_shares(const struct missing_names *missing, struct symbolizer *symbolizer)
 {
 	share_list shares = { 0 };
-	AUTO_FREE uint32_t *blamed = xcalloc((size_t)shortfall->frame_count + 1, sizeof(*blamed));
-	for (uint32_t id = 1; id <= shortfall->frame_count; id++) {
+	AUTO_FREE uint32_t *blamed = xcalloc((size_t)missing->frame_count + 1, sizeof(*blamed));
+	for (uint32_t id = 1; id <= missing->frame_count; id++) {
 		struct named_frame named;
 		symbolizer_name(symbolizer, id, &named);
 		if (!named.names.unnamed || !named.file ||
-		    !reason_for(shortfall, symbolizer, named.file).text)
+		    !reason_for(missing, symbolizer, named.file).text)
 			continue;
 		blamed[id] = named.file;
 		vec_slot(&shares, named.file)->file = named.file;
 		shares.items[named.file].unnamed_frames++;
 	}
-	for (size_t id = 1; shares.count && id < shortfall->stacks.count; id++) {
-		const struct stack *stack = &shortfall->stacks.items[id];
+	for (size_t id = 1; shares.count && id < missing->stacks.count; id++) {
+		const struct stack_range *stack = &missing->stacks.items[id];
 		for (size_t i = stack->first; i < stack->first + stack->count; i++) {
-			struct file_share *share =
-				&shares.items[blamed[shortfall->frames.items[i]]];
+			struct file_share *share = &shares.items[blamed[missing->frames.items[i]]];
 			if (share->file && share->last_stack != id)
-				share->ns += stack->ns;
+				share->ns += stack_times_get(&missing->times, id);
 			share->last_stack = id;
 		}
 	}
 	vec_sort(&shares, compare_shares);
-	/* A file that holds no time is only worth a line if none does. */
+	/* A file that holds no time is worth a line only if no file holds any. */
 	while (shares.count &&
 	       (!vec_last(&shares)->file || (shares.items[0].ns && !vec_last(&shares)->ns)))
 		shares.count--;
@@ -208,20 +164,19 @@ static void add_share(struct buf *lines, const struct file_share *share, uint64_
 		   file->kind == CAPTURE_FILE_KERNEL ? "[kernel]" : file->path, reason, '\0');
 }
 
-void shortfall_describe(struct shortfall *shortfall, struct symbolizer *symbolizer,
-			struct buf *lines)
+void missing_names_describe(struct missing_names *missing, struct symbolizer *symbolizer,
+			    struct buf *lines)
 {
-	vec_foreach (wait, &shortfall->waits)
-		end_wait(shortfall, wait, shortfall->last_ns);
-	share_list shares = find_shares(shortfall, symbolizer);
+	stack_times_finish(&missing->times);
+	share_list shares = find_shares(missing, symbolizer);
 	if (shares.count)
 		buf_printf(lines, "some frames have no name; time spent in their stacks:%c", '\0');
 	bool needed[REMEDY_NONE + 1] = { 0 };
 	for (size_t i = 0; i < shares.count && i < MAX_FILES_SHOWN; i++) {
 		uint32_t id = shares.items[i].file;
 		enum file_trouble trouble;
-		struct reason reason = reason_for(shortfall, symbolizer, id);
-		add_share(lines, &shares.items[i], shortfall->total_ns,
+		struct reason reason = reason_for(missing, symbolizer, id);
+		add_share(lines, &shares.items[i], missing->times.total_ns,
 			  symbolizer_file(symbolizer, id, &trouble), reason.text);
 		needed[reason.remedy] = true;
 	}

@@ -1,18 +1,20 @@
-/* Works out which files lack names and how much time they hold, and says how to get the names.
+/*
+ * Works out which files lack names and how much time was spent in their frames, and tells the user
+ * how to get the names.
  */
 #pragma once
 
 #include "base/buf.h"
 #include "symbolize/symbolizer.h"
 
-struct shortfall;
+struct missing_names;
 
-struct shortfall *shortfall_create(void);
-void shortfall_destroy(struct shortfall *shortfall);
+struct missing_names *missing_names_create(void);
+void missing_names_destroy(struct missing_names *missing);
 
 /* Takes every record of a capture, in order. */
-void shortfall_add(struct shortfall *shortfall, const struct capture_record *record);
+void missing_names_add(struct missing_names *missing, const struct capture_record *record);
 
-/* Appends a few lines, each ended by a NUL; none if every frame has a name. */
-void shortfall_describe(struct shortfall *shortfall, struct symbolizer *symbolizer,
-			struct buf *lines);
+/* Appends a few lines, each ended by a NUL. It appends nothing if every frame has a name. */
+void missing_names_describe(struct missing_names *missing, struct symbolizer *symbolizer,
+			    struct buf *lines);

@@ -28,7 +28,7 @@ struct job {
 	struct buf copy;
 
 	struct symbolizer *symbolizer;
-	struct shortfall *shortfall;
+	struct missing_names *missing;
 	uint32_t frame_count;
 	bool has_end;
 };
@@ -36,7 +36,7 @@ struct job {
 static void job_deinit(struct job *job)
 {
 	symbolizer_destroy(job->symbolizer);
-	shortfall_destroy(job->shortfall);
+	missing_names_destroy(job->missing);
 	if (job->mapping)
 		munmap(job->mapping, job->size);
 	buf_deinit(&job->copy);
@@ -105,7 +105,7 @@ static int read_records(struct job *job, struct buf *notes, struct error *err)
 	int status;
 	for (uint64_t count = 1; (status = capture_read(pass.reader, &record, err)) > 0; count++) {
 		symbolizer_add(job->symbolizer, &record);
-		shortfall_add(job->shortfall, &record);
+		missing_names_add(job->missing, &record);
 		job->frame_count += record.type == CAPTURE_FRAME;
 		job->has_end |= record.type == CAPTURE_END;
 		if (count % PROGRESS_RECORDS == 0)
@@ -181,7 +181,7 @@ int rewrite_capture(const char *input_path, const char *output_path,
 	CLEANUP(job_deinit)
 	struct job job = { .input = input_open(input_path, err),
 			   .symbolizer = symbolizer_create(options),
-			   .shortfall = shortfall_create() };
+			   .missing = missing_names_create() };
 	if (!job.input || hold_input(&job, err) < 0 || read_records(&job, notes, err) < 0)
 		return -1;
 	if (is_being_recorded(&job, output_path))
@@ -196,7 +196,7 @@ int rewrite_capture(const char *input_path, const char *output_path,
 		output_discard(output);
 		return -1;
 	}
-	shortfall_describe(job.shortfall, job.symbolizer, notes);
+	missing_names_describe(job.missing, job.symbolizer, notes);
 	bool in_place = strcmp(output_path, input_name(job.input)) == 0;
 	return in_place ? commit_in_place(&job, output, notes, err) : output_commit(output, err);
 }

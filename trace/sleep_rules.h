@@ -5,7 +5,7 @@
  * The rules need a few bytes for each thread and keep no history, so everything that times a sleep
  * can follow them: the trace's timelines, the live tools, the symbolizer and the drop-in for
  * stackcollapse-perf-sched.awk. Each calls one function here for each event, and does its own
- * accounting with the answer.
+ * accounting with the answer. Where one of them has to differ from a trace, its header says so.
  *
  * Two things make this more than a cycle of three states.
  *
@@ -39,7 +39,7 @@ enum span_state {
 
 /* All zeroes is a thread of which nothing is known. Set it to that after lost events. */
 struct sleep_state {
-	uint64_t early_wake_ns;
+	uint64_t wake_ns; /* the time of the wake that made it runnable, or of the early wake */
 	uint8_t now;      /* enum span_state */
 	bool preempted;   /* it is runnable, and no wake made it so */
 	bool woken_early; /* it was woken while running, and may have been switched out since */
@@ -55,6 +55,15 @@ static inline bool sleep_letter_is_dead(char letter)
 static inline enum span_state sleep_settled(const struct sleep_state *state)
 {
 	return state->now == SPAN_ASLEEP && state->woken_early ? SPAN_RUNNABLE : state->now;
+}
+
+/*
+ * How much of an open wait counts if its switch-in turns out to be missing, or events were lost. A
+ * sleep that a wake ended counts up to the time that this returns. For any other wait it returns 0.
+ */
+static inline uint64_t sleep_known_until_ns(const struct sleep_state *state)
+{
+	return state->now == SPAN_RUNNABLE && !state->preempted ? state->wake_ns : 0;
 }
 
 /* What it means, for the time since its last change of state, that a thread is seen on a CPU. */
@@ -81,7 +90,7 @@ static inline enum sleep_sighting sleep_switch_out(struct sleep_state *state, ui
 						   char letter)
 {
 	bool woken_early = state->now == SPAN_RUNNING && state->woken_early &&
-			   time_ns - state->early_wake_ns <= SLEEP_EARLY_WAKE_NS;
+			   time_ns - state->wake_ns <= SLEEP_EARLY_WAKE_NS;
 	enum sleep_sighting sighting = sleep_seen_running(state);
 	if (letter == 'R') {
 		state->now = SPAN_RUNNABLE;
@@ -117,12 +126,12 @@ static inline enum sleep_wake_effect sleep_wake(struct sleep_state *state, uint6
 						bool by_itself)
 {
 	if (state->now == SPAN_ASLEEP) {
-		*state = (struct sleep_state){ .now = SPAN_RUNNABLE };
+		*state = (struct sleep_state){ .now = SPAN_RUNNABLE, .wake_ns = time_ns };
 		return WAKE_ENDS_SLEEP;
 	}
 	if (state->now != SPAN_RUNNING || by_itself)
 		return WAKE_IGNORED;
 	state->woken_early = true;
-	state->early_wake_ns = time_ns;
+	state->wake_ns = time_ns;
 	return WAKE_MAY_BE_EARLY;
 }

@@ -4,11 +4,11 @@
 #include "base/names.h"
 #include "sources/perf/diagnose.h"
 #include "sources/perf/reader.h"
+#include "trace/sleep_rules.h"
 
 /*
- * Sleeps are timed by sched_stat_sleep and sched_stat_blocked if the input has any, as the script
- * does, and otherwise from the switch-out to the wake. Which it will be is known only at the end,
- * so both are kept.
+ * Sleeps are timed by the stat events if the input has any, and otherwise by their wakes. Which it
+ * will be is known only at the end, so both sets of sums are kept.
  */
 enum timing {
 	BY_STATS,
@@ -16,7 +16,9 @@ enum timing {
 	TIMINGS,
 };
 
-/* One sleep and what ended it. */
+/*
+ * One sleep and the wake that ended it. The stacks are ids in `stacks`, and the waker is a label.
+ */
 struct hop {
 	uint32_t stack, wake_stack, waker;
 };
@@ -28,11 +30,12 @@ struct chain {
 };
 
 struct sleeper {
-	uint64_t switched_ns;
+	uint64_t switched_ns; /* the time and the stack of its last switch-out */
 	uint32_t stack;
+	bool awaits_stat;         /* BY_STATS: no stat event has come since that switch-out */
+	struct sleep_state sleep; /* BY_WAKES */
 	struct {
-		bool waiting;
-		uint32_t last_chain; /* of the last sleep, until the next begins; or 0 */
+		uint32_t last_chain; /* the line of its last sleep, or 0 once the next has begun */
 		uint64_t woken_ns;
 	} by[TIMINGS];
 };
@@ -144,7 +147,7 @@ static void add_switch(struct sleeps *sleeps, const struct perf_record *record)
 	const struct perf_payload *payload = &record->payload;
 	struct sleeper *next = find_sleeper(sleeps, payload->next.tid);
 	if (next)
-		next->by[BY_WAKES].waiting = false;
+		sleep_switch_in(&next->sleep);
 	if (!payload->task.tid)
 		return;
 	struct sleeper *prev = find_sleeper(sleeps, payload->task.tid);
@@ -156,8 +159,8 @@ static void add_switch(struct sleeps *sleeps, const struct perf_record *record)
 	}
 	prev->switched_ns = record->time_ns;
 	prev->stack = stack_of(sleeps, record);
-	prev->by[BY_STATS].waiting = true;
-	prev->by[BY_WAKES].waiting = !strchr("RXZx", payload->state);
+	prev->awaits_stat = true;
+	sleep_switch_out(&prev->sleep, record->time_ns, payload->state);
 	if (payload->state != 'R')
 		prev->by[BY_STATS].last_chain = prev->by[BY_WAKES].last_chain = 0;
 }
@@ -167,12 +170,11 @@ static size_t hop_count(const struct interner *chains, uint32_t chain)
 	return chain ? interned_size(chains, chain) / sizeof(struct hop) : 0;
 }
 
-static void add_wake(struct sleeps *sleeps, const struct perf_record *record, enum timing timing)
+/* Adds the line of the sleep that `record` ends. */
+static void end_sleep(struct sleeps *sleeps, struct sleeper *sleeper,
+		      const struct perf_record *record, enum timing timing)
 {
 	struct perf_task woken = record->payload.task;
-	struct sleeper *sleeper = find_sleeper(sleeps, woken.tid);
-	if (!sleeper || !sleeper->by[timing].waiting)
-		return;
 	struct chain chain;
 	chain.thread = thread_label(sleeps, woken.name, PERF_NO_ID, woken.tid);
 	chain.hops[0] = (struct hop){ .stack = sleeper->stack };
@@ -194,7 +196,6 @@ static void add_wake(struct sleeps *sleeps, const struct perf_record *record, en
 	}
 	uint32_t id =
 		intern(chains, &chain, sizeof(chain.thread) + (1 + more) * sizeof(struct hop));
-	sleeper->by[timing].waiting = false;
 	sleeper->by[timing].last_chain = id;
 	sleeper->by[timing].woken_ns = record->time_ns;
 
@@ -205,6 +206,29 @@ static void add_wake(struct sleeps *sleeps, const struct perf_record *record, en
 		*sum += record->time_ns - sleeper->switched_ns;
 }
 
+static void add_stat(struct sleeps *sleeps, const struct perf_record *record)
+{
+	struct sleeper *sleeper = find_sleeper(sleeps, record->payload.task.tid);
+	if (sleeper && sleeper->awaits_stat) {
+		sleeper->awaits_stat = false;
+		end_sleep(sleeps, sleeper, record, BY_STATS);
+	}
+}
+
+/* Any event shows that its own thread is running, and a wake may end the sleep of another. */
+static void add_other(struct sleeps *sleeps, const struct perf_record *record)
+{
+	struct sleeper *own =
+		sleeps->diagnosis.foreign_ids ? NULL : find_sleeper(sleeps, record->tid);
+	if (own)
+		sleep_seen_running(&own->sleep);
+	if (record->kind != PERF_WAKING && record->kind != PERF_WAKEUP)
+		return;
+	struct sleeper *woken = find_sleeper(sleeps, record->payload.task.tid);
+	if (woken && sleep_wake(&woken->sleep, record->time_ns, woken == own) == WAKE_ENDS_SLEEP)
+		end_sleep(sleeps, woken, record, BY_WAKES);
+}
+
 static void add_record(struct sleeps *sleeps, const struct perf_record *record)
 {
 	if (!diagnosis_add(&sleeps->diagnosis, record))
@@ -212,10 +236,9 @@ static void add_record(struct sleeps *sleeps, const struct perf_record *record)
 	if (record->kind == PERF_SWITCH)
 		add_switch(sleeps, record);
 	else if (record->kind == PERF_STAT_SLEEP)
-		add_wake(sleeps, record, BY_STATS);
-	else if ((record->kind == PERF_WAKING || record->kind == PERF_WAKEUP) &&
-		 !sleeps->diagnosis.usable[PERF_STAT_SLEEP])
-		add_wake(sleeps, record, BY_WAKES);
+		add_stat(sleeps, record);
+	else if (!sleeps->diagnosis.usable[PERF_STAT_SLEEP])
+		add_other(sleeps, record);
 }
 
 static void add_note(struct sleeps *sleeps, char *note)

@@ -1,4 +1,4 @@
-/* bcc's flags. */
+/* The flags of offcputime, offwaketime and wakeuptime, which are those of bcc's tools. */
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/program.h"
@@ -9,7 +9,7 @@ enum {
 	KEY_IGNORED
 };
 
-/* In the table, an option's group holds the verbs that take it. */
+/* In this table, an option's `group` is the set of verbs that take the option. */
 enum {
 	CPU = 1 << OFFCPUTIME,
 	OFFWAKE = 1 << OFFWAKETIME,

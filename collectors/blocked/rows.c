@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/intern.h"
+#include "base/json_writer.h"
 #include "base/names.h"
 #include "base/text.h"
 #include "trace/wake_stack.h"
@@ -37,14 +38,17 @@ static void show_party(struct printer *printer, const struct sums_party *from, s
 	stack_names_show(printer->names, from->stacks.kernel, &party->kernel);
 }
 
-/* What stands in the waker's place when no thread does. */
+/* What is printed in the waker's place when no thread ended the wait. */
 static const char *ending_label(const struct sums_row *row, const shown_stack *kernel)
 {
-	static const char *const labels[] = { [SUMS_PREEMPTED] = "[preempted]",
-					      [SUMS_WAKER_UNKNOWN] = "[waker unknown]",
-					      [SUMS_NOT_WOKEN] = "[never woken]" };
-	if (row->ending != SUMS_WOKEN_BY_INTERRUPT)
-		return labels[row->ending];
+	if (row->ending == SUMS_PREEMPTED)
+		return "[preempted]";
+	if (row->ending == SUMS_WAKER_UNKNOWN)
+		return chain_ends[CHAIN_END_WAKER_UNKNOWN].label;
+	if (row->ending == SUMS_NOT_WOKEN)
+		return chain_ends[CHAIN_END_NEVER_WOKEN].label;
+	/* The recorder has found it to be an interrupt, which is all that the idle task means here.
+	 */
 	AUTO_FREE const char **frames = xcalloc(kernel->count, sizeof(*frames));
 	for (size_t i = 0; i < kernel->count; i++)
 		frames[i] = kernel->items[i].name;
@@ -169,33 +173,32 @@ static void print_listed(struct printer *printer)
 	}
 }
 
-static void json_stack(struct buf *out, const char *field, const shown_stack *stack)
+static void write_stack(struct buf *out, const char *key, const shown_stack *stack)
 {
-	buf_printf(out, ",\"%s\":[", field);
-	for (size_t i = 0; i < stack->count; i++) {
-		buf_add_string(out, i ? "," : "");
-		text_add_json(out, frame_at(stack, i, ROOT_FIRST)->name);
-	}
-	buf_add_char(out, ']');
+	json_begin_array(out, key);
+	for (size_t i = 0; i < stack->count; i++)
+		json_string(out, NULL, frame_at(stack, i, ROOT_FIRST)->name);
+	json_end_array(out);
 }
 
-static void json_party(struct buf *out, const struct party *party)
+static void write_party(struct buf *out, const struct party *party)
 {
-	buf_add_string(out, "\"comm\":");
-	text_add_json(out, party->name);
-	buf_printf(out, ",\"pid\":%u,\"tid\":%u", party->pid, party->tid);
-	json_stack(out, "user_stack", &party->user);
-	json_stack(out, "kernel_stack", &party->kernel);
+	json_string(out, "comm", party->name);
+	json_uint(out, "pid", party->pid);
+	json_uint(out, "tid", party->tid);
+	write_stack(out, "user_stack", &party->user);
+	write_stack(out, "kernel_stack", &party->kernel);
 }
 
+/* Writes only the members, as the object around them also holds the time. */
 static void print_json(struct printer *printer)
 {
-	json_party(&printer->text, &printer->sleeper);
+	write_party(&printer->text, &printer->sleeper);
 	if (printer->style->verb == OFFCPUTIME)
 		return;
-	buf_add_string(&printer->text, ",\"waker\":{");
-	json_party(&printer->text, &printer->waker);
-	buf_add_char(&printer->text, '}');
+	json_begin_object(&printer->text, "waker");
+	write_party(&printer->text, &printer->waker);
+	json_end_object(&printer->text);
 }
 
 struct line {
@@ -220,6 +223,21 @@ static void printer_deinit(struct printer *printer)
 	buf_deinit(&printer->scratch);
 }
 
+static void add_line(struct buf *out, const struct row_style *style, const char *json_start,
+		     const char *text, uint64_t us)
+{
+	if (!style->json) {
+		buf_printf(out, style->folded ? "%s %" PRIu64 "\n" : "%s        %" PRIu64 "\n\n",
+			   text, us);
+		return;
+	}
+	buf_add_string(out, json_start);
+	json_raw(out, NULL, text);
+	json_uint(out, "us", us);
+	json_end_object(out);
+	buf_add_char(out, '\n');
+}
+
 void rows_print(const struct row_style *style, const struct sums *sums, struct stack_names *names,
 		const char *json_start, struct buf *out)
 {
@@ -236,14 +254,8 @@ void rows_print(const struct row_style *style, const struct sums *sums, struct s
 		*line = (struct line){ interned_string(&texts, id), line->ns + ns };
 	}
 	vec_sort(&lines, by_time);
-	vec_foreach (line, &lines) {
-		uint64_t us = line->ns / NS_PER_US;
-		if (us && style->json)
-			buf_printf(out, "%s,%s,\"us\":%" PRIu64 "}\n", json_start, line->text, us);
-		else if (us)
-			buf_printf(out,
-				   style->folded ? "%s %" PRIu64 "\n" : "%s        %" PRIu64 "\n\n",
-				   line->text, us);
-	}
+	vec_foreach (line, &lines)
+		if (line->ns >= NS_PER_US)
+			add_line(out, style, json_start, line->text, line->ns / NS_PER_US);
 	vec_deinit(&lines);
 }

@@ -19,8 +19,9 @@ struct row_style {
 };
 
 /*
- * Appends the rows by rising time. Those that would read the same are merged. In JSON each is a
- * line that begins with `json_start`.
+ * Appends the rows, with the one that has least time first. Rows that would read the same are
+ * merged. In JSON each row is one line, which begins with `json_start`: an object that has not been
+ * closed.
  */
 void rows_print(const struct row_style *style, const struct sums *sums, struct stack_names *names,
 		const char *json_start, struct buf *out);

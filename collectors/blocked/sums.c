@@ -1,27 +1,24 @@
 #include "collectors/blocked/sums.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/intern.h"
 #include "base/map.h"
-
-/* A waker can be quicker than the thread that it wakes is to fall asleep. */
-#define EARLY_WAKE_NS NS_PER_MS
+#include "trace/sleep_rules.h"
 
 struct thread {
 	struct sums_party self;
 	bool target;
-	bool waiting;        /* in a wait that may count */
-	uint64_t since_ns;   /* when it began */
-	uint64_t counted_ns; /* up to when it is in the rows */
-	uint64_t woken_ns;   /* of the last wake, or 0 */
-	struct sums_row row;
+	struct sleep_state sleep;
+	bool waiting;        /* it is in a wait that the rules may count */
+	uint64_t since_ns;   /* when that wait began */
+	uint64_t counted_ns; /* the time up to which that wait is in the rows already */
+	struct sums_row row; /* the row that it goes to, as far as that is known */
 };
 
 struct sums {
 	struct sums_rules rules;
-	struct map threads;
-	bool lossy; /* since the last cut: an open wait may have ended unseen */
+	struct map threads; /* only the living ones */
+	bool lossy; /* events were lost since the last cut, so an open wait may have ended unseen */
 	struct interner rows;
 	VEC(uint64_t) totals_ns; /* by row */
 };
@@ -44,12 +41,6 @@ void sums_destroy(struct sums *sums)
 	free(sums);
 }
 
-static struct thread *find_target(const struct sums *sums, uint32_t id)
-{
-	struct thread *thread = map_get_pointer(&sums->threads, id);
-	return thread && (thread->target || thread->waiting) ? thread : NULL;
-}
-
 static void count_until(struct sums *sums, struct thread *thread, uint64_t time_ns)
 {
 	uint64_t length_ns = time_ns - thread->since_ns;
@@ -66,11 +57,15 @@ static void count_until(struct sums *sums, struct thread *thread, uint64_t time_
 
 static void end_wait(struct sums *sums, struct thread *thread, uint64_t time_ns)
 {
-	if (thread->row.ending == SUMS_NOT_WOKEN)
-		thread->row.ending = SUMS_WAKER_UNKNOWN;
 	count_until(sums, thread, time_ns);
 	thread->waiting = false;
-	thread->woken_ns = 0;
+}
+
+/* Ends the thread's wait, if it has one whose switch-in was not seen. */
+static void abandon_wait(struct sums *sums, struct thread *thread)
+{
+	if (thread->waiting)
+		end_wait(sums, thread, sleep_known_until_ns(&thread->sleep));
 }
 
 static void on_thread(struct sums *sums, const struct capture_thread *record)
@@ -85,84 +80,105 @@ static void on_thread(struct sums *sums, const struct capture_thread *record)
 	thread->target = record->role == CAPTURE_TARGET;
 }
 
-static void begin_wait(struct sums *sums, struct thread *thread, const struct capture_switch *event,
+static void switch_out(struct sums *sums, struct thread *thread, const struct capture_switch *event,
 		       uint64_t time_ns)
 {
-	const struct sums_rules *rules = &sums->rules;
-	bool preempted = event->state == 'R';
-	thread->waiting = thread->target &&
-			  (!rules->states || strchr(rules->states, event->state)) &&
-			  !(preempted && rules->until_wake);
+	abandon_wait(sums, thread);
+	sleep_switch_out(&thread->sleep, time_ns, event->state);
+	const char *states = sums->rules.states;
+	thread->waiting = thread->target && (!states || strchr(states, event->state));
 	thread->since_ns = thread->counted_ns = time_ns;
 	thread->row.sleeper = thread->self;
 	thread->row.sleeper.stacks = event->stacks;
-	if (preempted || !thread->woken_ns || time_ns - thread->woken_ns > EARLY_WAKE_NS) {
+	/* After an early wake, the row has its waker already. */
+	if (!thread->sleep.woken_early) {
 		thread->row.waker = (struct sums_party){ 0 };
-		thread->row.ending = preempted ? SUMS_PREEMPTED : SUMS_NOT_WOKEN;
-	} else if (rules->until_wake) {
-		thread->row.ending = SUMS_PREEMPTED; /* no sleep, unless another wake follows */
+		thread->row.ending = thread->sleep.preempted ? SUMS_PREEMPTED : SUMS_NOT_WOKEN;
 	}
-	thread->woken_ns = preempted ? time_ns : 0;
+}
+
+/* Whether the rules count time that a thread spent in this state. */
+static bool state_counts(const struct sums *sums, enum span_state state)
+{
+	return state == SPAN_ASLEEP || (state == SPAN_RUNNABLE && !sums->rules.until_wake);
+}
+
+static void switch_in(struct sums *sums, struct thread *thread, uint64_t time_ns)
+{
+	enum span_state ended = sleep_switch_in(&thread->sleep);
+	if (ended == SPAN_ASLEEP)
+		thread->row.ending = SUMS_WAKER_UNKNOWN;
+	thread->waiting &= state_counts(sums, ended);
+	end_wait(sums, thread, time_ns);
 }
 
 static void on_switch(struct sums *sums, const struct capture_switch *event, uint64_t time_ns)
 {
-	struct thread *prev = find_target(sums, event->prev),
-		      *next = find_target(sums, event->next);
-	if (next && sums->rules.until_wake && next->row.ending == SUMS_PREEMPTED)
-		next->waiting = false;
-	if (next)
-		end_wait(sums, next, time_ns);
-	if (event->state == 'X') {
-		free(map_get_pointer(&sums->threads, event->prev));
+	struct thread *prev = map_get_pointer(&sums->threads, event->prev);
+	if (prev)
+		switch_out(sums, prev, event, time_ns);
+	if (prev && sleep_letter_is_dead(event->state)) {
+		free(prev);
 		map_remove(&sums->threads, event->prev);
-	} else if (prev) {
-		begin_wait(sums, prev, event, time_ns);
 	}
+	struct thread *next = map_get_pointer(&sums->threads, event->next);
+	if (next)
+		switch_in(sums, next, time_ns);
 }
 
 static void on_wake(struct sums *sums, const struct capture_wake *event, uint64_t time_ns)
 {
-	struct thread *thread = find_target(sums, event->wakee);
-	if (!thread || (thread->waiting && thread->woken_ns))
+	struct thread *waker = map_get_pointer(&sums->threads, event->waker);
+	if (waker && !(event->flags & CAPTURE_PAST)) {
+		abandon_wait(sums, waker);
+		sleep_seen_running(&waker->sleep);
+	}
+	struct thread *thread = map_get_pointer(&sums->threads, event->wakee);
+	if (!thread)
 		return;
-	const struct thread *waker = map_get_pointer(&sums->threads, event->waker);
+	enum sleep_wake_effect effect = sleep_wake(&thread->sleep, time_ns, thread == waker);
+	if (effect == WAKE_IGNORED)
+		return;
 	thread->row.waker = waker ? waker->self : (struct sums_party){ 0 };
 	thread->row.waker.stacks = event->stacks;
 	thread->row.ending = waker ? SUMS_WOKEN : SUMS_WOKEN_BY_INTERRUPT;
 	if (event->flags & CAPTURE_WAKER_UNKNOWN)
 		thread->row.ending = SUMS_WAKER_UNKNOWN;
-	if (thread->waiting && sums->rules.until_wake)
+	if (effect == WAKE_ENDS_SLEEP && sums->rules.until_wake)
 		end_wait(sums, thread, time_ns);
-	else
-		thread->woken_ns = time_ns;
+}
+
+static void on_lost(struct sums *sums, const struct capture_lost *lost)
+{
+	sums->lossy = true;
+	struct thread *thread = map_get_pointer(&sums->threads, lost->thread);
+	if (thread) {
+		abandon_wait(sums, thread);
+		thread->sleep = (struct sleep_state){ 0 };
+	}
 }
 
 void sums_add(struct sums *sums, const struct capture_record *record)
 {
-	if (record->type == CAPTURE_SWITCH) {
+	if (record->type == CAPTURE_SWITCH)
 		on_switch(sums, &record->sched_switch, record->time_ns);
-	} else if (record->type == CAPTURE_WAKE) {
+	else if (record->type == CAPTURE_WAKE)
 		on_wake(sums, &record->wake, record->time_ns);
-	} else if (record->type == CAPTURE_THREAD) {
+	else if (record->type == CAPTURE_THREAD)
 		on_thread(sums, &record->thread);
-	} else if (record->type == CAPTURE_LOST) {
-		struct thread *thread = find_target(sums, record->lost.thread);
-		sums->lossy = true;
-		if (thread)
-			*thread = (struct thread){ .self = thread->self, .target = thread->target };
-	}
+	else if (record->type == CAPTURE_LOST)
+		on_lost(sums, &record->lost);
 }
 
 void sums_cut(struct sums *sums, uint64_t time_ns, bool last)
 {
 	map_foreach (entry, &sums->threads) {
 		struct thread *thread = entry->pointer;
-		/* Only its end tells whether a wait stays under the limit, or who wakes it. */
+		/* Only the end of a wait tells whether it stays under the limit, or who wakes it.
+		 */
 		bool undecided = sums->lossy || sums->rules.max_ns != UINT64_MAX ||
-				 (sums->rules.by_waker && thread->row.ending == SUMS_NOT_WOKEN);
-		bool no_sleep = sums->rules.until_wake && thread->row.ending == SUMS_PREEMPTED;
-		if ((last || !undecided) && !no_sleep)
+				 (sums->rules.by_waker && thread->sleep.now == SPAN_ASLEEP);
+		if ((last || !undecided) && state_counts(sums, sleep_settled(&thread->sleep)))
 			count_until(sums, thread, time_ns);
 	}
 	sums->lossy = false;

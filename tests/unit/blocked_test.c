@@ -12,7 +12,8 @@ enum {
 
 /*
  * One letter a millisecond: S, D or R switches the sleeper out, i switches it in, w is a wake by
- * the waker, t one by an interrupt, ! a loss and . nothing. Returns each row's ending and length.
+ * the waker, t one by an interrupt, ! a loss, | a cut and . nothing. Returns each row's ending and
+ * length.
  */
 static const char *rows_of(struct sums_rules rules, const char *history, struct buf *text)
 {
@@ -36,7 +37,9 @@ static const char *rows_of(struct sums_rules rules, const char *history, struct 
 		if (*step == '!')
 			event = (struct capture_record){ CAPTURE_LOST, event.time_ns,
 							 .lost = { .thread = SLEEPER } };
-		if (*step != '.')
+		if (*step == '|')
+			sums_cut(sums, event.time_ns, false);
+		else if (*step != '.')
 			sums_add(sums, &event);
 	}
 	sums_cut(sums, event.time_ns, true);
@@ -68,11 +71,16 @@ TEST(each_rule_counts_the_waits_that_it_should)
 		{ wakers, "S..w.iStiR..iS.iS", "woken=5 irq=2 preempted=3 unknown=2 open=1" },
 		{ sleeps, "S..w.iStiR..iS.iS", "woken=3 irq=1 unknown=2 open=1" },
 		/* A wake just before the switch-out ends that sleep, unless another follows. */
-		{ wakers, "wS..i", "woken=3" },
-		{ wakers, "wS.ti", "irq=3" },
-		{ wakers, "w..S..i", "unknown=3" },
-		{ sleeps, "wS..i", "" },
-		{ sleeps, "wS.ti", "irq=2" },
+		{ wakers, "iwS..i", "woken=3" },
+		{ wakers, "iwS.ti", "irq=3" },
+		{ wakers, "iw..S..i", "unknown=3" },
+		{ sleeps, "iwS..i", "" },
+		{ sleeps, "iwS.ti", "irq=2" },
+		/* A sleep that a wake has ended counts, whatever is missing after the wake. */
+		{ wakers, "S.w.!.i", "woken=2" },
+		{ wakers, "S.w..S", "woken=2 open=1" },
+		/* A cut does not give a sleep to an early wake, as a real one may follow. */
+		{ wakers, "iwS.|ti", "irq=4" },
 	};
 	CLEANUP(buf_deinit) struct buf text = { 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
