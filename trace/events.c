@@ -44,8 +44,7 @@ struct events *events_create(enum events_origin origin, const char *input_name)
 
 	add_name(events, "", 0);
 	timelines_init(&events->timelines, trace);
-	vec_push(&trace->objects,
-		 (struct trace_object){ .kind = CAPTURE_OBJECT_OTHER, .name = "", .path = "" });
+	vec_push(&trace->objects, (struct trace_object){ .type = OBJECT_NONE, .path = "" });
 	uint32_t frame =
 		events_frame(events, (struct frame){ FRAME_NOT_STARTED, "", FRAME_MARKER });
 	events->timelines.not_started_stack = events_stack(events, &frame, 1);
@@ -132,36 +131,20 @@ uint32_t events_stack(struct events *events, const uint32_t *frames, size_t coun
 			  (struct stack){ events->frames.items, count - first });
 }
 
-uint32_t events_define_object(struct events *events, struct trace_object object)
+uint32_t events_object(struct events *events, struct trace_object object)
 {
 	struct trace *trace = events->trace;
 	uint32_t path = intern_string(&trace->texts, object.path ?: "");
 	object.path = interned_string(&trace->texts, path);
-	uint32_t name = intern_string(&trace->texts, object.name ?: "");
-	object.name = interned_string(&trace->texts, name);
 	/* The struct itself cannot be the key, as its padding may hold anything. */
-	const uint64_t key[] = {
-		object.type,
-		path,
-		name,
-		object.kind,
-		object.inode,
-		object.address,
-		object.socket.protocol,
-		object.socket.side,
-		object.socket.port,
-		object.socket.ipv6,
-		object.socket.peer_pid,
-	};
+	struct object_socket socket = object.socket;
+	const uint64_t key[] = { object.type,     path,        object.inode, object.address,
+				 socket.protocol, socket.side, socket.port,  socket.ipv6,
+				 socket.peer_pid };
 	uint32_t id = intern(&events->objects, key, sizeof(key));
 	if (id == trace->objects.count)
 		vec_push(&trace->objects, object);
 	return id;
-}
-
-uint32_t events_object(struct events *events, enum capture_object_kind kind, const char *name)
-{
-	return events_define_object(events, (struct trace_object){ .kind = kind, .name = name });
 }
 
 uint32_t events_add_thread(struct events *events, uint32_t tid)

@@ -48,8 +48,7 @@ uint32_t events_frame(struct events *events, struct frame frame);
 /* The frames go from the leaf to the root, and so the kernel's come first. */
 uint32_t events_stack(struct events *events, const uint32_t *frames, size_t count);
 /* The object's `path` is copied, and may be NULL for "". */
-uint32_t events_define_object(struct events *events, struct trace_object object);
-uint32_t events_object(struct events *events, enum capture_object_kind kind, const char *name);
+uint32_t events_object(struct events *events, struct trace_object object);
 
 /* Threads. The source sets their pid, parent and flags itself, through events_trace(). */
 

@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "capture/records.h"
-
 enum object_type {
 	OBJECT_NONE, /* the trace does not say what the thread slept on */
 	OBJECT_FILE,
@@ -41,8 +39,6 @@ struct object_socket {
 
 /* Members that do not apply to an object's type are 0, or "" for `path`. */
 struct trace_object {
-	enum capture_object_kind kind;
-	const char *name;
 	enum object_type type;
 	/*
 	 * A file: its path, which starts with "..." if it was too deep to record whole.

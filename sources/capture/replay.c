@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/program.h"
 #include "capture/reader.h"
-#include "sources/capture/objects.h"
+#include "sources/capture/object_names.h"
 
 enum {
 	RECORDS_PER_PROGRESS = 1 << 16,
@@ -261,8 +261,8 @@ static void take_record(struct replay *replay, const struct capture_record *reco
 		take_names(replay, &record->names);
 		break;
 	case CAPTURE_OBJECT:
-		*vec_slot(&replay->objects, record->object.id) = events_define_object(
-			replay->events, capture_object_parse(&record->object, &replay->path));
+		*vec_slot(&replay->objects, record->object.id) = events_object(
+			replay->events, object_names_parse(&record->object, &replay->path));
 		break;
 	case CAPTURE_THREAD:
 		take_thread(replay, record->time_ns, &record->thread);

@@ -37,7 +37,7 @@ void story_pass(struct story *story, unsigned ms)
 
 void story_on(struct story *story, struct trace_object object, uint32_t owner)
 {
-	story->object = events_define_object(story->events, object);
+	story->object = events_object(story->events, object);
 	story->owner = owner;
 }
 

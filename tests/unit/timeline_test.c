@@ -135,11 +135,12 @@ TEST(a_chain_through_very_many_threads_needs_no_deep_recursion)
 		     "link;wait;--;[irq] 1\nlink;wait;--;link;--;wait;--;[irq] 99999\n");
 }
 
-TEST(details_name_what_a_chain_ended_on_and_who_had_the_cpu)
+TEST(spans_name_what_a_thread_slept_on_and_who_had_its_cpu)
 {
 	struct events *events = events_create(EVENTS_CAPTURE, "story");
 	uint32_t a = named(events, 1, "a"), hog = named(events, 2, "hog");
-	uint32_t file = events_object(events, CAPTURE_OBJECT_FILE, "/wal");
+	uint32_t file =
+		events_object(events, (struct trace_object){ .type = OBJECT_FILE, .path = "/wal" });
 	events_set_role(events, hog, ROLE_NAMED);
 	events_switch(
 		events,
@@ -149,13 +150,13 @@ TEST(details_name_what_a_chain_ended_on_and_who_had_the_cpu)
 	events_switch(events, &(struct event_switch){
 				      .time_ns = 140, .prev = hog, .next = a, .state = 'R' });
 	struct trace *trace = events_finish(events);
-	struct chains *chains = chains_build(trace, &(struct chain_options){ .details = true });
-	EXPECT_NUMBER(chains->lines.count, 2);
-	vec_foreach (line, &chains->lines) {
-		const struct link *link = &chains->links.items[line->link];
-		EXPECT_NUMBER(link->object, line->ns == 10 ? file : 0);
-		EXPECT_TEXT(chains_name(chains, link->holder), line->ns == 30 ? "hog" : "");
-	}
-	chains_destroy(chains);
+	const struct span *sleep = thread_span_at(&trace->threads.items[a], 105);
+	const struct span *runnable = thread_span_at(&trace->threads.items[a], 120);
+	REQUIRE(sleep && runnable);
+	EXPECT_NUMBER(span_kind(trace, sleep)->end, CHAIN_END_INTERRUPT);
+	EXPECT_TEXT(trace->objects.items[span_kind(trace, sleep)->object].path, "/wal");
+	EXPECT_NUMBER(span_kind(trace, runnable)->end, CHAIN_END_RUNNABLE);
+	EXPECT_NUMBER(span_kind(trace, runnable)->object, 0);
+	EXPECT_NUMBER(runnable->other, hog);
 	trace_destroy(trace);
 }

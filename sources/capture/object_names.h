@@ -12,4 +12,4 @@
  * The result's `path` is kept in `storage`. A name that does not have the form of its kind gives
  * an OBJECT_OTHER with that name, so that it can still be shown.
  */
-struct trace_object capture_object_parse(const struct capture_object *stored, struct buf *storage);
+struct trace_object object_names_parse(const struct capture_object *stored, struct buf *storage);

@@ -1,4 +1,4 @@
-#include "sources/capture/objects.h"
+#include "sources/capture/object_names.h"
 
 #include "base/alloc.h"
 #include "base/slice.h"
@@ -109,7 +109,7 @@ static bool parse(const struct capture_object *stored, struct trace_object *obje
 	}
 }
 
-struct trace_object capture_object_parse(const struct capture_object *stored, struct buf *storage)
+struct trace_object object_names_parse(const struct capture_object *stored, struct buf *storage)
 {
 	struct trace_object object = { 0 };
 	struct slice path = slice_of("");
@@ -120,7 +120,5 @@ struct trace_object capture_object_parse(const struct capture_object *stored, st
 	storage->size = 0;
 	buf_add(storage, path.start, slice_size(path));
 	object.path = buf_string(storage);
-	object.kind = stored->kind;
-	object.name = stored->name;
 	return object;
 }

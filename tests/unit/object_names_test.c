@@ -1,6 +1,6 @@
 /* The names that the recorder gives to objects, and what each is understood to be. */
 #include "base/alloc.h"
-#include "sources/capture/objects.h"
+#include "sources/capture/object_names.h"
 #include "tests/unit/test.h"
 #include "trace/events.h"
 
@@ -8,7 +8,7 @@ static void expect_object(enum capture_object_kind kind, const char *name,
 			  struct trace_object expected)
 {
 	CLEANUP(buf_deinit) struct buf storage = { 0 };
-	struct trace_object object = capture_object_parse(
+	struct trace_object object = object_names_parse(
 		&(struct capture_object){ .kind = kind, .name = name }, &storage);
 	EXPECT_NUMBER(object.type, expected.type);
 	EXPECT_TEXT(object.path, expected.path ?: "");
@@ -94,8 +94,8 @@ TEST(equal_objects_have_one_id)
 	struct trace_object first = { .type = OBJECT_SOCKET, .path = "::1", .socket.port = 80 };
 	struct trace_object second = first;
 	second.socket.port++;
-	EXPECT_NUMBER(events_define_object(events, first), 1);
-	EXPECT_NUMBER(events_define_object(events, second), 2);
-	EXPECT_NUMBER(events_define_object(events, first), 1);
+	EXPECT_NUMBER(events_object(events, first), 1);
+	EXPECT_NUMBER(events_object(events, second), 2);
+	EXPECT_NUMBER(events_object(events, first), 1);
 	events_destroy(events);
 }
