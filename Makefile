@@ -18,17 +18,18 @@ say = $(if $(V),@mkdir -p $(@D),@mkdir -p $(@D) && printf '  %-5s %s\n' $(1) $@)
 libs = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(1))
 
 # What each folder may include, and the system libraries that it brings. FOLDERS is in link order.
-FOLDERS := collectors report explain cli collapse sources symbolize trace unwind elf capture base
+FOLDERS := collectors report explain cli collapse sources symbolize trace runtimes unwind elf capture base
 USES_capture := base
 USES_elf := base
 USES_trace := base
 USES_unwind := elf base
+USES_runtimes := unwind elf base
 USES_symbolize := trace elf capture base
 USES_sources := trace capture base
 USES_collapse := sources trace base
 USES_explain := collapse sources trace base
 USES_report := explain collapse sources trace base
-USES_collectors := symbolize trace unwind elf capture base
+USES_collectors := symbolize trace runtimes unwind elf capture base
 USES_cli := capture base
 LIBS_base = $(call libs,libzstd zlib) -lm
 LIBS_elf = $(call libs,libelf)

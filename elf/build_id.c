@@ -8,7 +8,6 @@
 
 enum {
 	MAX_SEGMENTS = 64,
-	MAX_NOTES_SIZE = 4096,
 };
 
 struct build_id build_id_from(const void *bytes, size_t size)
@@ -26,20 +25,29 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
 
-/* A note is two sizes and a type, then its owner's name and its contents, each padded. */
-static struct build_id find_in_notes(struct cursor notes, size_t alignment)
+static uint32_t take_word(struct cursor *cursor, bool big_endian)
 {
-	const uint8_t *start = notes.at;
+	uint32_t word = cursor_uint(cursor, sizeof(word));
+	return big_endian ? __builtin_bswap32(word) : word;
+}
+
+/* A note is two sizes and a type, then its owner's name and its contents, each padded. */
+struct build_id build_id_in_notes(const void *data, size_t size, uint64_t alignment,
+				  bool big_endian)
+{
+	struct cursor notes = cursor_over(data, size);
+	size_t padding_mask = alignment == 8 ? 7 : 3;
 	while (cursor_left(&notes)) {
-		size_t name_size = cursor_uint(&notes, 4), size = cursor_uint(&notes, 4);
-		uint64_t type = cursor_uint(&notes, 4);
+		uint32_t name_size = take_word(&notes, big_endian);
+		uint32_t id_size = take_word(&notes, big_endian);
+		uint32_t type = take_word(&notes, big_endian);
 		const void *name = cursor_bytes(&notes, name_size);
-		cursor_bytes(&notes, (size_t)(start - notes.at) & (alignment - 1));
-		const void *id = cursor_bytes(&notes, size);
+		cursor_bytes(&notes, (cursor_left(&notes) - size) & padding_mask);
+		const void *id = cursor_bytes(&notes, id_size);
 		if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
 		    !memcmp(name, ELF_NOTE_GNU, name_size))
-			return build_id_from(id, size);
-		cursor_bytes(&notes, (size_t)(start - notes.at) & (alignment - 1));
+			return build_id_from(id, id_size);
+		cursor_bytes(&notes, (cursor_left(&notes) - size) & padding_mask);
 	}
 	return (struct build_id){ 0 };
 }
@@ -59,11 +67,11 @@ struct build_id build_id_read(int fd)
 		return id;
 	for (const Elf64_Phdr *segment = segments; segment < segments + count && !id.size;
 	     segment++) {
-		uint8_t notes[MAX_NOTES_SIZE];
+		uint8_t notes[BUILD_ID_MAX_NOTES_SIZE];
 		size_t size = segment->p_filesz < sizeof(notes) ? segment->p_filesz : sizeof(notes);
 		if (segment->p_type == PT_NOTE &&
 		    regular_file_read(fd, notes, size, segment->p_offset))
-			id = find_in_notes(cursor_over(notes, size), segment->p_align == 8 ? 8 : 4);
+			id = build_id_in_notes(notes, size, segment->p_align, false);
 	}
 	return id;
 }

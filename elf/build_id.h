@@ -7,6 +7,7 @@
 
 enum {
 	BUILD_ID_MAX_SIZE = 32,
+	BUILD_ID_MAX_NOTES_SIZE = 4096, /* how much of a run of notes is searched */
 };
 
 struct build_id {
@@ -17,6 +18,10 @@ struct build_id {
 /* An id that does not fit counts as none. */
 struct build_id build_id_from(const void *bytes, size_t size);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
+
+/* Searches the contents of a note section or segment, which has that `alignment`. */
+struct build_id build_id_in_notes(const void *data, size_t size, uint64_t alignment,
+				  bool big_endian);
 
 /*
  * Reads the id of a 64-bit little-endian file from its note segments, and leaves `fd` open. This

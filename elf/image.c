@@ -1,18 +1,15 @@
 #include "elf/image.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <lzma.h>
+#include <string.h>
 
 #include "base/alloc.h"
-#include "base/buf.h"
 #include "base/regular_file.h"
 
 enum {
 	MAX_HEADERS = 1 << 16,
-	MAX_DEBUGDATA_SIZE = 256 << 20,
-	DEBUGDATA_STEP = 1 << 16,
+	MAX_DYNAMIC_SIZE = 1 << 14,
 };
 
 static void read_sections(struct elf_image *image)
@@ -35,8 +32,56 @@ static void read_sections(struct elf_image *image)
 	}
 }
 
+void elf_image_load(struct elf_image *image)
+{
+	if (image->elf || image->size < SELFMAG)
+		return;
+	elf_version(EV_CURRENT);
+	if (!image->memory)
+		image->elf = elf_begin(image->fd, ELF_C_READ, NULL);
+	else if (memcmp(image->memory, ELFMAG, SELFMAG) == 0)
+		image->elf = elf_memory(image->memory, image->size);
+	read_sections(image);
+}
+
+void elf_image_unload(struct elf_image *image)
+{
+	vec_deinit(&image->sections);
+	elf_end(image->elf);
+	image->elf = NULL;
+	image->loaded_size = 0;
+}
+
+static struct build_id build_id_at(const struct elf_image *image, uint64_t offset, uint64_t size,
+				   uint64_t alignment)
+{
+	uint8_t notes[BUILD_ID_MAX_NOTES_SIZE];
+	if (size > sizeof(notes))
+		size = sizeof(notes);
+	if (!elf_image_read(image, notes, size, offset))
+		return (struct build_id){ 0 };
+	return build_id_in_notes(notes, size, alignment,
+				 image->header.e_ident[EI_DATA] == ELFDATA2MSB);
+}
+
+/* Sections come first, because the segments of a separate debug file describe another file. */
+static struct build_id find_build_id(const struct elf_image *image)
+{
+	struct build_id id = { 0 };
+	vec_foreach (section, &image->sections)
+		if (section->header.sh_type == SHT_NOTE && !id.size)
+			id = build_id_at(image, section->header.sh_offset, section->header.sh_size,
+					 section->header.sh_addralign);
+	vec_foreach (segment, &image->segments)
+		if (segment->p_type == PT_NOTE && !id.size)
+			id = build_id_at(image, segment->p_offset, segment->p_filesz,
+					 segment->p_align);
+	return id;
+}
+
 static struct elf_image *read_headers(struct elf_image *image)
 {
+	elf_image_load(image);
 	if (!gelf_getehdr(image->elf, &image->header)) {
 		elf_image_destroy(image);
 		errno = ENOEXEC;
@@ -45,37 +90,38 @@ static struct elf_image *read_headers(struct elf_image *image)
 	GElf_Phdr segment;
 	for (int i = 0; i < MAX_HEADERS && gelf_getphdr(image->elf, i, &segment); i++)
 		vec_push(&image->segments, segment);
-	read_sections(image);
-	const void *id;
-	ssize_t id_size = dwelf_elf_gnu_build_id(image->elf, &id);
-	if (id_size > 0)
-		image->build_id = build_id_from(id, id_size);
+	image->build_id = find_build_id(image);
 	return image;
 }
 
-struct elf_image *elf_image_from_fd(int fd)
+static struct elf_image *from_fd(int fd, bool borrows_fd)
 {
 	if (fd < 0)
 		return NULL;
-	struct elf_image *image = xcalloc(1, sizeof(*image));
-	image->fd = fd;
-	elf_version(EV_CURRENT);
+	struct elf_image *image = xmalloc(sizeof(*image));
+	*image = (struct elf_image){ .fd = fd, .borrows_fd = borrows_fd };
 	struct stat status;
 	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
 		image->size = status.st_size;
 		image->mtime_ns = regular_file_mtime_ns(&status);
-		image->elf = elf_begin(fd, ELF_C_READ, NULL);
 	}
 	return read_headers(image);
 }
 
+struct elf_image *elf_image_from_fd(int fd)
+{
+	return from_fd(fd, false);
+}
+
+struct elf_image *elf_image_borrow_fd(int fd)
+{
+	return from_fd(fd, true);
+}
+
 struct elf_image *elf_image_from_memory(void *memory, size_t size)
 {
-	struct elf_image *image = xcalloc(1, sizeof(*image));
+	struct elf_image *image = xmalloc(sizeof(*image));
 	*image = (struct elf_image){ .fd = -1, .memory = memory, .size = size };
-	elf_version(EV_CURRENT);
-	if (size >= SELFMAG && memcmp(memory, ELFMAG, SELFMAG) == 0)
-		image->elf = elf_memory(memory, size);
 	return read_headers(image);
 }
 
@@ -91,22 +137,27 @@ void elf_image_destroy(struct elf_image *image)
 {
 	if (!image)
 		return;
-	elf_end(image->elf);
-	close_fd(&image->fd);
+	elf_image_unload(image);
+	if (!image->borrows_fd)
+		close_fd(&image->fd);
 	vec_deinit(&image->segments);
-	vec_deinit(&image->sections);
 	free(image->memory);
 	free(image->path);
 	free(image);
 }
 
-const struct elf_section *elf_image_section(const struct elf_image *image, const char *name)
+static struct elf_section *find_section(const struct elf_image *image, const char *name)
 {
 	vec_foreach (section, &image->sections)
 		if (section->header.sh_type != SHT_NOBITS && section->header.sh_size &&
 		    strcmp(section->name, name) == 0)
 			return section;
 	return NULL;
+}
+
+const struct elf_section *elf_image_section(const struct elf_image *image, const char *name)
+{
+	return find_section(image, name);
 }
 
 const struct elf_section *elf_image_section_of_type(const struct elf_image *image, uint32_t type)
@@ -123,6 +174,63 @@ const Elf_Data *elf_section_bytes(const struct elf_section *section)
 	return data && data->d_buf && data->d_size ? data : NULL;
 }
 
+/* libelf inflates in place, so its own header, not our copy, says whether that is still to do. */
+static bool inflate_section(Elf_Scn *handle)
+{
+	GElf_Shdr header;
+	GElf_Chdr compression;
+	return gelf_getshdr(handle, &header) &&
+	       (!(header.sh_flags & SHF_COMPRESSED) ||
+		(gelf_getchdr(handle, &compression) &&
+		 compression.ch_size <= ELF_MAX_CONTENTS_SIZE && elf_compress(handle, 0, 0) >= 0));
+}
+
+struct cursor elf_image_contents(struct elf_image *image, const char *name)
+{
+	struct elf_section *section = find_section(image, name);
+	const Elf_Data *data = NULL;
+	if (section && section->header.sh_size <= ELF_MAX_CONTENTS_SIZE &&
+	    inflate_section(section->handle))
+		data = elf_section_bytes(section);
+	if (!data)
+		return cursor_over(NULL, 0);
+	if (!section->counted)
+		image->loaded_size += data->d_size;
+	section->counted = true;
+	return cursor_over(data->d_buf, data->d_size);
+}
+
+const GElf_Phdr *elf_image_segment(const struct elf_image *image, uint32_t type)
+{
+	vec_foreach (segment, &image->segments)
+		if (segment->p_type == type)
+			return segment;
+	return NULL;
+}
+
+const GElf_Phdr *elf_image_segment_at(const struct elf_image *image, uint64_t address)
+{
+	vec_foreach (segment, &image->segments)
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+			return segment;
+	return NULL;
+}
+
+uint64_t elf_image_dynamic_value(const struct elf_image *image, int64_t tag)
+{
+	const GElf_Phdr *segment = elf_image_segment(image, PT_DYNAMIC);
+	uint64_t offset;
+	if (!segment || !elf_image_offset_of(image, segment->p_vaddr, &offset))
+		return 0;
+	size_t size = segment->p_filesz < MAX_DYNAMIC_SIZE ? segment->p_filesz : MAX_DYNAMIC_SIZE;
+	Elf_Data *entries = elf_getdata_rawchunk(image->elf, (int64_t)offset, size, ELF_T_DYN);
+	GElf_Dyn entry;
+	for (int i = 0; gelf_getdyn(entries, i, &entry) && entry.d_tag != DT_NULL; i++)
+		if (entry.d_tag == tag)
+			return entry.d_un.d_val;
+	return 0;
+}
+
 bool elf_image_read(const struct elf_image *image, void *data, size_t size, uint64_t offset)
 {
 	if (offset > image->size || size > image->size - offset)
@@ -133,28 +241,61 @@ bool elf_image_read(const struct elf_image *image, void *data, size_t size, uint
 	return true;
 }
 
+size_t elf_image_read_at(const struct elf_image *image, uint64_t address, void *data, size_t size)
+{
+	const GElf_Phdr *segment = elf_image_segment_at(image, address);
+	if (!segment)
+		return 0;
+	uint64_t skipped = address - segment->p_vaddr, offset = segment->p_offset + skipped;
+	if (size > segment->p_filesz - skipped)
+		size = segment->p_filesz - skipped;
+	if (offset < image->size && size > image->size - offset)
+		size = image->size - offset;
+	return elf_image_read(image, data, size, offset) ? size : 0;
+}
+
 bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64_t *offset)
 {
+	const GElf_Phdr *segment = elf_image_segment_at(image, address);
+	if (segment)
+		*offset = address - segment->p_vaddr + segment->p_offset;
+	return segment;
+}
+
+/*
+ * Segments may share bytes of the file, and then the executable one is meant. A mapping starts on a
+ * page boundary, which with lld lies before its segment and inside the previous one, so an offset
+ * also fits an executable segment whose own offset rounds down to it with `page_mask`.
+ */
+static bool find_address(const struct elf_image *image, uint64_t offset, uint64_t page_mask,
+			 uint64_t *address)
+{
+	const GElf_Phdr *best = NULL;
+	int best_rank = 0;
 	vec_foreach (segment, &image->segments) {
-		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz) {
-			*offset = address - segment->p_vaddr + segment->p_offset;
-			return true;
+		if (segment->p_type != PT_LOAD)
+			continue;
+		bool holds = offset - segment->p_offset < segment->p_filesz;
+		bool leads = page_mask && offset == (segment->p_offset & ~page_mask);
+		int rank = segment->p_flags & PF_X ? (holds ? 3 : 2 * leads) : holds;
+		if (rank > best_rank) {
+			best = segment;
+			best_rank = rank;
 		}
 	}
-	return false;
+	if (best)
+		*address = offset - best->p_offset + best->p_vaddr;
+	return best;
 }
 
 bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *address)
 {
-	/* Segments may share bytes of the file: the executable one is meant. */
-	const GElf_Phdr *best = NULL;
-	vec_foreach (segment, &image->segments)
-		if (segment->p_type == PT_LOAD && offset - segment->p_offset < segment->p_filesz &&
-		    (!best || !(best->p_flags & PF_X)))
-			best = segment;
-	if (best)
-		*address = offset - best->p_offset + best->p_vaddr;
-	return best;
+	return find_address(image, offset, 0, address);
+}
+
+bool elf_image_address_of_mapping(const struct elf_image *image, uint64_t offset, uint64_t *address)
+{
+	return find_address(image, offset, (uint64_t)getpagesize() - 1, address);
 }
 
 bool elf_image_has_dwarf(const struct elf_image *image)
@@ -162,25 +303,8 @@ bool elf_image_has_dwarf(const struct elf_image *image)
 	return elf_image_section(image, ".debug_info") || elf_image_section(image, ".zdebug_info");
 }
 
-struct elf_image *elf_image_debugdata(const struct elf_image *image)
+bool elf_image_mentions_symbol(struct elf_image *image, const char *text)
 {
-	const Elf_Data *packed = elf_section_bytes(elf_image_section(image, ".gnu_debugdata"));
-	lzma_stream stream = LZMA_STREAM_INIT;
-	if (!packed || lzma_stream_decoder(&stream, MAX_DEBUGDATA_SIZE, 0) != LZMA_OK)
-		return NULL;
-	stream.next_in = packed->d_buf;
-	stream.avail_in = packed->d_size;
-	struct buf plain = { 0 };
-	lzma_ret status = LZMA_OK;
-	while (status == LZMA_OK && plain.size < MAX_DEBUGDATA_SIZE) {
-		stream.next_out = (uint8_t *)buf_reserve(&plain, DEBUGDATA_STEP);
-		stream.avail_out = DEBUGDATA_STEP;
-		status = lzma_code(&stream, LZMA_FINISH);
-		plain.size = stream.total_out;
-	}
-	lzma_end(&stream);
-	if (status == LZMA_STREAM_END)
-		return elf_image_from_memory(plain.data, plain.size);
-	buf_deinit(&plain);
-	return NULL;
+	struct cursor names = elf_image_contents(image, ".dynstr");
+	return names.at && memmem(names.at, cursor_left(&names), text, strlen(text));
 }

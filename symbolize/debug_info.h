@@ -2,7 +2,7 @@
 #pragma once
 
 #include "elf/image.h"
-#include "symbolize/elf_file.h"
+#include "symbolize/symbol.h"
 
 struct debug_info;
 

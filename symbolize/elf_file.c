@@ -2,19 +2,22 @@
 
 #include "base/alloc.h"
 #include "symbolize/debug_info.h"
+#include "symbolize/debugdata.h"
+#include "symbolize/elf_symbols.h"
 #include "symbolize/plt.h"
 #include "symbolize/symbol_table.h"
 
 struct elf_file {
 	struct elf_image *program;
 	struct elf_image *debug, *shared, *debugdata; /* each may be NULL */
+	struct go_table *go;                          /* NULL unless its names are needed */
 	bool symbols_read;
 	struct symbol_table symbols;
 	struct debug_info *dwarf;
 	struct interner stub_names;
 };
 
-struct elf_file *elf_file_from_image(struct elf_image *image)
+static struct elf_file *from_image(struct elf_image *image)
 {
 	if (!image)
 		return NULL;
@@ -25,17 +28,29 @@ struct elf_file *elf_file_from_image(struct elf_image *image)
 
 struct elf_file *elf_file_from_fd(int fd)
 {
-	return elf_file_from_image(elf_image_from_fd(fd));
+	return from_image(elf_image_from_fd(fd));
 }
 
 struct elf_file *elf_file_from_memory(const void *image, size_t size)
 {
-	return elf_file_from_image(elf_image_from_memory(xmemdup(image, size), size));
+	return from_image(elf_image_from_memory(xmemdup(image, size), size));
 }
 
 struct elf_file *elf_file_open(const char *path)
 {
-	return elf_file_from_image(elf_image_open(path));
+	return from_image(elf_image_open(path));
+}
+
+struct elf_file *elf_file_open_recorded(const struct capture_file *recorded,
+					const struct search_paths *search,
+					enum file_trouble *trouble)
+{
+	struct elf_file *file = from_image(file_search_recorded(recorded, search, trouble));
+	if (!file)
+		return NULL;
+	elf_file_add_debug(file, recorded->path, search);
+	*trouble = elf_file_is_stripped(file) ? FILE_STRIPPED : FILE_COMPLETE;
+	return file;
 }
 
 void elf_file_destroy(struct elf_file *file)
@@ -45,6 +60,7 @@ void elf_file_destroy(struct elf_file *file)
 	debug_info_destroy(file->dwarf);
 	symbol_table_deinit(&file->symbols);
 	interner_deinit(&file->stub_names);
+	go_table_destroy(file->go);
 	elf_image_destroy(file->debugdata);
 	elf_image_destroy(file->shared);
 	elf_image_destroy(file->debug);
@@ -57,10 +73,28 @@ const struct elf_image *elf_file_image(const struct elf_file *file)
 	return file->program;
 }
 
-void elf_file_set_debug(struct elf_file *file, struct elf_image *debug, struct elf_image *shared)
+void elf_file_add_debug(struct elf_file *file, const char *path, const struct search_paths *search)
 {
-	file->debug = debug;
-	file->shared = shared;
+	static const struct search_paths usual = { 0 };
+	search = search ?: &usual;
+	if (!elf_image_has_dwarf(file->program))
+		file->debug = file_search_debug(file->program, path, search);
+	file->shared = file_search_shared(file->debug ?: file->program, path, search);
+}
+
+/*
+ * A .symtab need not list the Go functions: `strip -x` removes them, and Go code that was built
+ * without symbols may be linked into a C program that has them. The mark for the start of Go's code
+ * goes whenever they do.
+ */
+static bool lists_go_functions(const struct elf_file *file)
+{
+	if (!elf_image_section_of_type(file->debug ?: file->program, SHT_SYMTAB))
+		return false;
+	vec_foreach (symbol, &file->symbols.symbols)
+		if (strcmp(symbol->name, "runtime.text") == 0)
+			return true;
+	return false;
 }
 
 static struct symbol_table *symbols_of(struct elf_file *file)
@@ -69,15 +103,17 @@ static struct symbol_table *symbols_of(struct elf_file *file)
 	if (file->symbols_read)
 		return table;
 	file->symbols_read = true;
-	symbol_table_add_image(table, file->program);
+	elf_symbols_add(table, file->program);
 	if (file->debug)
-		symbol_table_add_image(table, file->debug);
+		elf_symbols_add(table, file->debug);
 	if (!table->has_locals)
-		file->debugdata = elf_image_debugdata(file->program);
+		file->debugdata = debugdata_open(file->program);
 	if (file->debugdata)
-		symbol_table_add_image(table, file->debugdata);
-	if (!elf_image_section_of_type(file->debug ?: file->program, SHT_SYMTAB))
-		symbol_table_add_go(table, file->program);
+		elf_symbols_add(table, file->debugdata);
+	if (elf_file_is_go(file) && !lists_go_functions(file))
+		file->go = go_table_create(file->program);
+	if (file->go)
+		elf_symbols_add_go(table, file->go);
 	symbol_table_sort(table);
 	return table;
 }
@@ -168,7 +204,5 @@ bool elf_file_is_stripped(struct elf_file *file)
 
 bool elf_file_is_go(const struct elf_file *file)
 {
-	return elf_image_section(file->program, ".go.buildinfo") ||
-	       elf_image_section(file->program, ".note.go.buildid") ||
-	       elf_image_section(file->program, ".gopclntab");
+	return go_is_in_image(file->program);
 }

@@ -7,40 +7,10 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "capture/records.h"
+#include "symbolize/file_search.h"
+#include "symbolize/symbol.h"
 
 struct elf_file;
-struct elf_image;
-
-/* Where else to look for files. All zeroes means this machine's usual places. */
-struct search_paths {
-	const char *sysroot;
-	const char *const *debug_dirs;
-	size_t debug_dir_count;
-};
-
-struct elf_symbol {
-	const char *name; /* as in the file: see symbolize/demangle.h */
-	uint64_t address, size;
-	bool indirect; /* an ifunc: this is the resolver that picks the real function */
-};
-
-/* A function that is active at some address, and the line that it has reached. */
-struct elf_scope {
-	const char *function; /* mangled */
-	const char *source;   /* a path; NULL if unknown */
-	uint32_t line;
-};
-
-struct elf_place {
-	uint64_t offset; /* of the address in the outermost function */
-	size_t count;
-	struct elf_scope scopes[CAPTURE_MAX_INLINE_DEPTH]; /* the innermost inlined one first */
-};
 
 enum elf_detail {
 	ELF_INLINED = 1,
@@ -53,6 +23,14 @@ struct elf_file *elf_file_from_fd(int fd);
 struct elf_file *elf_file_from_memory(const void *image, size_t size);
 /* Opens only a regular file. */
 struct elf_file *elf_file_open(const char *path);
+/*
+ * Finds the file that a capture means and adds its debug file, or returns NULL. For
+ * CAPTURE_FILE_ELF and the vdso, the debug file alone may stand in for it. Sets *trouble in either
+ * case.
+ */
+struct elf_file *elf_file_open_recorded(const struct capture_file *recorded,
+					const struct search_paths *search,
+					enum file_trouble *trouble);
 void elf_file_destroy(struct elf_file *file);
 
 /*
@@ -86,7 +64,5 @@ bool elf_file_is_stripped(struct elf_file *file);
 /* Whether Go's toolchain built it. */
 bool elf_file_is_go(const struct elf_file *file);
 
-/* For symbolize/locate.c. Images are taken over, and may be NULL. */
-struct elf_file *elf_file_from_image(struct elf_image *image);
+/* The file itself, for its bytes, sections and segments. */
 const struct elf_image *elf_file_image(const struct elf_file *file);
-void elf_file_set_debug(struct elf_file *file, struct elf_image *debug, struct elf_image *shared);

@@ -1,5 +1,4 @@
-/* Reads ELF symbol tables into a symbol_table. */
-#include "symbolize/symbol_table.h"
+#include "symbolize/elf_symbols.h"
 
 enum {
 	VERSION_HIDDEN = 0x8000,
@@ -103,7 +102,7 @@ static bool word_at(const struct elf_image *image, uint64_t address, uint32_t *w
 	       elf_image_read(image, word, sizeof(*word), offset);
 }
 
-/* The last symbol ends the chain that starts highest. */
+/* A GNU hash table states no count, but the last symbol ends the chain that starts highest. */
 static uint32_t count_by_gnu_hash(const struct elf_image *image, uint64_t address)
 {
 	uint32_t bucket_count, first, bloom_count, last = 0, hash;
@@ -125,41 +124,39 @@ static uint32_t count_by_gnu_hash(const struct elf_image *image, uint64_t addres
 	return 0;
 }
 
-static uint64_t dynamic_value(Elf_Data *dynamic, int64_t tag)
-{
-	GElf_Dyn entry;
-	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++)
-		if (entry.d_tag == tag)
-			return entry.d_un.d_val;
-	return 0;
-}
-
-/* For a file without section headers: what the dynamic loader would use. */
+/* A file without section headers still has the symbols that the dynamic loader uses. */
 static struct source from_segment(const struct elf_image *image)
 {
-	Elf_Data *dynamic = NULL;
-	vec_foreach (segment, &image->segments)
-		if (segment->p_type == PT_DYNAMIC && !dynamic)
-			dynamic = data_at(image, segment->p_vaddr, segment->p_filesz, ELF_T_DYN);
-	uint64_t hash = dynamic_value(dynamic, DT_HASH);
-	uint64_t gnu_hash = dynamic_value(dynamic, DT_GNU_HASH);
+	uint64_t hash = elf_image_dynamic_value(image, DT_HASH);
+	uint64_t gnu_hash = elf_image_dynamic_value(image, DT_GNU_HASH);
 	uint32_t count = 0;
 	if (!(hash && word_at(image, hash + 4, &count)) && gnu_hash)
 		count = count_by_gnu_hash(image, gnu_hash);
 	return (struct source){
-		.symbols = data_at(image, dynamic_value(dynamic, DT_SYMTAB),
+		.symbols = data_at(image, elf_image_dynamic_value(image, DT_SYMTAB),
 				   gelf_fsize(image->elf, ELF_T_SYM, count, EV_CURRENT), ELF_T_SYM),
-		.versions = data_at(image, dynamic_value(dynamic, DT_VERSYM), 2 * (uint64_t)count,
-				    ELF_T_HALF),
-		.strings = data_at(image, dynamic_value(dynamic, DT_STRTAB),
-				   dynamic_value(dynamic, DT_STRSZ), ELF_T_BYTE),
+		.versions = data_at(image, elf_image_dynamic_value(image, DT_VERSYM),
+				    2 * (uint64_t)count, ELF_T_HALF),
+		.strings = data_at(image, elf_image_dynamic_value(image, DT_STRTAB),
+				   elf_image_dynamic_value(image, DT_STRSZ), ELF_T_BYTE),
 	};
 }
 
-void symbol_table_add_image(struct symbol_table *table, const struct elf_image *image)
+void elf_symbols_add(struct symbol_table *table, const struct elf_image *image)
 {
 	add_source(table, image, from_section(image, SHT_SYMTAB));
 	add_source(table, image,
-		   image->sections.count > 1 ? from_section(image, SHT_DYNSYM)
-					     : from_segment(image));
+		   elf_image_has_sections(image) ? from_section(image, SHT_DYNSYM)
+						 : from_segment(image));
+}
+
+void elf_symbols_add_go(struct symbol_table *table, const struct go_table *go)
+{
+	struct go_function function;
+	for (size_t i = 0; i < go->function_count; i++)
+		if (go_table_function(go, i, &function) && function.name[0])
+			vec_push(&table->symbols,
+				 (struct table_symbol){ function.start, function.name,
+							function.end - function.start,
+							SYMBOL_LOCAL });
 }

@@ -39,19 +39,20 @@ void symbol_table_sort(struct symbol_table *table)
 	if (!table->symbols.count)
 		return;
 	sort_by_address(table);
-	vec_reserve(&table->reach, table->symbols.count);
-	uint64_t reach = 0;
+	vec_reserve(&table->highest_ends, table->symbols.count);
+	uint64_t highest_end = 0;
 	vec_foreach (symbol, &table->symbols) {
-		if (!(symbol->flags & SYMBOL_UNSIZED) && symbol->address + symbol->size > reach)
-			reach = symbol->address + symbol->size;
-		vec_push(&table->reach, reach);
+		if (!(symbol->flags & SYMBOL_UNSIZED) &&
+		    symbol->address + symbol->size > highest_end)
+			highest_end = symbol->address + symbol->size;
+		vec_push(&table->highest_ends, highest_end);
 	}
 }
 
 void symbol_table_deinit(struct symbol_table *table)
 {
 	vec_deinit(&table->symbols);
-	vec_deinit(&table->reach);
+	vec_deinit(&table->highest_ends);
 	interner_deinit(&table->plain_names);
 }
 
@@ -124,7 +125,7 @@ static struct elf_symbol describe(struct symbol_table *table, const struct table
 static const struct table_symbol *find_sized(struct symbol_table *table, size_t end,
 					     uint64_t address)
 {
-	while (end && table->reach.items[end - 1] > address) {
+	while (end && table->highest_ends.items[end - 1] > address) {
 		size_t first = rank_aliases(table, end);
 		for (size_t i = first; i < end; i++) {
 			const struct table_symbol *symbol = &table->symbols.items[i];

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "elf/image.h"
-#include "symbolize/elf_file.h"
+#include "symbolize/symbol.h"
 
 enum symbol_flag {
 	SYMBOL_LOCAL = 1,
@@ -23,15 +22,12 @@ struct table_symbol {
 /* All zeroes is an empty one. Add everything, then sort once. */
 struct symbol_table {
 	VEC(struct table_symbol) symbols;
-	VEC(uint64_t) reach; /* by index: the highest stated end up to there */
-	struct interner plain_names;
-	bool has_locals; /* so every function is likely to be listed */
+	/* For each index, the highest end of any sized symbol up to there. It bounds a search back.
+	 */
+	VEC(uint64_t) highest_ends;
+	struct interner plain_names; /* names that have had their "@VERSION" cut off */
+	bool has_locals; /* it has local symbols, so it is likely to list every function */
 };
-
-/* Adds .symtab and the dynamic symbols. */
-void symbol_table_add_image(struct symbol_table *table, const struct elf_image *image);
-/* Adds the functions of a Go program's .gopclntab. */
-void symbol_table_add_go(struct symbol_table *table, const struct elf_image *image);
 
 void symbol_table_sort(struct symbol_table *table);
 void symbol_table_deinit(struct symbol_table *table);
@@ -39,4 +35,5 @@ void symbol_table_deinit(struct symbol_table *table);
 /* `function` is the start of the function according to CFI, or 0. */
 bool symbol_table_find(struct symbol_table *table, uint64_t address, uint64_t function,
 		       struct elf_symbol *symbol);
+/* Lists the symbols by address, without labels or repeats. Start with *position at 0. */
 bool symbol_table_next(struct symbol_table *table, size_t *position, struct elf_symbol *symbol);

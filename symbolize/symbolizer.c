@@ -174,7 +174,7 @@ static void open_file(struct symbolizer *symbolizer, struct file *file)
 		file->late_map =
 			late_map_read(&file->recorded, &symbolizer->recording, search->sysroot);
 	else
-		file->elf = locate_file(&file->recorded, search, &file->trouble);
+		file->elf = elf_file_open_recorded(&file->recorded, search, &file->trouble);
 	file->tried = true;
 	symbolizer->open_count += file->elf || file->late_map;
 }

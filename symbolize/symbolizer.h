@@ -6,7 +6,7 @@
 #pragma once
 
 #include "capture/records.h"
-#include "symbolize/locate.h"
+#include "symbolize/elf_file.h"
 
 struct symbolizer;
 

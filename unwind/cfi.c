@@ -4,29 +4,27 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "unwind/machine.h"
-#include "unwind/module.h"
 
 enum {
 	MAX_EXPRESSION_OPS = 64,
 	LIBDW_MEMORY_PER_RULE = 128,
 };
 
-static void open_eh_frame(struct unwind_module *module, struct cfi_section *section)
+static void open_eh_frame(struct cfi *cfi, struct elf_image *image)
 {
-	Elf *elf = module_elf(module);
-	section->frames = elf ? dwarf_getcfi_elf(elf) : NULL;
+	struct cfi_section *section = &cfi->eh;
+	section->frames = image->elf ? dwarf_getcfi_elf(image->elf) : NULL;
 	if (!section->frames)
 		return;
-	GElf_Shdr header;
-	if (fde_index_from_header(&section->index, module)) {
-		if (module_has_section(module, ".eh_frame", &header))
-			module->loaded_size += header.sh_size;
-		return;
-	}
-	uint64_t address = 0;
-	struct cursor bytes = module_section(module, ".eh_frame", &address);
-	fde_index_from_eh_frame(&section->index, module, bytes, address);
+	const struct elf_section *stored = elf_image_section(image, ".eh_frame");
+	if (fde_index_from_header(&section->index, image))
+		/* libdw has read the section and the search table, whose rows have two numbers. */
+		cfi->copied_size += (stored ? stored->header.sh_size : 0) +
+				    section->index.starts.count * 2 * sizeof(int32_t);
+	else if (stored)
+		fde_index_from_eh_frame(&section->index, image,
+					elf_image_contents(image, ".eh_frame"),
+					stored->header.sh_addr);
 }
 
 struct debug_image {
@@ -59,21 +57,27 @@ static struct debug_image *make_debug_image(const Elf64_Ehdr *original, struct c
 	return image;
 }
 
-static void open_debug_frame(struct unwind_module *module, struct cfi_section *section)
+static void open_debug_frame(struct cfi *cfi, struct elf_image *image)
 {
-	struct cfi *cfi = &module->cfi;
-	struct cursor bytes = module_section(module, ".debug_frame", NULL);
+	struct cfi_section *section = &cfi->debug;
+	struct cursor bytes = elf_image_contents(image, ".debug_frame");
 	size_t size = cursor_left(&bytes);
 	if (!size)
 		return;
-	struct debug_image *image = make_debug_image(&module->header, bytes);
-	module->loaded_size += size;
-	fde_index_from_debug_frame(&section->index, module, image->frames, size);
-	cfi->debug_image = image;
-	cfi->debug_elf = elf_memory((char *)image, sizeof(*image) + size);
+	struct debug_image *copy = make_debug_image(&image->header, bytes);
+	cfi->copied_size += size;
+	fde_index_from_debug_frame(&section->index, image, copy->frames, size);
+	cfi->debug_image = copy;
+	cfi->debug_elf = elf_memory((char *)copy, sizeof(*copy) + size);
 	if (cfi->debug_elf)
 		cfi->debug_dwarf = dwarf_begin_elf(cfi->debug_elf, DWARF_C_READ, NULL);
 	section->frames = dwarf_getcfi(cfi->debug_dwarf);
+}
+
+size_t cfi_memory(const struct cfi *cfi)
+{
+	return cfi->copied_size +
+	       (cfi->eh.index.starts.count + cfi->debug.index.starts.count) * sizeof(int32_t);
 }
 
 void cfi_deinit(struct cfi *cfi)
@@ -196,25 +200,26 @@ static enum rule_kind translate(struct rule_table *table, Dwarf_Frame *frame, st
 	return RULE_STEP;
 }
 
-static bool section_rule(struct unwind_module *module, struct cfi_section *section,
-			 void (*open)(struct unwind_module *, struct cfi_section *),
-			 uint64_t address, struct rule *rule)
+static bool section_rule(struct cfi *cfi, struct cfi_section *section,
+			 void (*open)(struct cfi *, struct elf_image *),
+			 const struct rule_query *query, struct rule *rule)
 {
 	if (!section->opened)
-		open(module, section);
+		open(cfi, query->image);
 	section->opened = true;
+	uint64_t address = rule_query_instruction(query);
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	if (!section->frames || dwarf_cfi_addrframe(section->frames, address, &frame))
 		return false;
-	module->loaded_size += LIBDW_MEMORY_PER_RULE;
+	cfi->copied_size += LIBDW_MEMORY_PER_RULE;
 	rule->function = fde_index_find(&section->index, address);
 	rule->from_cfi = true;
-	rule->kind = translate(&module->table, frame, rule);
+	rule->kind = translate(query->table, frame, rule);
 	return true;
 }
 
-bool cfi_rule(struct unwind_module *module, uint64_t address, struct rule *rule)
+bool cfi_rule(struct cfi *cfi, const struct rule_query *query, struct rule *rule)
 {
-	return section_rule(module, &module->cfi.eh, open_eh_frame, address, rule) ||
-	       section_rule(module, &module->cfi.debug, open_debug_frame, address, rule);
+	return section_rule(cfi, &cfi->eh, open_eh_frame, query, rule) ||
+	       section_rule(cfi, &cfi->debug, open_debug_frame, query, rule);
 }

@@ -1,4 +1,7 @@
-/* Rules from .eh_frame and .debug_frame, through libdw. */
+/*
+ * Rules from CFI (call frame information), the tables that compilers leave in .eh_frame or
+ * .debug_frame. libdw parses them.
+ */
 #pragma once
 
 #include "unwind/fde_index.h"
@@ -10,14 +13,18 @@ struct cfi_section {
 	struct fde_index index;
 };
 
+/* All zeroes is one that has read nothing yet. It must not outlast the image's next unload. */
 struct cfi {
 	struct cfi_section eh, debug;
-	/* A file made up of .debug_frame alone, since libdw loads every debug section it sees. */
+	size_t copied_size; /* an estimate of the copies that we and libdw have made */
+	/* libdw loads every debug section that it sees, so it gets a file with just .debug_frame.
+	 */
 	void *debug_image;
 	Elf *debug_elf;
 	Dwarf *debug_dwarf;
 };
 
-/* False if no FDE covers `address`. */
-bool cfi_rule(struct unwind_module *module, uint64_t address, struct rule *rule);
+/* Returns false if no CFI covers the address. */
+bool cfi_rule(struct cfi *cfi, const struct rule_query *query, struct rule *rule);
+size_t cfi_memory(const struct cfi *cfi);
 void cfi_deinit(struct cfi *cfi);

@@ -1,7 +1,6 @@
-/* The part of DWARF's stack machine that CFI may use. */
-#include <dwarf.h>
+#include "unwind/expression.h"
 
-#include "unwind/walk.h"
+#include <dwarf.h>
 
 enum {
 	MAX_DEPTH = 32,
@@ -184,8 +183,8 @@ static size_t branch(struct evaluation *state, const Dwarf_Op *ops, size_t count
 	return count;
 }
 
-bool walk_evaluate(struct walk *walk, const Dwarf_Op *ops, size_t count, const uint64_t *cfa,
-		   uint64_t *value)
+bool expression_evaluate(struct walk *walk, const Dwarf_Op *ops, size_t count, const uint64_t *cfa,
+			 uint64_t *value)
 {
 	struct evaluation state = { .walk = walk, .cfa = cfa };
 	for (size_t at = 0, steps = 0; at < count && !state.failed; steps++) {

@@ -1,20 +1,21 @@
 #include "unwind/fde_index.h"
 
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "unwind/module.h"
+#include "base/map.h"
 
-bool fde_index_from_header(struct fde_index *index, struct unwind_module *module)
+bool fde_index_from_header(struct fde_index *index, const struct elf_image *image)
 {
 	struct {
 		uint8_t version, pointer_encoding, count_encoding, table_encoding;
 		uint32_t pointer, count;
 	} header;
-	const Elf64_Phdr *segment = module_segment(module, PT_GNU_EH_FRAME);
+	const GElf_Phdr *segment = elf_image_segment(image, PT_GNU_EH_FRAME);
 	if (!segment ||
-	    module_read(module, segment->p_vaddr, &header, sizeof(header)) != sizeof(header) ||
+	    elf_image_read_at(image, segment->p_vaddr, &header, sizeof(header)) != sizeof(header) ||
 	    header.version != 1 || (header.pointer_encoding & 7) != DW_EH_PE_udata4 ||
 	    header.count_encoding != DW_EH_PE_udata4 ||
 	    header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
@@ -25,15 +26,13 @@ bool fde_index_from_header(struct fde_index *index, struct unwind_module *module
 		int32_t rows[4096][2];
 		size_t count = left < ARRAY_SIZE(rows) ? left : ARRAY_SIZE(rows);
 		size_t size = count * sizeof(rows[0]);
-		if (module_read(module, address, rows, size) != size)
+		if (elf_image_read_at(image, address, rows, size) != size)
 			break;
 		for (size_t i = 0; i < count; i++)
 			vec_push(&index->starts, rows[i][0]);
 		address += size;
 		left -= count;
 	}
-	/* Ours, and libdw's copy of the table. */
-	module->loaded_size += index->starts.count * 3 * sizeof(int32_t);
 	return true;
 }
 
@@ -74,15 +73,15 @@ static int compare_starts(const void *a, const void *b)
 	return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
 }
 
-static void scan(struct fde_index *index, struct unwind_module *module, Elf_Data *data,
+static void scan(struct fde_index *index, const struct elf_image *image, Elf_Data *data,
 		 uint64_t address, bool is_eh)
 {
 	CLEANUP(map_deinit) struct map encodings = { 0 };
 	uint8_t *bytes = data->d_buf;
 	Dwarf_CFI_Entry entry;
-	index->base = module_segment(module, PT_LOAD)->p_vaddr;
+	index->base = elf_image_segment(image, PT_LOAD)->p_vaddr;
 	for (Dwarf_Off at = 0, next;
-	     !dwarf_next_cfi(module->header.e_ident, data, is_eh, at, &next, &entry); at = next) {
+	     !dwarf_next_cfi(image->header.e_ident, data, is_eh, at, &next, &entry); at = next) {
 		if (dwarf_cfi_cie_p(&entry)) {
 			map_slot(&encodings, at)->value = fde_encoding(&entry.cie);
 			continue;
@@ -101,21 +100,20 @@ static void scan(struct fde_index *index, struct unwind_module *module, Elf_Data
 			vec_push(&index->starts, (int32_t)(start - index->base));
 	}
 	vec_sort(&index->starts, compare_starts);
-	module->loaded_size += index->starts.capacity * sizeof(int32_t);
 }
 
-void fde_index_from_eh_frame(struct fde_index *index, struct unwind_module *module,
+void fde_index_from_eh_frame(struct fde_index *index, const struct elf_image *image,
 			     struct cursor bytes, uint64_t address)
 {
 	Elf_Data data = { .d_buf = (void *)bytes.at, .d_size = cursor_left(&bytes) };
 	if (data.d_size)
-		scan(index, module, &data, address, true);
+		scan(index, image, &data, address, true);
 }
 
-void fde_index_from_debug_frame(struct fde_index *index, struct unwind_module *module,
+void fde_index_from_debug_frame(struct fde_index *index, const struct elf_image *image,
 				uint8_t *bytes, size_t size)
 {
-	scan(index, module, &(Elf_Data){ .d_buf = bytes, .d_size = size }, 0, false);
+	scan(index, image, &(Elf_Data){ .d_buf = bytes, .d_size = size }, 0, false);
 }
 
 void fde_index_deinit(struct fde_index *index)

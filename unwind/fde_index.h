@@ -1,21 +1,25 @@
-/* Where the FDEs of a CFI section start. libdw tells a row's addresses but not its function's. */
+/*
+ * The addresses at which the functions of a CFI section start. Each has an FDE (frame description
+ * entry) there. libdw finds the rule for an address, but does not tell where its function starts.
+ */
 #pragma once
 
 #include "base/cursor.h"
 #include "base/vec.h"
-#include "unwind/unwind.h"
+#include "elf/image.h"
 
 struct fde_index {
-	VEC(int32_t) starts; /* sorted, from `base` */
+	VEC(int32_t) starts; /* sorted offsets from `base` */
 	uint64_t base;
 };
 
-/* From the search table of .eh_frame_hdr. False if there is none. */
-bool fde_index_from_header(struct fde_index *index, struct unwind_module *module);
-void fde_index_from_eh_frame(struct fde_index *index, struct unwind_module *module,
+/* Reads the search table of .eh_frame_hdr, or returns false if there is none. */
+bool fde_index_from_header(struct fde_index *index, const struct elf_image *image);
+/* The other two go through all of a section. `address` is where its bytes are loaded. */
+void fde_index_from_eh_frame(struct fde_index *index, const struct elf_image *image,
 			     struct cursor bytes, uint64_t address);
-/* Also empties the FDEs of discarded functions, which linkers leave at address 0. */
-void fde_index_from_debug_frame(struct fde_index *index, struct unwind_module *module,
+/* This one also empties the FDEs of discarded functions, which linkers leave at address 0. */
+void fde_index_from_debug_frame(struct fde_index *index, const struct elf_image *image,
 				uint8_t *bytes, size_t size);
 void fde_index_deinit(struct fde_index *index);
 

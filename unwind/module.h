@@ -1,53 +1,46 @@
-/* The inside of a module, for the sources of rules. */
+/*
+ * A module is one ELF file as the unwinder sees it. It makes the rule for an address from the best
+ * source that the file offers, and remembers it. Each source is read when it is first needed. A
+ * module is for one thread at a time.
+ */
 #pragma once
 
-#include <gelf.h>
-
-#include "base/cursor.h"
-#include "unwind/cfi.h"
-#include "unwind/golang.h"
 #include "unwind/rule.h"
+#include "unwind/runtime.h"
 
-/* Runtimes whose generated code needs to be known. */
-enum runtime {
-	RUNTIME_UNCHECKED,
-	RUNTIME_OTHER,
-	RUNTIME_V8,
-	RUNTIME_PYTHON,
-};
+struct unwind_module;
 
-struct unwind_module {
-	int fd; /* or -1 */
-	bool borrows_fd;
-	char *image; /* or NULL */
-	uint64_t size;
-	Elf64_Ehdr header;
-	VEC(Elf64_Phdr) segments;
-	enum runtime runtime;
+/*
+ * These return NULL for what is not a loadable ELF file of this machine. `fd` stays the caller's,
+ * who may dup3() an identical copy of the file over it at any time. `image` is copied.
+ */
+struct unwind_module *unwind_module_borrow_fd(int fd);
+struct unwind_module *unwind_module_from_memory(const void *image, size_t size);
+/* Takes `fd` over. */
+struct unwind_module *unwind_module_from_fd(int fd);
+void unwind_module_destroy(struct unwind_module *module);
 
-	/* The rest is read on demand, and dropped by a trim. */
-	Elf *elf;
-	size_t loaded_size;
-	struct rule_table table;
-	struct cfi cfi;
-	struct go_table go;
-	bool entries_collected;
-	VEC(uint64_t) entries; /* sorted starts of functions, for code without tables */
-};
+/* The module's own address for the file offset at which an executable mapping starts. */
+bool unwind_module_address(const struct unwind_module *module, uint64_t file_offset,
+			   uint64_t *address);
+/* Copies the build id and returns its size; 0 if there is none or it does not fit. */
+size_t unwind_module_build_id(const struct unwind_module *module, uint8_t *id, size_t capacity);
+const struct elf_image *unwind_module_image(const struct unwind_module *module);
 
-/* Reads up to `size` bytes at a virtual address, within one segment. Returns how many. */
-size_t module_read(const struct unwind_module *module, uint64_t address, void *out, size_t size);
+/* Roughly how much memory the module holds. A trim gives nearly all of it back until next needed.
+ */
+size_t unwind_module_memory(const struct unwind_module *module);
+void unwind_module_trim(struct unwind_module *module);
 
-/* The first segment of a type, and the PT_LOAD that holds an address; or NULL. */
-const Elf64_Phdr *module_segment(const struct unwind_module *module, uint32_t type);
-const Elf64_Phdr *module_segment_at(const struct unwind_module *module, uint64_t address);
+/* The rule for `address`, as a pc of that kind. It is valid until the module makes another. */
+const struct rule *unwind_module_rule(struct unwind_module *module,
+				      const struct runtime *const *runtimes, uint64_t address,
+				      enum pc_kind kind);
+/* The table that holds the saves of the module's rules. */
+const struct rule_table *unwind_module_rules(const struct unwind_module *module);
 
-/* libelf's view, or NULL. */
-Elf *module_elf(struct unwind_module *module);
-bool module_has_section(struct unwind_module *module, const char *name, GElf_Shdr *header);
-/* A section's bytes, uncompressed, until the next trim. Empty if there is no such section. */
-struct cursor module_section(struct unwind_module *module, const char *name, uint64_t *address);
-
-/* Whether the kernel may start a process at the entry point; a library's is meaningless. */
-bool module_is_program(const struct unwind_module *module);
-enum runtime module_runtime(struct unwind_module *module);
+/* Whether the file holds the code of runtimes[index]. */
+bool unwind_module_holds(struct unwind_module *module, const struct runtime *const *runtimes,
+			 size_t index);
+/* The runtime that finds the caller where a rule of this module is RULE_RUNTIME. */
+const struct runtime *unwind_module_runtime(const struct unwind_module *module);

@@ -1,10 +1,11 @@
-/* Goes from frame to frame by applying rules. */
 #include "unwind/unwind.h"
 
-#include "unwind/machine.h"
-#include "unwind/module.h"
+#include "unwind/expression.h"
+#include "unwind/frame_pointer.h"
+#include "unwind/stubs.h"
 #include "unwind/walk.h"
 
+/* Works out where a save puts its register. `cfa` is NULL for the save that gives the CFA. */
 static bool locate_save(struct walk *walk, const struct rule_table *table, const struct save *save,
 			const uint64_t *cfa, struct location *location)
 {
@@ -14,8 +15,8 @@ static bool locate_save(struct walk *walk, const struct rule_table *table, const
 		return false;
 	if (save->kind == SAVE_AT_EXPRESSION || save->kind == SAVE_VALUE_EXPRESSION) {
 		const struct expression *expression = &table->expressions.items[save->offset];
-		return walk_evaluate(walk, &table->ops.items[expression->first_op],
-				     expression->op_count, cfa, &location->value);
+		return expression_evaluate(walk, &table->ops.items[expression->first_op],
+					   expression->op_count, cfa, &location->value);
 	}
 	if (save->base == REGISTER_CFA) {
 		location->value = cfa ? *cfa + (uint64_t)save->offset : 0;
@@ -33,7 +34,10 @@ static bool fetch(struct walk *walk, struct location location, uint64_t *value)
 	return location.kind == IN_HAND || walk_read(walk, location.value, value);
 }
 
-/* Compilers leave a save standing after the pop, when its slot is no longer part of the stack. */
+/*
+ * After an epilogue has popped a register, CFI often still says that it is saved, in a word that is
+ * now below sp and was not copied. The register itself then holds the caller's value.
+ */
 static bool was_popped(struct walk *walk, struct location location)
 {
 	uint64_t value;
@@ -87,7 +91,10 @@ static bool step_out_of_signal(struct walk *walk)
 	       walk_read(walk, frame + machine_signal_offset(UNWIND_SP), &walk->sp);
 }
 
-/* Fills in the frame of the walk's pc and finds its rule. NULL if no frame can be there. */
+/*
+ * Fills in the frame for the walk's pc, and returns its rule. Returns NULL if no frame can be
+ * there: the pc is in no mapping, or it is meant as a return address and follows no call.
+ */
 static const struct rule *identify(struct walk *walk, struct unwind_frame *frame)
 {
 	static const struct rule unreadable = { .kind = RULE_NONE };
@@ -101,12 +108,13 @@ static const struct rule *identify(struct walk *walk, struct unwind_frame *frame
 	}
 	const struct rule *rule = frame->place.anonymous ? &generated : &unreadable;
 	if (frame->place.module) {
-		rule = rule_find(frame->place.module, frame->place.address + returning,
-				 walk->pc_kind);
+		rule = unwind_module_rule(frame->place.module, walk->input->runtimes,
+					  frame->place.address + returning, walk->pc_kind);
 		if (returning && rule->call == CALL_NONE && rule->kind != RULE_ROOT &&
 		    rule->kind != RULE_SIGNAL)
 			return NULL;
 	}
+	/* Until here the frame was placed before a return address only; now its rule decides. */
 	int64_t shift = returning - (walk->pc_kind != PC_EXACT && !rule->at_pc);
 	frame->pc += (uint64_t)shift;
 	frame->place.address += (uint64_t)shift;
@@ -118,13 +126,13 @@ static bool step(struct walk *walk, const struct unwind_frame *frame, const stru
 {
 	switch (rule->kind) {
 	case RULE_STEP:
-		return step_by_rule(walk, &frame->place.module->table, rule);
+		return step_by_rule(walk, unwind_module_rules(frame->place.module), rule);
 	case RULE_SIGNAL:
 		return step_out_of_signal(walk);
 	case RULE_FRAME_POINTER:
-		return walk_step_generated(walk);
-	case RULE_GO_SWITCH:
-		return walk_step_to_goroutine(walk);
+		return frame_pointer_step(walk);
+	case RULE_RUNTIME:
+		return unwind_module_runtime(frame->place.module)->step_by_own_rule(walk);
 	default:
 		return false;
 	}
@@ -147,9 +155,9 @@ static enum unwind_end walk_frames(struct walk *walk)
 			return UNWIND_NO_MEMORY;
 		if (rule->kind == RULE_ROOT || !child)
 			return UNWIND_WHOLE;
-		walk->starved = false;
+		walk->lacked_input = false;
 		if (!step(walk, frame, rule))
-			return walk->starved ? UNWIND_NO_MEMORY : UNWIND_NO_RULE;
+			return walk->lacked_input ? UNWIND_NO_MEMORY : UNWIND_NO_RULE;
 	}
 }
 

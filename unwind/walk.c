@@ -21,7 +21,7 @@ void walk_init(struct walk *walk, const struct unwind_input *input, struct unwin
 	result->slots_complete = true;
 }
 
-/* They come nearly in order. */
+/* Slots come nearly in order, which suits an insertion sort. */
 void walk_finish(struct walk *walk)
 {
 	struct unwind_slot *slots = walk->result->slots;
@@ -41,7 +41,7 @@ void walk_finish(struct walk *walk)
 	walk->result->slot_count = count;
 }
 
-/* Finds the region anew; the word may also run on into the next ones. */
+/* Searches for the region that holds `address`. The word may run on into the next ones. */
 static bool peek_elsewhere(struct walk *walk, uint64_t address, uint64_t *value)
 {
 	const struct unwind_region *regions = walk->input->regions;
@@ -82,7 +82,7 @@ bool walk_read(struct walk *walk, uint64_t address, uint64_t *value)
 {
 	struct unwind_result *result = walk->result;
 	if (!walk_peek(walk, address, value)) {
-		walk->starved = true;
+		walk->lacked_input = true;
 		return false;
 	}
 	if (result->slot_count == UNWIND_MAX_SLOTS && result->slots_complete)
@@ -101,7 +101,7 @@ bool walk_register(struct walk *walk, uint64_t number, uint64_t *value)
 		return true;
 	}
 	if (number >= UNWIND_REGISTERS || !(walk->known >> number & 1)) {
-		walk->starved = true;
+		walk->lacked_input = true;
 		return false;
 	}
 	struct location *location = &walk->registers[number];
@@ -117,4 +117,13 @@ bool walk_register(struct walk *walk, uint64_t number, uint64_t *value)
 		return false;
 	*location = (struct location){ *value, IN_HAND };
 	return true;
+}
+
+const struct rule *walk_rule_at_return(const struct walk *walk, uint64_t pc,
+				       struct unwind_place *place)
+{
+	if (!walk_locate(walk, pc - 1, place) || !place->module)
+		return NULL;
+	return unwind_module_rule(place->module, walk->input->runtimes, place->address + 1,
+				  PC_RETURN);
 }

@@ -1,15 +1,17 @@
 /*
- * The state of one unwinding. A register is tracked by where it is, and read only when a rule
- * needs it; every read goes through here and is noted in the result.
+ * A walk is the state of one unwinding: the registers of the frame that it has reached. It keeps
+ * track of where each register is, and reads one only when a rule needs it. Every read goes through
+ * here, so that the result can list the words that decided it.
  */
 #pragma once
 
-#include "unwind/rule.h"
+#include "unwind/module.h"
+#include "unwind/result.h"
 
 enum location_kind {
 	IN_INPUT,  /* `value` is the number of an input register */
 	IN_MEMORY, /* `value` is its address */
-	IN_HAND,
+	IN_HAND,   /* `value` is the register's value */
 };
 
 struct location {
@@ -24,20 +26,28 @@ struct walk {
 
 	uint64_t pc, sp;
 	enum pc_kind pc_kind;
-	uint32_t known; /* which of `registers` */
+	uint32_t known; /* a bit for each of `registers` that is valid */
 	struct location registers[UNWIND_REGISTERS];
-	uint64_t skipped_record; /* of a frame that may have kept a frame pointer, or 0 */
-	bool starved;            /* a read failed in this step */
+	/*
+	 * Where a frame that was left without the frame pointer would have had its frame record, or
+	 * 0. If the frame pointer turns out to point there, the caller's is read from that record.
+	 */
+	uint64_t skipped_record;
+	bool lacked_input; /* this step needed a word or a register that was not given */
 };
 
 void walk_init(struct walk *walk, const struct unwind_input *input, struct unwind_result *result);
-/* Puts the slots in order. */
+/* Sorts the result's slots and removes repeats. */
 void walk_finish(struct walk *walk);
 
+/* Reads a word of the stack, and lists it as a slot of the result. */
 bool walk_read(struct walk *walk, uint64_t address, uint64_t *value);
-/* Reads without making a slot. What is seen may only stop the walk, and must then be read. */
+/*
+ * Reads a word without listing it. Use this to search, and then walk_read() the words that settled
+ * the matter: the walk may be repeated from the slots alone, where any other peek fails.
+ */
 bool walk_peek(struct walk *walk, uint64_t address, uint64_t *value);
-/* Also takes REGISTER_PC. */
+/* Reads a register of the current frame. `number` may also be REGISTER_PC. */
 bool walk_register(struct walk *walk, uint64_t number, uint64_t *value);
 
 static inline void walk_place_register(struct walk *walk, unsigned number, struct location location)
@@ -52,11 +62,15 @@ static inline bool walk_locate(const struct walk *walk, uint64_t pc, struct unwi
 	return walk->input->locate(walk->input->context, pc, place);
 }
 
-/* Evaluates a DWARF expression. `cfa` is NULL for the one that gives the CFA. */
-bool walk_evaluate(struct walk *walk, const Dwarf_Op *ops, size_t count, const uint64_t *cfa,
-		   uint64_t *value);
+/* The frame that the walk is in. The frames before it in the result are its callees. */
+static inline const struct unwind_frame *walk_frame(const struct walk *walk)
+{
+	return &walk->result->frames[walk->result->frame_count - 1];
+}
 
-/* Steps out of the newest frame, which is in generated code. */
-bool walk_step_generated(struct walk *walk);
-/* Likewise from a RULE_GO_SWITCH, over to the goroutine's stack. */
-bool walk_step_to_goroutine(struct walk *walk);
+/*
+ * Locates the call that would return to `pc`, and gives the rule for that return address. It is
+ * NULL if the call is not in a module.
+ */
+const struct rule *walk_rule_at_return(const struct walk *walk, uint64_t pc,
+				       struct unwind_place *place);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "runtimes/runtimes.h"
 #include "unwind/unwind.h"
 
 enum {
@@ -73,6 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				      .regions = &region,
 				      .region_count = 1,
 				      .locate = locate,
+				      .runtimes = all_runtimes,
 				      .context = module };
 	for (size_t i = 0; i < UNWIND_REGISTERS; i++)
 		input.registers[i] = STACK + 16 * i;

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "runtimes/runtimes.h"
 #include "tests/unit/unwind_space.h"
 
 #if defined(__x86_64__)
@@ -106,6 +107,7 @@ static void check(struct checker *checker, pid_t tid, struct thread *thread)
 		.regions = &stack,
 		.region_count = 1,
 		.locate = space_locate,
+		.runtimes = all_runtimes,
 		.context = &checker->space,
 	};
 	unwind_stack(&input, &checker->result);

@@ -4,10 +4,11 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "runtimes/runtimes.h"
 #include "tests/unit/test.h"
 #include "tests/unit/unwind_space.h"
+#include "unwind/expression.h"
 #include "unwind/module.h"
-#include "unwind/walk.h"
 
 #define OP(name, operand)                                                                          \
 	{                                                                                          \
@@ -33,7 +34,7 @@ static uint64_t evaluate(const Dwarf_Op *listed)
 		ops[count].offset = 3 * count;
 	}
 	uint64_t cfa = 0x2000, value;
-	return walk_evaluate(&walk, ops, count, &cfa, &value) ? value : FAILS;
+	return expression_evaluate(&walk, ops, count, &cfa, &value) ? value : FAILS;
 }
 
 TEST(evaluates_dwarf_expressions)
@@ -104,7 +105,8 @@ static void expect_frame(struct space *space, const char *label, unsigned base, 
 {
 	struct unwind_place place;
 	REQUIRE(space_locate(space, (uint64_t)label, &place) && place.module);
-	const struct rule *rule = rule_find(place.module, place.address, PC_RETURN);
+	const struct rule *rule =
+		unwind_module_rule(place.module, all_runtimes, place.address, PC_RETURN);
 	EXPECT_NUMBER(rule->kind, RULE_STEP);
 	EXPECT_NUMBER(rule->from_cfi, false);
 	EXPECT_NUMBER(rule->cfa.base, base);

@@ -6,6 +6,7 @@
 #include <ucontext.h>
 
 #include "base/alloc.h"
+#include "runtimes/runtimes.h"
 #include "tests/unit/test.h"
 #include "tests/unit/unwind_space.h"
 #include "unwind/machine.h"
@@ -78,6 +79,7 @@ CALLER snapshot(struct trial *trial)
 			space_copy(&trial->space, starts[i], trial->stacks[i], STACK_SIZE);
 	input->regions = trial->regions;
 	input->locate = space_locate;
+	input->runtimes = all_runtimes;
 	input->context = &trial->space;
 	unwind_stack(input, &trial->result);
 }

@@ -1,5 +1,5 @@
 /* What an arm64 instruction does to the flow, the stack and registers. */
-#include "unwind/machine.h"
+#include "unwind/instruction.h"
 
 #if defined(__aarch64__)
 

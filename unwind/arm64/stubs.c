@@ -1,10 +1,12 @@
 /* Recognises the kernel's, the C libraries' and Go's assembly stubs by their code. */
-#include "unwind/machine.h"
+#include "unwind/stubs.h"
 
 #if defined(__aarch64__)
 
 #include <signal.h>
 #include <string.h>
+
+#include "unwind/instruction.h"
 
 #define SYSCALL 0xd4000001U
 #define LOAD_SIGRETURN 0xd2801168U /* mov x8, #139 */

@@ -1,5 +1,5 @@
 /* The length of any x86-64 instruction, and what it does to the flow, the stack and registers. */
-#include "unwind/machine.h"
+#include "unwind/instruction.h"
 
 #if defined(__x86_64__)
 

@@ -1,10 +1,12 @@
 /* Recognises the C libraries' and Go's assembly stubs by their code. */
-#include "unwind/machine.h"
+#include "unwind/stubs.h"
 
 #if defined(__x86_64__)
 
 #include <string.h>
 #include <sys/ucontext.h>
+
+#include "unwind/instruction.h"
 
 #define STARTS(code, text) (memcmp(code, text, sizeof(text) - 1) == 0)
 

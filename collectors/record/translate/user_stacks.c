@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "collectors/record/translate/jit_names.h"
+#include "runtimes/runtimes.h"
 
 /* BPF may have matched a memo just before it was removed, and not have stamped its event yet. */
 #define EVICTION_GRACE_NS (100 * NS_PER_MS)
@@ -75,6 +76,7 @@ static struct user_stack unwind(struct user_stacks *stacks, struct unwind_input 
 	stacks->space = space;
 	input->locate = locate;
 	input->context = stacks;
+	input->runtimes = all_runtimes;
 	unwind_stack(input, result);
 
 	uint32_t frames[UNWIND_MAX_FRAMES];

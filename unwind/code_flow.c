@@ -1,8 +1,22 @@
-#include "unwind/flow.h"
+/*
+ * The code is run on symbolic values: every register starts as "itself", and each instruction that
+ * moves sp, or saves or restores a register, changes that. Suppose a frame stands before
+ *
+ *	add $32, %rsp		sp  = old sp + 32
+ *	pop %rbx		rbx = the word at old sp + 32; sp = old sp + 40
+ *	ret			pc  = the word at old sp + 40
+ *
+ * Then its CFA is sp + 48, and the two words are its saves. Both sides of every branch are
+ *followed, each as a path, until one reaches a return. Compilers keep the stack the same on all
+ *paths to an instruction, so any path will do and no instruction is visited twice.
+ *
+ * The trap is a call that never returns, since what follows it belongs to another function. Several
+ * of the checks below are there to notice that.
+ */
+#include "unwind/code_flow.h"
 
 #include "base/alloc.h"
-#include "unwind/machine.h"
-#include "unwind/module.h"
+#include "unwind/instruction.h"
 
 enum {
 	MAX_INSTRUCTIONS = 8192,
@@ -11,9 +25,8 @@ enum {
 	MAX_STORES = 24,
 	MAX_OFFSET = 1 << 30,
 	MAX_CHECKED_SIZE = 2 << 20,
-	WORD = 8,
 	LINK_REGISTER = MACHINE_HAS_LINK_REGISTER ? MACHINE_RETURN_COLUMN : 0,
-	RETURN_SIZE = MACHINE_HAS_LINK_REGISTER ? 0 : WORD, /* what a call pushes */
+	RETURN_SIZE = MACHINE_HAS_LINK_REGISTER ? 0 : MACHINE_WORD, /* what a call pushes */
 };
 
 /*
@@ -30,12 +43,12 @@ struct path {
 	struct save registers[UNWIND_REGISTERS];
 	struct store stores[MAX_STORES];
 	size_t store_count;
-	struct save highest_call; /* sp at the call made with the least on the stack */
-	bool in_epilogue;         /* has popped a register that it keeps for its caller */
+	struct save highest_call; /* the highest sp at which the path has made a call */
+	bool in_epilogue;         /* it has just restored a callee-saved register */
 };
 
 struct code_reader {
-	const struct unwind_module *module;
+	const struct elf_image *image;
 	uint64_t address;
 	size_t size;
 	uint8_t bytes[512];
@@ -54,8 +67,8 @@ static bool decode_at(struct code_reader *reader, uint64_t address, struct instr
 	uint64_t offset = address - reader->address;
 	if (offset >= reader->size || reader->size - offset < MAX_INSTRUCTION_SIZE) {
 		reader->address = address;
-		reader->size =
-			module_read(reader->module, address, reader->bytes, sizeof(reader->bytes));
+		reader->size = elf_image_read_at(reader->image, address, reader->bytes,
+						 sizeof(reader->bytes));
 		offset = 0;
 	}
 	return machine_decode(reader->bytes + offset, reader->size - offset, address, out);
@@ -133,7 +146,7 @@ static void pass_call(struct path *path)
 			path->registers[number].kind = SAVE_UNKNOWN;
 }
 
-static void search_init(struct search *search, const struct unwind_module *module, uint64_t address,
+static void search_init(struct search *search, const struct elf_image *image, uint64_t address,
 			bool after_call)
 {
 	struct path path = { .address = address };
@@ -142,7 +155,7 @@ static void search_init(struct search *search, const struct unwind_module *modul
 			(struct save){ .kind = SAVE_VALUE, .base = (uint8_t)number };
 	if (after_call)
 		pass_call(&path);
-	search->reader.module = module;
+	search->reader.image = image;
 	vec_push(&search->sure, path);
 }
 
@@ -214,15 +227,14 @@ static enum flow search_advance(struct search *search, struct path *path)
 	return instruction.flow;
 }
 
-static void add_save(struct unwind_module *module, struct rule *rule, unsigned number,
-		     struct save save)
+static void add_save(struct rule_table *table, struct rule *rule, unsigned number, struct save save)
 {
 	save.target = (uint8_t)number;
 	if (!is_original(save, number))
-		rule_add_save(&module->table, rule, save);
+		rule_add_save(table, rule, save);
 }
 
-static bool rule_from_return(struct unwind_module *module, struct path *path, struct rule *rule)
+static bool rule_from_return(struct rule_table *table, struct path *path, struct rule *rule)
 {
 	struct save sp = path->registers[UNWIND_SP];
 	struct save pc =
@@ -240,23 +252,22 @@ static bool rule_from_return(struct unwind_module *module, struct path *path, st
 		return false;
 	rule->kind = RULE_STEP;
 	rule->cfa = cfa;
-	add_save(module, rule, REGISTER_PC, pc);
+	add_save(table, rule, REGISTER_PC, pc);
 	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
 		if (MACHINE_CALLEE_SAVED >> number & 1)
-			add_save(module, rule, number, path->registers[number]);
+			add_save(table, rule, number, path->registers[number]);
 	return true;
 }
 
-bool flow_rule_ahead(struct unwind_module *module, uint64_t address, enum pc_kind kind,
-		     struct rule *rule)
+bool code_flow_rule_ahead(const struct rule_query *query, struct rule *rule)
 {
 	CLEANUP(search_deinit) struct search search = { 0 };
-	search_init(&search, module, address, kind == PC_RETURN);
+	search_init(&search, query->image, query->address, query->kind == PC_RETURN);
 	for (struct path path; search_next(&search, &path);) {
 		enum flow flow = search_advance(&search, &path);
 		if ((flow == FLOW_RETURN || flow == FLOW_LEAVE ||
 		     (flow == FLOW_COMPUTED && path.in_epilogue)) &&
-		    rule_from_return(module, &path, rule))
+		    rule_from_return(query->table, &path, rule))
 			return true;
 	}
 	return false;
@@ -278,74 +289,89 @@ static struct save find_original(const struct path *path, unsigned number)
 	return (struct save){ .kind = kept ? SAVE_VALUE : SAVE_UNKNOWN, .base = (uint8_t)number };
 }
 
-static bool rule_from_entry(struct unwind_module *module, struct path *path, enum pc_kind kind,
+static bool rule_from_entry(struct rule_table *table, struct path *path, enum pc_kind kind,
 			    struct rule *rule)
 {
-	/* A real frame pointer holds whatever alloca did on other paths. */
+	/* Prefer a real frame pointer, which stays right whatever alloca did on other paths. */
 	struct save fp = path->registers[UNWIND_FP];
 	unsigned base = is_original(load(path, fp), UNWIND_FP) ? UNWIND_FP : UNWIND_SP;
 	struct save anchor = path->registers[base];
 	if (anchor.kind != SAVE_VALUE || anchor.base != UNWIND_SP || anchor.offset > 0)
 		return false;
 	int32_t size = RETURN_SIZE - anchor.offset;
-	/* Misaligned, having passed a call: we ran on into a function that we did not know of. */
+	/* If a call made the stack misaligned, we have run on into an unknown function. */
 	if (kind == PC_RETURN && base == UNWIND_SP && size % 16 &&
 	    path->highest_call.offset != anchor.offset)
 		return false;
 	rule->kind = RULE_STEP;
 	rule->cfa = (struct save){ 0, SAVE_VALUE, (uint8_t)base, size };
-	add_save(module, rule, REGISTER_PC,
-		 MACHINE_HAS_LINK_REGISTER ? find_original(path, LINK_REGISTER)
-					   : (struct save){ 0, SAVE_AT, REGISTER_CFA, -WORD });
+	add_save(table, rule, REGISTER_PC,
+		 MACHINE_HAS_LINK_REGISTER
+			 ? find_original(path, LINK_REGISTER)
+			 : (struct save){ 0, SAVE_AT, REGISTER_CFA, -MACHINE_WORD });
 	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
 		if (MACHINE_CALLEE_SAVED >> number & 1)
-			add_save(module, rule, number, find_original(path, number));
+			add_save(table, rule, number, find_original(path, number));
 	return true;
 }
 
-static bool rule_behind(struct unwind_module *module, uint64_t address, enum pc_kind kind,
+static bool rule_behind(const struct rule_query *query, struct function_starts *starts,
 			struct rule *rule)
 {
-	uint64_t entry, next;
-	if (!flow_find_entry(module, address - (kind != PC_EXACT), &entry, &next))
+	uint64_t address = query->address, entry, next;
+	enum pc_kind kind = query->kind;
+	if (!function_starts_find(starts, query->image, rule_query_instruction(query), &entry,
+				  &next))
 		return false;
 	CLEANUP(search_deinit) struct search search = { 0 };
-	search_init(&search, module, entry, false);
+	search_init(&search, query->image, entry, false);
 	for (struct path path; search_next(&search, &path);) {
 		if (path.address == address && kind != PC_RETURN)
-			return rule_from_entry(module, &path, kind, rule);
+			return rule_from_entry(query->table, &path, kind, rule);
 		/* After a call that never returns, others may jump here with another stack. */
 		if (path.address >= entry && path.address < next &&
 		    search_advance(&search, &path) == FLOW_CALL && path.address == address &&
 		    kind == PC_RETURN)
-			return rule_from_entry(module, &path, kind, rule);
+			return rule_from_entry(query->table, &path, kind, rule);
 	}
 	return false;
 }
 
-bool flow_rule(struct unwind_module *module, uint64_t address, enum pc_kind kind, struct rule *rule)
+bool code_flow_rule(const struct rule_query *query, struct function_starts *starts,
+		    struct rule *rule)
 {
 	struct rule ahead = *rule, behind = *rule;
-	if (!flow_rule_ahead(module, address, kind, &ahead))
-		return rule_behind(module, address, kind, rule);
+	if (!code_flow_rule_ahead(query, &ahead))
+		return rule_behind(query, starts, rule);
 	/* The call that we are in may never return, so ask the other side too, if that is cheap. */
-	const Elf64_Phdr *code = module_segment_at(module, address);
-	if (kind == PC_RETURN && code && code->p_filesz <= MAX_CHECKED_SIZE &&
-	    rule_behind(module, address, kind, &behind) && same_base(ahead.cfa, behind.cfa) &&
+	const GElf_Phdr *code = elf_image_segment_at(query->image, query->address);
+	if (query->kind == PC_RETURN && code && code->p_filesz <= MAX_CHECKED_SIZE &&
+	    rule_behind(query, starts, &behind) && same_base(ahead.cfa, behind.cfa) &&
 	    ahead.cfa.offset != behind.cfa.offset)
 		return false;
 	*rule = ahead;
 	return true;
 }
 
-bool flow_is_in_entry_stub(struct unwind_module *module, uint64_t address, enum pc_kind kind)
+/* Whether the kernel may start a process at the file's entry point. A library's is meaningless. */
+static bool is_program(const struct elf_image *image)
 {
-	struct code_reader reader = { .module = module };
-	uint64_t at = module->header.e_entry, callee = 0, wanted = address - (kind != PC_EXACT);
+	/* A dynamic loader and a static PIE have no interpreter, but they also need no library. */
+	return image->header.e_type == ET_EXEC || elf_image_segment(image, PT_INTERP) ||
+	       !elf_image_dynamic_value(image, DT_NEEDED);
+}
+
+bool code_flow_is_in_entry_stub(const struct rule_query *query)
+{
+	const struct elf_image *image = query->image;
+	struct code_reader reader = { .image = image };
+	uint64_t at = image->header.e_entry, callee = 0, wanted = rule_query_instruction(query);
 	if (!at || wanted - at >= (uint64_t)MAX_ENTRY_INSTRUCTIONS * MAX_INSTRUCTION_SIZE ||
-	    !module_is_program(module))
+	    !is_program(image))
 		return false;
-	/* A library that needs no other may name a plain function as its entry.
+	/*
+	 * A library that needs no other may name a plain function as its entry point. A true entry
+	 * stub differs from that in never returning, and in having no branch before its first call.
 	 */
 	struct instruction instruction = { 0 };
 	for (int i = 0; i < MAX_ENTRY_INSTRUCTIONS && at != callee; i++) {
@@ -359,16 +385,5 @@ bool flow_is_in_entry_stub(struct unwind_module *module, uint64_t address, enum 
 		else if (instruction.flow != FLOW_NEXT)
 			break;
 	}
-	return wanted < at && (instruction.flow != FLOW_BRANCH || module->header.e_type == ET_EXEC);
-}
-
-bool flow_is_in_plt(struct unwind_module *module, uint64_t address)
-{
-	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	GElf_Shdr header;
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (module_has_section(module, names[i], &header) &&
-		    address - header.sh_addr < header.sh_size)
-			return true;
-	return false;
+	return wanted < at && (instruction.flow != FLOW_BRANCH || image->header.e_type == ET_EXEC);
 }

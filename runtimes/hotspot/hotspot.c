@@ -1,0 +1,56 @@
+#include "runtimes/hotspot/hotspot.h"
+
+#include "unwind/frame_pointer.h"
+
+/* Places in an interpreted frame, as distances in bytes below its frame pointer. */
+enum {
+	CALLER_TOP_SLOT = MACHINE_WORD,     /* the caller's stack top, when it called this frame */
+	OWN_TOP_SLOT = 2 * MACHINE_WORD,    /* this frame's stack top, while it makes a call */
+	FIXED_PART_SIZE = 8 * MACHINE_WORD, /* the stack top always lies below this */
+};
+
+/* The stack top is noted as an address or, from JDK 22, as a negative number of words from fp. */
+static uint64_t decode_top(uint64_t noted, uint64_t fp)
+{
+	bool relative = (int64_t)noted < 0 && (int64_t)noted > -FRAME_POINTER_MAX_FRAME_SIZE;
+	return relative ? fp + noted * MACHINE_WORD : noted;
+}
+
+/*
+ * Without -XX:+PreserveFramePointer, compiled methods leave the frame pointer of the nearest
+ * interpreted frame in the register. An interpreted frame notes its stack top while it makes a
+ * call. So if `fp` leads to such a note, and the call that it tells of is not the one that the walk
+ * has just come out of, then compiled frames lie in between.
+ */
+static bool skips_compiled_frames(struct walk *walk, uint64_t fp)
+{
+	uint64_t noted, callee_noted, return_pc;
+	if (!walk_peek(walk, fp - OWN_TOP_SLOT, &noted))
+		return false;
+	uint64_t top = decode_top(noted, fp);
+	if (top % MACHINE_WORD || top <= walk->sp + MACHINE_WORD || top >= fp - FIXED_PART_SIZE)
+		return false;
+
+	/* If that call went to our callee and it is interpreted, it has noted the same top. */
+	uint64_t callee_slot = walk->sp - MACHINE_FRAME_RECORD_SIZE - CALLER_TOP_SLOT;
+	if (walk->pc_kind == PC_RETURN &&
+	    (!walk_peek(walk, callee_slot, &callee_noted) || callee_noted == top))
+		return false;
+	/* If it went to our callee and that is compiled, it pushed our own pc at the top. */
+	struct unwind_place place;
+	if (!MACHINE_HAS_LINK_REGISTER &&
+	    (!walk_peek(walk, top - MACHINE_WORD, &return_pc) || return_pc == walk->pc ||
+	     !walk_locate(walk, return_pc, &place) || !place.anonymous))
+		return false;
+
+	/* These words have ended the walk, so they belong in the result. */
+	walk_read(walk, fp - OWN_TOP_SLOT, &noted);
+	walk_read(walk, top - MACHINE_WORD, &return_pc);
+	if (walk->pc_kind == PC_RETURN)
+		walk_read(walk, callee_slot, &callee_noted);
+	return true;
+}
+
+const struct runtime hotspot_runtime = {
+	.frame_pointer_is_stale = skips_compiled_frames,
+};
