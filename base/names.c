@@ -49,7 +49,10 @@ static size_t before_digits(const char *text, size_t end)
 	return end;
 }
 
-/* Where a final "12", "12." or "12.5" starts, which flamegraph.pl would take for a count; or 0. */
+/*
+ * Returns where a final "12", "12." or "12.5" starts, or 0 if there is none. After a space,
+ * flamegraph.pl would take it for a count.
+ */
 static size_t final_number(const char *text, size_t length)
 {
 	size_t end = length, start = before_digits(text, end);
@@ -74,7 +77,7 @@ void name_add_frame(struct buf *out, const char *text, size_t length)
 	}
 }
 
-/* `at` moved past `word`, or NULL if that does not stand there. */
+/* Returns the end of `word` if that stands at `at`, and otherwise NULL. */
 static const char *past(const char *at, const char *end, const char *word)
 {
 	size_t length = strlen(word);
@@ -95,7 +98,7 @@ static bool follows_keyword(const char *start, const char *at, const char *keywo
 	return at == start || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
 }
 
-/* Past the bracket that closes the one at `at`, or `end`. */
+/* Returns the place after the bracket that closes the one at `at`, or `end`. */
 static const char *past_group(const char *at, const char *end)
 {
 	size_t depth = 0;
@@ -108,7 +111,10 @@ static const char *past_group(const char *at, const char *end)
 	return end;
 }
 
-/* Past the sign of an operator whose brackets pair with nothing, or NULL. */
+/*
+ * The brackets in an operator's sign, as in "operator<<", must not be paired with others. Returns
+ * the end of such a sign if one stands at `at`, and otherwise NULL.
+ */
 static const char *past_operator(const char *at, const char *end)
 {
 	static const char *const signs[] = { "()", "<=>", "<<=", ">>=", "<<", ">>",
@@ -119,7 +125,10 @@ static const char *past_operator(const char *at, const char *end)
 	return after;
 }
 
-/* Whether "::" comes next, perhaps after qualifiers: then the function only encloses the name. */
+/*
+ * Whether "::" comes next, perhaps after qualifiers. Then the arguments before it belong to an
+ * enclosing function, as in "outer(int)::Local::run".
+ */
 static bool opens_scope(const char *at, const char *end)
 {
 	static const char *const qualifiers[] = { " const", " volatile", " &&", " &", NULL };

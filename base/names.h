@@ -10,11 +10,11 @@
  * and "--" becomes "[--]". Cleaning twice changes nothing more.
  */
 
-/* Also: spaces become '_', and an empty name "[unnamed]". */
+/* This one also turns spaces into '_', and an empty name into "[unnamed]". */
 void name_add_thread(struct buf *out, const char *text, size_t length);
 /*
- * Also: a space before a final number becomes '_', and an empty frame "[unknown]". It drops no
- * argument list: pass it the length that name_without_arguments() gives.
+ * This one also turns a space before a final number into '_', and an empty frame into "[unknown]".
+ * To drop an argument list, pass it the length that name_without_arguments() gives.
  */
 void name_add_frame(struct buf *out, const char *text, size_t length);
 

@@ -82,7 +82,9 @@ static const struct argp argp = {
 	       "stacks, not the length of the input.",
 };
 
-/* Perl takes "-pid" for "--pid". Returns argv with those spelled out, in memory that `words` owns.
+/*
+ * Perl takes "-pid" for "--pid". Returns argv with such options given their second dash, in memory
+ * that `words` owns.
  */
 static char **with_two_dashes(int argc, char **argv, struct interner *words)
 {

@@ -16,7 +16,7 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
-/* As awk has it: all but an empty value and the number zero. */
+/* To awk, every value is true except an empty one and the number zero. */
 static bool is_true(const char *value)
 {
 	char *end;

@@ -28,12 +28,15 @@ void filter_deinit(struct filter *filter);
 /* Whether it can leave any time out. */
 bool filter_is_set(const struct filter *filter);
 
-/* A filter, or NULL, made ready for one trace. Both must outlive it. */
+/*
+ * A filter that has been made ready for one trace. Both must outlive it. A NULL filter lets
+ * everything through.
+ */
 struct selection {
 	const struct trace *trace;
 	const struct filter *filter;
 	uint64_t from_ns, to_ns;        /* on the trace's clock, within the trace */
-	bool *names, *stacks, *threads; /* by id: whether the filter names it */
+	bool *names, *stacks, *threads; /* by id: whether it passes; NULL if all do */
 };
 
 void selection_init(struct selection *selection, const struct trace *trace,
@@ -41,9 +44,10 @@ void selection_init(struct selection *selection, const struct trace *trace,
 void selection_deinit(struct selection *selection);
 
 /*
- * Whether a span counts, for as much of it as lies between from_ns and to_ns: it is a target's, is
- * traced, and passes. `wait_ns` is what --min and --max judge, usually trace_wait_ns(). They do not
- * judge running time, and --match judges that sample by sample: see selection_has_stack().
+ * Whether a span counts, for as much of it as lies between from_ns and to_ns. It must be a
+ * target's, be traced, and pass the filter. `wait_ns` is the length that --min and --max judge,
+ * which is usually trace_wait_ns(). They do not apply to running time, and nor does --match here:
+ * the caller checks each sample with selection_has_stack().
  */
 bool selection_has_span(const struct selection *selection, uint32_t thread, const struct span *span,
 			uint64_t wait_ns);

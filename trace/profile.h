@@ -1,4 +1,7 @@
-/* Stacks with a value each: what a flame graph draws. All zeroes is an empty profile. */
+/*
+ * Counted stacks: each has a value, and nothing says when it happened. They are what a source gives
+ * when its input has no events. All zeroes is an empty profile.
+ */
 #pragma once
 
 #include "base/intern.h"

@@ -1,12 +1,15 @@
-/* A table of frames and stacks, each stored once. Ids are dense; 0 is the empty stack. */
+/*
+ * A table of frames and of stacks, each stored once. Ids have no gaps, and stack 0 is the empty
+ * one.
+ */
 #pragma once
 
 #include "base/intern.h"
 
 enum frame_flag {
 	FRAME_KERNEL = 1,
-	FRAME_UNNAMED = 2, /* "[libfoo.so+0x1a40]", "[unknown]" */
-	FRAME_MARKER = 4,  /* no code: "[truncated]", "[not started]" */
+	FRAME_UNNAMED = 2, /* it has no symbol: "[libfoo.so+0x1a40]" or "[unknown]" */
+	FRAME_MARKER = 4,  /* it stands for no code: "[truncated]" or "[not started]" */
 };
 
 #define FRAME_TRUNCATED "[truncated]"
@@ -50,7 +53,7 @@ static inline struct stack stacks_get(const struct stacks *stacks, uint32_t stac
 			       interned_size(&stacks->stacks, stack) / sizeof(uint32_t) };
 }
 
-/* Ids run from 0 to below these. Frame 0 is not used. */
+/* The ids of stacks and of frames are below these counts. Frame 0 is not used. */
 static inline uint32_t stacks_count(const struct stacks *stacks)
 {
 	return interner_count(&stacks->stacks);

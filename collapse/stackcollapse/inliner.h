@@ -1,4 +1,7 @@
-/* Asks wakechain-symbolize which functions are inlined at an address, so as not to link libdw. */
+/*
+ * Asks wakechain-symbolize which functions are inlined at an address. That is a separate process,
+ * so that this program needs no libdw.
+ */
 #pragma once
 
 #include <stdio.h>
@@ -23,5 +26,8 @@ void inliner_deinit(struct inliner *inliner);
 int inliner_ask(struct inliner *inliner, const struct perf_frame *frame, struct slice *answer,
 		struct error *err);
 
-/* Takes the outermost function that is left in an answer, and its "file:line". */
+/*
+ * Takes the outermost function that is left in an answer, along with its "file:line". Returns false
+ * if none is left.
+ */
 bool inliner_take_outermost(struct slice *answer, struct slice *function, struct slice *place);

@@ -15,13 +15,13 @@ enum {
 struct range {
 	struct radix_item *items;
 	size_t count, depth;
-	bool fetched;
+	bool fetched; /* their `word` is the one at `depth` already */
 };
 
 struct sorter {
 	radix_fetch *fetch;
 	const void *context;
-	VEC(struct range) todo; /* no recursion: keys may be 100,000 words long */
+	VEC(struct range) todo; /* in place of recursion, as keys may be 100,000 words long */
 	struct radix_item *spare;
 };
 
@@ -44,7 +44,7 @@ static void sort_small(struct sorter *sorter, struct range range)
 	}
 }
 
-/* Deals the items out by the highest bits in which their words differ. */
+/* Deals the items out into ranges, by the highest eight bits in which their words differ. */
 static void split(struct sorter *sorter, struct range range, uint64_t differing)
 {
 	int top = 64 - __builtin_clzll(differing), shift = top > DIGIT_BITS ? top - DIGIT_BITS : 0;
@@ -86,7 +86,9 @@ void radix_cut(struct radix_item *items, size_t count, radix_fetch *fetch, const
 	vec_push(&cuts->at, count);
 	vec_push(&sorter.todo, (struct range){ items, count, 0, false });
 	while (sorter.todo.count) {
-		/* Ranges come off from the last item to the first. */
+		/*
+		 * Ranges come off this stack from the last item to the first, so the cuts do too.
+		 */
 		struct range range = sorter.todo.items[--sorter.todo.count];
 		size_t start = range.items - items;
 		if (range.count > block_size)
@@ -101,7 +103,7 @@ void radix_cut(struct radix_item *items, size_t count, radix_fetch *fetch, const
 
 void radix_sort(struct radix_item *items, size_t count, radix_fetch *fetch, const void *context)
 {
-	/* Only ranges of two or more are ever left to do. */
+	/* With blocks of one item, nothing is left to sort. */
 	struct radix_cuts cuts = { 0 };
 	radix_cut(items, count, fetch, context, 1, &cuts);
 	vec_deinit(&cuts.at);

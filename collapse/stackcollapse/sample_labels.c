@@ -2,7 +2,7 @@
 
 #include "base/names.h"
 #include "collapse/stackcollapse/inliner.h"
-#include "sources/perf/frame.h"
+#include "sources/perf/frame_origin.h"
 
 static void add_id(struct buf *out, int32_t id)
 {
@@ -12,8 +12,8 @@ static void add_id(struct buf *out, int32_t id)
 		buf_add_string(out, id == PERF_NO_ID ? "?" : "-1");
 }
 
-void sample_add_thread(struct buf *out, const struct perf_record *record,
-		       const struct sample_options *options)
+void sample_labels_add_thread(struct buf *out, const struct perf_record *record,
+			      const struct sample_options *options)
 {
 	name_add_thread(out, record->comm.start, slice_size(record->comm));
 	if (options->pid || options->tid) {
@@ -58,7 +58,7 @@ static void add_unknown(struct buf *out, const struct perf_frame *frame, bool wi
 
 static void add_function(struct buf *out, struct slice name, bool in_java)
 {
-	/* A regular expression's brackets are no C++. */
+	/* V8 names a regular expression's code after its text, which cannot be parsed as C++. */
 	if (slice_starts(name, "RegExp:"))
 		name.end = slice_find(name, "(") ?: name.end;
 	name.end = name.start + name_without_parentheses(name.start, slice_size(name));
@@ -67,14 +67,16 @@ static void add_function(struct buf *out, struct slice name, bool in_java)
 	add_unquoted(out, name);
 }
 
-/* Marks the label that began at `start`, unless the runtime has. */
+/*
+ * Adds a mark such as "_[j]" to the label that began at `start`, unless it has that mark already.
+ */
 static void add_mark(struct buf *out, size_t start, const char *mark)
 {
 	if (!slice_find((struct slice){ buf_string(out) + start, out->data + out->size }, mark))
 		buf_add_string(out, mark);
 }
 
-/* perf writes "file[address]" where it has no line; the script keeps what is outside brackets. */
+/* Perf writes "file[address]" where it knows no line. The script drops the part in brackets. */
 static void add_source(struct buf *out, struct slice source)
 {
 	size_t start = out->size;
@@ -90,15 +92,16 @@ static void add_source(struct buf *out, struct slice source)
 		out->size = start;
 }
 
-void sample_add_frame(struct buf *out, const struct perf_frame *frame, bool in_java,
-		      const struct sample_options *options)
+void sample_labels_add_frame(struct buf *out, const struct perf_frame *frame, bool in_java,
+			     const struct sample_options *options)
 {
 	/* Old perf put process names in parentheses among the frames. */
 	if (slice_starts(frame->symbol, "(") && !slice_find(frame->symbol, "::"))
 		return;
-	/* A JIT map joins inlined functions with arrows; anywhere else an arrow is part of a name.
+	/*
+	 * A JIT map joins inlined functions with arrows. Anywhere else, an arrow is part of a name.
 	 */
-	bool jitted = frame_in_jit_map(frame);
+	bool jitted = frame_origin_is_jit_map(frame);
 	struct slice inlined = frame->symbol;
 	const char *arrow = jitted ? slice_find(inlined, "->") : NULL;
 	size_t start = out->size;
@@ -107,7 +110,8 @@ void sample_add_frame(struct buf *out, const struct perf_frame *frame, bool in_j
 	else
 		add_function(out, (struct slice){ inlined.start, arrow ?: inlined.end }, in_java);
 
-	if (options->kernel && (slice_starts(frame->module, "[") || frame_in_kernel_file(frame)))
+	if (options->kernel &&
+	    (slice_starts(frame->module, "[") || frame_origin_is_kernel_file(frame)))
 		buf_add_string(out, "_[k]");
 	else if (options->jit && jitted)
 		add_mark(out, start, "_[j]");
@@ -125,13 +129,14 @@ void sample_add_frame(struct buf *out, const struct perf_frame *frame, bool in_j
 	}
 }
 
-bool sample_can_expand(const struct perf_frame *frame)
+bool sample_labels_can_expand(const struct perf_frame *frame)
 {
 	return !slice_empty(frame->module) && !slice_starts(frame->module, "[") &&
-	       !frame_in_jit_map(frame);
+	       !frame_origin_is_jit_map(frame);
 }
 
-void sample_add_expanded(struct buf *out, struct slice answer, const struct sample_options *options)
+void sample_labels_add_expanded(struct buf *out, struct slice answer,
+				const struct sample_options *options)
 {
 	struct slice function, place;
 	while (inliner_take_outermost(&answer, &function, &place)) {

@@ -8,17 +8,21 @@ enum {
 	OTHER_EVENTS_SHOWN = 8
 };
 
-/* In a frame's meaning: the rest is an index into `runs`, not a label. */
+/*
+ * A frame's meaning says which labels stand for it. Nearly always that is one label, and the
+ * meaning is that label plus 1. For none or several, the meaning is this bit together with an index
+ * into `runs`. A meaning of 0 is one that is not known yet.
+ */
 #define MEANING_RUN UINT32_C(0x80000000)
 
 /* The folding of one file. */
 struct fold {
 	struct samples *samples;
 	struct perf_reader *reader;
-	/* By frame, outside and inside Java: 0 if it is new, else a label plus 1, or a run. */
+	/* By frame. Java threads have a table of their own, as their labels lose a leading "L". */
 	VEC(uint32_t) meanings[2];
-	VEC(uint32_t) runs;      /* a count, then that many labels */
-	VEC(uint8_t) expansions; /* by frame: whether --inline knew it */
+	VEC(uint32_t) runs;      /* each is a count, followed by that many labels */
+	VEC(uint8_t) expansions; /* by frame: whether --inline found its functions */
 	VEC(uint32_t) line;
 	struct buf text;
 	uint64_t lost;
@@ -66,20 +70,23 @@ static int learn_frame(struct fold *fold, uint32_t id, bool in_java, struct erro
 	struct samples *samples = fold->samples;
 	struct perf_frame frame = perf_reader_frame(fold->reader, id);
 	fold->text.size = 0;
-	if (samples->options.inlines && sample_can_expand(&frame)) {
+	if (samples->options.inlines && sample_labels_can_expand(&frame)) {
 		struct slice answer;
 		if (inliner_ask(&samples->inliner, &frame, &answer, err))
 			return -1;
-		sample_add_expanded(&fold->text, answer, &samples->options);
+		sample_labels_add_expanded(&fold->text, answer, &samples->options);
 		*vec_slot(&fold->expansions, id) = fold->text.size > 0;
 	}
 	if (!fold->text.size)
-		sample_add_frame(&fold->text, &frame, in_java, &samples->options);
+		sample_labels_add_frame(&fold->text, &frame, in_java, &samples->options);
 	*vec_slot(&fold->meanings[in_java], id) = meaning_of_text(fold);
 	return 0;
 }
 
-/* How many of the frames before number `index` perf itself found inlined at its address. */
+/*
+ * Counts the frames just before number `index` that perf itself found to be inlined at its address.
+ * --inline has found those too, and they must not appear twice.
+ */
 static size_t count_inlined(struct fold *fold, const uint32_t *frames, size_t index)
 {
 	struct slice address = perf_reader_frame(fold->reader, frames[index]).address;
@@ -93,7 +100,10 @@ static size_t count_inlined(struct fold *fold, const uint32_t *frames, size_t in
 	return count;
 }
 
-/* The slow way to append frame number *index: it is new, or it is not just one label. */
+/*
+ * Appends the labels of frame number *index the slow way, for a frame that is new or is not just
+ * one label. It lowers *index past any frames that those labels cover too.
+ */
 static int add_frame(struct fold *fold, const uint32_t *frames, size_t *index, bool in_java,
 		     struct error *err)
 {
@@ -117,7 +127,7 @@ static int add_sample(struct fold *fold, const struct perf_record *record, struc
 {
 	struct samples *samples = fold->samples;
 	fold->text.size = fold->line.count = 0;
-	sample_add_thread(&fold->text, record, &samples->options);
+	sample_labels_add_thread(&fold->text, record, &samples->options);
 	vec_push(&fold->line, intern(&samples->totals.labels, fold->text.data, fold->text.size));
 
 	bool in_java = slice_starts(record->comm, "java");

@@ -6,16 +6,16 @@
 #include "collapse/stackcollapse/sample_labels.h"
 #include "collapse/stackcollapse/totals.h"
 
-/* All zeroes but for the first two is a new one. */
+/* Set `options` and `threads`; the rest starts as zeroes. */
 struct samples {
 	struct sample_options options;
 	unsigned threads;
 	struct totals totals;
 	VEC(char *) notes; /* what the user should know, a sentence each */
 
-	struct buf event;       /* the one that counts, once chosen */
-	struct interner others; /* the first few that do not */
-	uint64_t counted, stackless;
+	struct buf event;            /* the name of the event that counts, once it is chosen */
+	struct interner others;      /* the names of the first few events that do not count */
+	uint64_t counted, stackless; /* samples that were summed, and that had no frames */
 	struct inliner inliner;
 };
 
@@ -23,5 +23,7 @@ void samples_deinit(struct samples *samples);
 
 /* Adds a file's samples to the totals. */
 int samples_read(struct samples *samples, struct input *input, struct error *err);
-/* Adds the notes on all files together: events left out, or why nothing counted. */
+/*
+ * Adds the notes about all the files together: which events were left out, or why nothing counted.
+ */
 void samples_finish(struct samples *samples);

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/names.h"
-#include "sources/perf/diagnose.h"
+#include "sources/perf/diagnosis.h"
 #include "sources/perf/reader.h"
 #include "trace/sleep_rules.h"
 

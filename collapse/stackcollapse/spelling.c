@@ -1,7 +1,7 @@
 #include "collapse/stackcollapse/spelling.h"
 
 #include "base/alloc.h"
-#include "sources/perf/simd.h"
+#include "sources/perf/parse/simd.h"
 
 enum {
 	COPY_STEP = 64,
@@ -87,7 +87,7 @@ void spelling_add_line(struct buf *out, const struct spelling *spelling, const u
 		const uint32_t *start = &spelling->starts[labels[i]];
 		const char *from = spelling->text.data + start[0];
 		size_t label_size = start[1] - start[0];
-		/* A copy of fixed size takes no branch; the next label covers the excess. */
+		/* A copy of a fixed size needs no branch. The next label overwrites the excess. */
 		memcpy(to, from, COPY_STEP);
 		if (label_size > COPY_STEP)
 			memcpy(to, from, label_size);

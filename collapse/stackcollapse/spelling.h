@@ -1,6 +1,9 @@
 /*
- * Orders and spells lines that are runs of labels. A label stands in a line either before a ';' or
- * at the end; once those two forms of all labels are ranked, lines compare as their ranks do.
+ * Orders and writes lines that are arrays of labels, without building their text to compare it.
+ *
+ * A label stands in a line in one of two forms: followed by ';', or at the end. The two may sort
+ * differently, since "a" comes before "a1" while "a;" comes after it. So both forms of every label
+ * are sorted once, and each gets its rank. Two lines then compare as their arrays of ranks do.
  */
 #pragma once
 
@@ -9,17 +12,17 @@
 #include "collapse/stackcollapse/radix.h"
 
 struct spelling {
-	struct buf text;  /* "label;" for each in turn, then slack */
-	uint32_t *starts; /* in `text`, by label, and one more */
-	uint32_t *ranks;  /* from 1, by 2 * label + whether it ends the line */
-	unsigned rank_bits;
+	struct buf text;    /* "label;" for each label in turn, and then some slack */
+	uint32_t *starts;   /* where each label starts in `text`, and where the last ends */
+	uint32_t *ranks;    /* at 2 * label, plus 1 if it ends the line; ranks count from 1 */
+	unsigned rank_bits; /* how many bits a rank needs */
 };
 
 /* No label holds a ';' or a control byte. */
 void spelling_init(struct spelling *spelling, const struct interner *labels);
 void spelling_deinit(struct spelling *spelling);
 
-/* For items whose key is `size` labels. The context is a spelling. */
+/* Packs ranks into words, for items whose key is `size` labels. The context is a spelling. */
 radix_fetch spelling_fetch;
 
 /* Appends "label;label VALUE" and a newline. There is at least one label. */

@@ -4,10 +4,10 @@
 
 #include "base/alloc.h"
 #include "collapse/stackcollapse/spelling.h"
-#include "sources/perf/threads.h"
+#include "sources/perf/worker_threads.h"
 
 enum {
-	BLOCK_LINES = 512, /* sorted and spelled together, in a core's cache */
+	BLOCK_LINES = 512, /* so many are sorted and written together, in a CPU's cache */
 	HELD_TEXT_LIMIT = 4 << 20,
 };
 
@@ -44,7 +44,10 @@ void totals_add(struct totals *totals, const uint32_t *labels, size_t count, uin
 		add_queued(totals);
 }
 
-/* Threads take blocks of lines in order, sort and spell them side by side, and write in turn. */
+/*
+ * The lines are cut into blocks. Each thread takes the next block, sorts it and makes its text, and
+ * then waits for its turn to write that.
+ */
 struct writer {
 	const struct totals *totals;
 	FILE *out;
@@ -54,7 +57,8 @@ struct writer {
 	struct radix_cuts cuts;
 	pthread_mutex_t lock;
 	pthread_cond_t turn_passed;
-	size_t untaken, unwritten; /* counts of blocks; block n - 1 starts at cut n */
+	/* Blocks are numbered downwards, as the cuts are: block n lies between cuts n and n - 1. */
+	size_t untaken, unwritten; /* how many blocks are left */
 };
 
 static void write_in_turn(struct writer *writer, size_t block, struct buf *text)
@@ -127,11 +131,11 @@ size_t totals_write(struct totals *totals, FILE *out, uint64_t unit, unsigned th
 	radix_cut(lines, count, spelling_fetch, &writer.spelling, BLOCK_LINES, &writer.cuts);
 	size_t blocks = writer.untaken = writer.unwritten = writer.cuts.at.count - 1;
 
-	struct crew crew = { 0 };
-	for (size_t i = 1, wanted = threads_wanted(threads); i < wanted && i < blocks; i++)
-		crew_start(&crew, write_blocks, &writer);
+	struct worker_threads helpers = { 0 };
+	for (size_t i = 1, wanted = worker_threads_wanted(threads); i < wanted && i < blocks; i++)
+		worker_threads_start(&helpers, write_blocks, &writer);
 	write_blocks(&writer);
-	crew_join(&crew);
+	worker_threads_join(&helpers);
 	vec_deinit(&writer.cuts.at);
 	spelling_deinit(&writer.spelling);
 	return count;

@@ -1,4 +1,7 @@
-/* Sums by folded line, for the stackcollapse verbs. A line is a run of labels, each stored once. */
+/*
+ * Keeps the sum of each folded line, for the stackcollapse verbs. A line is an array of labels, and
+ * the text of each label is stored once.
+ */
 #pragma once
 
 #include <stdio.h>
@@ -28,7 +31,8 @@ void totals_deinit(struct totals *totals);
 void totals_add(struct totals *totals, const uint32_t *labels, size_t count, uint64_t value);
 
 /*
- * Writes "label;label SUM" in the bytewise order of the text before the sum, with each sum divided
- * by `unit` and zeroes left out. Returns how many lines. Errors stay in `out`.
+ * Writes each line as "label;label SUM", in the bytewise order of the text before the sum. Sums are
+ * divided by `unit`, and lines that come to 0 are left out. Returns how many were written. A
+ * failure to write shows in ferror(out).
  */
 size_t totals_write(struct totals *totals, FILE *out, uint64_t unit, unsigned threads);

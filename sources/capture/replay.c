@@ -20,34 +20,41 @@ SAME(CAPTURE_PAST, EVENT_BACKDATED);
 SAME(CAPTURE_NEW_THREAD, EVENT_NEW_THREAD);
 SAME(CAPTURE_WAKER_UNKNOWN, EVENT_WAKER_UNKNOWN);
 
-/* The symbolizer's names come first, before anything tells which frames are the kernel's. */
+/*
+ * A capture has all of the symbolizer's names first, before anything tells which frames are the
+ * kernel's. So a name waits here until a stack needs it.
+ */
 struct pending_name {
 	uint32_t function, source;
 };
 
+/* One frame of the capture has several names if functions were inlined at its address. */
 struct frame_names {
-	size_t first;
+	size_t first; /* in `pending` */
 	uint32_t count, flags;
 };
 
 struct replay {
 	struct events *events;
 	struct trace *trace;
-	struct interner texts, halves;
+	struct interner texts;
+	/* The capture has the kernel's and the user's half of a stack apart. A trace joins them. */
+	struct interner halves; /* arrays of the trace's frames, leaf first */
 	VEC(struct pending_name) pending;
-	VEC(uint32_t) shown; /* as `pending`: the trace's frame, once it has been needed */
+	VEC(uint32_t) shown; /* for each pending name, the trace's frame once it has one */
 
-	/* By the capture's id. Its threads have the same ids in the trace. */
+	/* These are indexed by the capture's ids. Its threads have the same ids in the trace. */
 	VEC(uint32_t) strings, objects;
 	VEC(bool) kernel_files;
 	VEC(struct frame_names) frames;
-	VEC(uint32_t) stacks; /* in `halves`, of the trace's frames, leaf first */
-	struct map joined_stacks;
+	VEC(uint32_t) stacks; /* ids in `halves` */
+
+	struct map joined_stacks; /* from a pair of the capture's stacks to the trace's, plus 1 */
 	VEC(uint32_t) scratch;
 	struct buf path;
 
 	uint64_t last_loss_ns;
-	bool ended;
+	bool ended; /* the capture has its end record */
 };
 
 static void replay_deinit(struct replay *replay)
@@ -113,7 +120,10 @@ static uint32_t shown_frame(struct replay *replay, size_t index, uint32_t flags)
 	return *shown;
 }
 
-/* Frame 0 stands for the mark of a stack that was cut short, until it is known whose that is. */
+/*
+ * A stack that was cut short ends in a mark. It is stored as frame 0 for now, because only an event
+ * tells whether the stack is the kernel's or the user's.
+ */
 static void take_stack(struct replay *replay, const struct capture_stack *stack)
 {
 	replay->scratch.count = 0;
@@ -307,7 +317,7 @@ int capture_replay(struct input *input, struct events *events, struct error *err
 		if (count % RECORDS_PER_PROGRESS == 0)
 			program_progress("reading", input_progress(input));
 	}
-	/* The records that would have said whose events were lost are missing too. */
+	/* If the capture was cut, so were the records that say whose events were lost. */
 	if (!replay.ended && replay.last_loss_ns)
 		events_lost_before(events, replay.last_loss_ns);
 	if (capture_warning(reader) && !any_event)

@@ -41,7 +41,7 @@ static int copy_input(struct input *input, int fd, const char *name, struct erro
 	return lseek(fd, 0, SEEK_SET) < 0 ? error_errno(err, "%s", name) : 0;
 }
 
-/* The input as a file with no name, as the symbolizer reads it twice. */
+/* Copies the input to a temporary file with no name, because the symbolizer reads it twice. */
 static int spool(struct input *input, struct error *err)
 {
 	const char *folder = getenv("TMPDIR");
@@ -58,7 +58,7 @@ static int spool(struct input *input, struct error *err)
 	return fd;
 }
 
-/* `spooled` is the capture, or -1 if `path` names it. */
+/* `spooled` is a descriptor of the capture, or -1 if the symbolizer is to open `path`. */
 static pid_t start_symbolizer(const char *path, int spooled, int output,
 			      const struct load_options *options, struct error *err)
 {
@@ -86,7 +86,7 @@ static pid_t start_symbolizer(const char *path, int spooled, int output,
 	return failure ? error_errno(err, "cannot run %s", program) : pid;
 }
 
-/* Turns the status of the reading into that of the whole. */
+/* Waits for the symbolizer. If it failed, its failure is the error, and not that of the reading. */
 static int finish_symbolizer(pid_t pid, int read_status, const char *name, struct error *err)
 {
 	int status = 0;
@@ -117,7 +117,9 @@ int symbolizer_pipe_read(struct input *input, const struct load_options *options
 	}
 	struct input *named = input_open_fd(ends[0], input_name(input), err);
 	int status = named ? capture_replay(named, events, err) : -1;
-	/* A damaged tail is not read, and the symbolizer must not fail for that. */
+	/*
+	 * The reading stops at damage. The rest is drained, or the symbolizer would die of SIGPIPE.
+	 */
 	char rest[4096];
 	while (status == 0 && input_read(named, rest, sizeof(rest), err) > 0)
 		continue;

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "sources/perf/threads.h"
+#include "sources/perf/worker_threads.h"
 
 enum {
 	OPTION_THREADS = 0x7400
@@ -14,8 +14,8 @@ static error_t parse_threads(int key, char *arg, struct argp_state *state)
 	uint64_t count;
 	if (key != OPTION_THREADS)
 		return ARGP_ERR_UNKNOWN;
-	if (!text_to_u64(arg, &count) || !count || count > PERF_THREAD_LIMIT)
-		argp_error(state, "--threads takes a number from 1 to %d", PERF_THREAD_LIMIT);
+	if (!text_to_u64(arg, &count) || !count || count > WORKER_THREAD_LIMIT)
+		argp_error(state, "--threads takes a number from 1 to %d", WORKER_THREAD_LIMIT);
 	else
 		*(unsigned *)state->input = count;
 	return 0;

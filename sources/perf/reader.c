@@ -5,8 +5,8 @@
 #include "base/alloc.h"
 #include "base/program.h"
 #include "base/text.h"
-#include "sources/perf/parser.h"
-#include "sources/perf/threads.h"
+#include "sources/perf/parse/parser.h"
+#include "sources/perf/worker_threads.h"
 
 enum {
 	SLOTS_PER_THREAD = 4,
@@ -29,11 +29,14 @@ struct worker {
 struct perf_reader {
 	struct input *input;
 	struct frame_table frames;
-	struct worker *workers; /* the first is the caller */
+	struct worker *workers; /* the first is the caller's own thread */
 	size_t worker_count;
-	struct crew crew;
+	struct worker_threads helpers;
 
-	/* Held, before `lock`, to claim a chunk: reading a pipe may take long. */
+	/*
+	 * This is held while a chunk is claimed, which may take long on a pipe. It is separate so
+	 * that parsed chunks can be handed over meanwhile. Take it before `lock`.
+	 */
 	pthread_mutex_t input_lock;
 	struct chunker chunker;
 
@@ -41,11 +44,11 @@ struct perf_reader {
 	pthread_cond_t slot_ready, slot_free;
 	struct slot *slots; /* a ring: chunk number n is in slot n % slot_count */
 	size_t slot_count;
-	uint64_t claimed, released; /* counts of chunks */
-	bool ended;                 /* no more will be claimed */
+	uint64_t claimed, released; /* how many chunks were begun, and how many used up */
+	bool ended;                 /* no more chunks will be claimed */
 
-	/* The caller's own. */
-	bool holding;
+	/* Only the caller's thread uses the rest. */
+	bool holding; /* the caller has the records of the oldest slot */
 	uint64_t lines, records, unread_count, first_unread_line;
 	struct buf first_unread;
 	char *host;
@@ -77,7 +80,7 @@ static struct slot *claim(struct perf_reader *reader)
 	return slot;
 }
 
-/* Parses the next chunk, unless another thread is quicker. Lets go of `lock` meanwhile. */
+/* Parses the next chunk, unless another thread claims it first. Releases `lock` meanwhile. */
 static void work_once(struct worker *worker)
 {
 	struct perf_reader *reader = worker->reader;
@@ -115,7 +118,7 @@ struct perf_reader *perf_reader_open(struct input *input, const struct perf_read
 	struct chunker chunker;
 	if (chunker_init(&chunker, input, err))
 		return NULL;
-	size_t threads = threads_wanted(options->threads);
+	size_t threads = worker_threads_wanted(options->threads);
 	struct perf_reader *reader = xmalloc(sizeof(*reader));
 	*reader = (struct perf_reader){
 		.input = input,
@@ -132,9 +135,10 @@ struct perf_reader *perf_reader_open(struct input *input, const struct perf_read
 	frame_table_init(&reader->frames, options->detail);
 	for (size_t i = 0; i < threads; i++)
 		reader->workers[i] =
-			(struct worker){ .reader = reader, .parser.frames.table = &reader->frames };
+			(struct worker){ .reader = reader,
+					 .parser.stacks.frames.table = &reader->frames };
 	for (size_t i = 1; i < threads; i++)
-		crew_start(&reader->crew, work, &reader->workers[i]);
+		worker_threads_start(&reader->helpers, work, &reader->workers[i]);
 	return reader;
 }
 
@@ -146,7 +150,7 @@ void perf_reader_close(struct perf_reader *reader)
 	reader->ended = true;
 	pthread_cond_broadcast(&reader->slot_free);
 	pthread_mutex_unlock(&reader->lock);
-	crew_join(&reader->crew);
+	worker_threads_join(&reader->helpers);
 	for (size_t i = 0; i < reader->worker_count; i++)
 		parser_deinit(&reader->workers[i].parser);
 	for (size_t i = 0; i < reader->slot_count; i++) {
@@ -162,7 +166,10 @@ void perf_reader_close(struct perf_reader *reader)
 	free(reader);
 }
 
-/* Gives back the caller's slot, and waits for the next, working meanwhile. NULL at the end. */
+/*
+ * Gives back the slot that the caller held, and returns the next one, or NULL at the end. While
+ * that is not ready, the caller's thread parses chunks too.
+ */
 static struct slot *next_slot(struct perf_reader *reader)
 {
 	pthread_mutex_lock(&reader->lock);
@@ -198,7 +205,10 @@ static void count_lines(struct perf_reader *reader, const struct batch *batch)
 	reader->records += batch->records.count;
 }
 
-/* Another core may have parsed it. Asking for it all at once beats missing record by record. */
+/*
+ * Another CPU may have parsed the batch. Fetching all of it at once is faster than missing the
+ * cache at each record.
+ */
 static void prefetch_batch(const struct batch *batch)
 {
 	for (size_t i = 0; i < batch->frames.count; i += 64 / sizeof(uint32_t))

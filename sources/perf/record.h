@@ -3,9 +3,12 @@
 
 #include "base/slice.h"
 
+/* The command that messages advise for printing the text. */
+#define PERF_SCRIPT_COMMAND "perf script --show-lost-events"
+
 enum {
-	PERF_NAME_LIMIT = 15, /* the kernel's, on a thread's name */
-	PERF_NO_ID = -2,      /* the field is not printed; -1 is perf's own, for a dying thread */
+	PERF_NAME_LIMIT = 15, /* the kernel's limit on the length of a thread's name */
+	PERF_NO_ID = -2, /* perf did not print the field; -1 is what it prints for a dying thread */
 };
 
 /* Past these the input is refused. */
@@ -17,14 +20,14 @@ enum perf_kind {
 	PERF_OTHER,      /* an event that says only that its thread ran */
 	PERF_CPU_SAMPLE, /* cpu-clock, task-clock or cycles */
 	PERF_SWITCH,
-	/* The kernel reports one wake in this order. */
+	/* The kernel may report one wake as each of the next three, in this order. */
 	PERF_WAKING,
 	PERF_STAT_SLEEP, /* or sched_stat_blocked */
 	PERF_WAKEUP,
 	PERF_WAKEUP_NEW,
 	PERF_EXEC,
 	PERF_LOST,      /* `period` events were lost */
-	PERF_SIDE_BAND, /* no event: PERF_RECORD_COMM and the like */
+	PERF_SIDE_BAND, /* not an event, but PERF_RECORD_COMM or the like */
 	PERF_KIND_COUNT,
 };
 
@@ -36,10 +39,10 @@ struct perf_task {
 /* A scheduler event's own fields. */
 struct perf_payload {
 	struct perf_task task; /* who left the CPU, was woken, or called exec */
-	struct perf_task next; /* who got the CPU; for an exec, the id from before */
+	struct perf_task next; /* who got the CPU; for an exec, the id from before it */
 	uint64_t delay_ns;     /* PERF_STAT_SLEEP */
 	char state;            /* PERF_SWITCH: a ps letter */
-	bool from_plugin;      /* in the form of libtraceevent's sched_switch plugin */
+	bool from_plugin;      /* printed by libtraceevent's plugin, and not as key=value */
 };
 
 /* Text that perf did not print is an empty slice. */
@@ -57,11 +60,18 @@ struct perf_record {
 	struct perf_payload payload;
 };
 
-/* A line of a stack, as perf printed it but for the notes here. */
+/* One line of a stack. The parts are as perf printed them, except where this says otherwise. */
 struct perf_frame {
 	struct slice symbol; /* with no offset; empty for "[unknown]" */
 	struct slice module; /* with no " (deleted)"; empty for "[unknown]" and "(inlined)" */
-	/* Empty unless the reader's options ask for them. */
+	/* These are empty unless the reader's struct frame_detail asks for them. */
 	struct slice address, offset, source;
-	bool kernel_address; /* in the top half of the address space */
+	bool kernel_address; /* its address is in the top half of the address space */
+};
+
+/* Frames with the same symbol and module are one frame, unless one of these tells them apart. */
+struct frame_detail {
+	bool addresses;         /* every frame's address and offset */
+	bool unknown_addresses; /* the address of a frame that has no symbol */
+	bool sources;           /* the source line that perf printed below a frame */
 };

@@ -3,14 +3,14 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/names.h"
-#include "sources/perf/diagnose.h"
-#include "sources/perf/frame.h"
+#include "sources/perf/diagnosis.h"
+#include "sources/perf/frame_origin.h"
 #include "sources/perf/reader.h"
 
 /* What is known of a thread id. */
 struct task {
-	uint32_t name;            /* from the last payload that had it, or 0 */
-	enum perf_kind last_wake; /* the last report of a wake that may be reported again, or 0 */
+	uint32_t name;            /* as the last payload gave it, or 0 */
+	enum perf_kind last_wake; /* how its last wake was last reported, or 0 */
 	uint64_t last_wake_ns;
 };
 
@@ -20,7 +20,7 @@ struct replay {
 	struct diagnosis diagnosis;
 	struct map task_indexes;
 	VEC(struct task) tasks;
-	VEC(uint32_t) frames; /* the engine's, by the reader's id */
+	VEC(uint32_t) frames; /* the trace's frames, by the reader's ids */
 	VEC(uint32_t) stack;
 	struct buf text;
 };
@@ -46,6 +46,7 @@ static struct task *task_of(struct replay *replay, int32_t tid)
 	return &replay->tasks.items[index->value - 1];
 }
 
+/* Writes "[libfoo.so]", "[vdso]" or "[unknown]" for a frame that has no symbol. */
 static void add_unnamed(struct buf *out, struct slice module)
 {
 	if (!slice_starts(module, "["))
@@ -58,7 +59,7 @@ static void add_unnamed(struct buf *out, struct slice module)
 	buf_add_string(out, bracketed ? "" : "]");
 }
 
-/* "file.c:12", or "" where perf knew no line and printed "??:0" or an address. */
+/* Returns "file.c:12", or "" if perf knew no line and printed "??:0" or an address. */
 static char *source_line(struct slice text)
 {
 	text.end = slice_find(text, " (discriminator ") ?: text.end;
@@ -81,7 +82,7 @@ static uint32_t define_frame(struct replay *replay, uint32_t id)
 			name_without_arguments(frame.symbol.start, slice_size(frame.symbol)));
 
 	AUTO_FREE char *line = source_line(frame.source);
-	uint32_t flags = (frame_in_kernel(&frame) ? FRAME_KERNEL : 0) |
+	uint32_t flags = (frame_origin_is_kernel(&frame) ? FRAME_KERNEL : 0) |
 			 (slice_empty(frame.symbol) ? FRAME_UNNAMED : 0);
 	return events_frame(replay->events, (struct frame){ buf_string(text), line, flags });
 }
@@ -107,7 +108,7 @@ static struct slice name_text(struct replay *replay, uint32_t name)
 	return slice_of(name ? events_trace(replay->events)->names.items[name].raw : "");
 }
 
-/* Renames `thread` as a payload has it. */
+/* Gives `thread` the name that the text shows for it, and returns `thread`. */
 static uint32_t named(struct replay *replay, uint32_t thread, struct perf_task shown)
 {
 	if (thread == THREAD_IDLE)
@@ -141,7 +142,9 @@ static uint32_t header_thread(struct replay *replay, const struct perf_record *r
 		return thread;
 	if (record->pid > 0)
 		events_trace(replay->events)->threads.items[thread].pid = record->pid;
-	/* A header may have no name, and loses the spaces around one: then a payload's is better.
+	/*
+	 * A header may have no name, or have lost the spaces around it. Then the name from a
+	 * payload is better.
 	 */
 	struct perf_task shown = { record->comm, record->tid };
 	uint32_t known = task_of(replay, record->tid)->name;
@@ -166,7 +169,10 @@ static void replay_switch(struct replay *replay, const struct perf_record *recor
 				      .state = payload->state,
 				      .stack = payload->task.tid ? stack_of(replay, record) : 0 };
 	event.next = payload_thread(replay, payload->next);
-	/* On a kernel new enough for sched_waking, an old plugin's letter for dead means parked. */
+	/*
+	 * An old plugin prints 'x' for a state bit that once meant dead. On any kernel that is new
+	 * enough to have sched_waking, that bit means parked.
+	 */
 	if (event.state == 'x' && payload->from_plugin && replay->diagnosis.usable[PERF_WAKING])
 		event.state = 'P';
 	if (record->pid > 0 && event.prev != THREAD_IDLE)
@@ -191,7 +197,7 @@ static void replay_other(struct replay *replay, const struct perf_record *record
 		events_seen(replay->events, record->time_ns, thread);
 }
 
-/* Whether this is a later report of a wake that has been passed on. */
+/* Whether this record only reports again a wake that has been replayed already. */
 static bool is_echo(struct replay *replay, const struct perf_record *record)
 {
 	struct task *task = task_of(replay, record->payload.task.tid);

@@ -3,9 +3,9 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
-#include "sources/perf/frame.h"
-#include "sources/perf/header.h"
-#include "sources/perf/payload.h"
+#include "sources/perf/parse/frame.h"
+#include "sources/perf/parse/header.h"
+#include "sources/perf/parse/payload.h"
 #include "tests/unit/test.h"
 
 #define SHOWN(text) (int)slice_size(text), (text).start

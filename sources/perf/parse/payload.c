@@ -1,4 +1,4 @@
-#include "sources/perf/payload.h"
+#include "sources/perf/parse/payload.h"
 
 #include "base/alloc.h"
 
@@ -80,15 +80,16 @@ static inline bool take_state(struct slice *text, struct perf_payload *payload)
 	payload->state = *word.start;
 	if (is_digit(*word.start))
 		payload->state = state_of_bits(word);
-	/* An idle kernel thread, to old kernels and to old plugins. */
+	/* This is how old kernels and old plugins print an idle kernel thread. */
 	else if (slice_is(word, "D|N") || (payload->from_plugin && slice_is(word, "W")))
 		payload->state = 'I';
 	return true;
 }
 
 /*
- * Each of these takes what follows a name, and stores the id. The kernel's forms are longer than
- * any name, so the first place where one fits is the right one.
+ * A thread's name may hold anything, so its end is found by what follows it. Each of these takes
+ * the text that follows one kind of name, and stores the ids in it. In the kernel's form that text
+ * is longer than any name, so the first place where it fits is the right one.
  */
 typedef bool take_after_name(struct slice *text, struct perf_payload *payload);
 
@@ -166,7 +167,10 @@ static inline __attribute__((always_inline)) bool take_name(struct slice *text, 
 	return false;
 }
 
-/* The plugin's forms would fit inside a name, so there the longest possible name wins. */
+/*
+ * In the plugin's form, what follows a name is short enough to fit inside one. So there the longest
+ * possible name wins.
+ */
 static bool take_plugin_name(struct slice *text, struct slice *name, take_after_name *after,
 			     struct perf_payload *payload)
 {

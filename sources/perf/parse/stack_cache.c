@@ -1,4 +1,4 @@
-#include "sources/perf/stack_cache.h"
+#include "sources/perf/parse/stack_cache.h"
 
 enum {
 	COUNT_LIMIT = 10000,

@@ -1,4 +1,4 @@
-#include "sources/perf/frame.h"
+#include "sources/perf/parse/frame.h"
 
 #include "base/alloc.h"
 #include "base/names.h"
@@ -116,36 +116,4 @@ bool frame_is_trailer_line(struct slice line)
 	const char *address_end = frame_skip_any_address(line);
 	return address_end == line.end ||
 	       (is_space(*line.start) && frame_is_page_size(slice_take_last_word(&line)));
-}
-
-bool frame_in_jit_map(const struct perf_frame *frame)
-{
-	struct slice file = slice_basename(frame->module);
-	uint64_t pid;
-	return slice_take(&file, "perf-") && slice_take_number(&file, &pid) &&
-	       slice_is(file, ".map");
-}
-
-bool frame_in_kernel_file(const struct perf_frame *frame)
-{
-	static const char *const endings[] = { "vmlinux", ".ko",     ".ko.xz",
-					       ".ko.gz",  ".ko.zst", ".ko.debug" };
-	struct slice file = slice_basename(frame->module);
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		if (slice_ends(file, endings[i]))
-			return true;
-	return (slice_take(&file, "vmlinux-") || slice_take(&file, "vmlinux.")) &&
-	       !slice_empty(file) && (is_digit(*file.start) || slice_is(file, "debug"));
-}
-
-bool frame_in_kernel(const struct perf_frame *frame)
-{
-	static const char *const user_regions[] = { "[vdso",    "[vsyscall", "[vectors",
-						    "[sigpage", "[heap",     "[stack",
-						    "[anon",    "[uprobes",  "[JIT" };
-	for (size_t i = 0; i < ARRAY_SIZE(user_regions); i++)
-		if (slice_starts(frame->module, user_regions[i]))
-			return false;
-	return frame->kernel_address || slice_starts(frame->module, "[") ||
-	       frame_in_kernel_file(frame);
 }

@@ -1,11 +1,11 @@
-#include "sources/perf/frame_cache.h"
+#include "sources/perf/parse/frame_cache.h"
 
-#include "sources/perf/frame.h"
+#include "sources/perf/parse/frame.h"
 
 enum {
 	CACHE_SIZE_LIMIT = 16 << 20,
 	SHARED_HASH_LIMIT = 16,
-	GROUP_SIZE = 32, /* lines whose cache misses overlap */
+	GROUP_SIZE = 32, /* lines that are looked up together, so that their cache misses overlap */
 };
 
 void frame_cache_deinit(struct frame_cache *cache)
@@ -17,14 +17,21 @@ void frame_cache_deinit(struct frame_cache *cache)
 	buf_deinit(&cache->scratch);
 }
 
-/* A frame's text, less a gap: the digits of its offset. */
+/*
+ * What a frame is known by: its text, with the digits of its offset left out. The head is what
+ * comes before those digits, and the tail is what follows them:
+ *
+ *     7f01c2 read+0x1f (/lib/libc.so.6)    has the head " read+0x" and the tail " (/lib/libc.so.6)"
+ */
 struct key {
 	const char *head, *tail;
-	uint64_t shape; /* the sizes of both, and whether the address is the kernel's */
+	uint64_t shape; /* both sizes, and whether the address is the kernel's */
 	uint64_t hash;
 };
 
-/* A key in the cache: this, then the head. A tail is mostly a module's path, so tails are shared.
+/*
+ * A key is stored as this struct followed by its head. A tail is mostly the path of a module, so
+ * tails are stored apart, and shared.
  */
 struct entry {
 	uint64_t shape;
@@ -41,7 +48,10 @@ static inline struct slice key_tail(const struct key *key)
 	return (struct slice){ key->tail, key->tail + ((uint32_t)key->shape >> 1) };
 }
 
-/* The digits of the first "+0x1f" that could end a symbol, or else the empty end of `text`. */
+/*
+ * Returns the digits of the first "+0x1f" that could end a symbol. If there is none, it returns an
+ * empty slice at the end of `text`.
+ */
 static inline struct slice find_offset(struct slice text)
 {
 	for (const char *block = text.start; block < text.end; block += 64) {
@@ -58,7 +68,10 @@ static inline struct slice find_offset(struct slice text)
 	return (struct slice){ text.end, text.end };
 }
 
-/* Works in steps of 32 bytes, the last one masked, so that most texts take no turn of the loop. */
+/*
+ * Hashes 32 bytes at a time, and masks off what the last step reads past the end. Most texts are so
+ * short that they need only that last step.
+ */
 static inline uint64_t hash_text(uint64_t hash, struct slice text)
 {
 	static const uint64_t ones_then_zeroes[8] = { -1, -1, -1, -1 };
@@ -86,21 +99,24 @@ static inline void key_init(struct key *key, struct slice text, struct slice gap
 	key->head = head.start;
 	key->tail = tail.start;
 	key->shape = (uint64_t)slice_size(head) << 32 | slice_size(tail) << 1 | kernel_address;
-	/* The end of a path tells nearly enough about it; keys that share a hash take the next. */
+	/*
+	 * Only the end of a long tail is hashed, as that nearly always tells paths apart. If two
+	 * keys get the same hash, the second is stored under the next one.
+	 */
 	uint64_t module = slice_size(tail) >= 16
 				  ? mix64(load64(tail.end - 16), load64(tail.end - 8))
 				  : hash_text(0, tail);
 	key->hash = hash_text(key->shape + module, head) >> 1;
 }
 
-/* The entry that may be the key's, or NULL. */
+/* Returns the entry that has this hash, or NULL. */
 static inline const char *candidate(const struct frame_cache *cache, uint64_t hash)
 {
 	const struct map_entry *slot = map_find(&cache->offsets, hash);
 	return slot ? cache->entries.data + slot->value : NULL;
 }
 
-/* The entry's id if it is the key's, else 0. */
+/* Returns the entry's id if the entry is the key's, and otherwise 0. */
 static inline __attribute__((always_inline)) uint32_t
 confirm(const struct frame_cache *cache, const char *stored, const struct key *key)
 {
@@ -120,7 +136,10 @@ static void add_text(struct buf *store, struct slice text)
 	memset(buf_reserve(store, SIMD_SLACK), 0, SIMD_SLACK);
 }
 
-/* If two tails have one hash, the second only ever misses. */
+/*
+ * Returns where the tail is stored. If two tails have the same hash and size, frames with the
+ * second are never found in the cache, which is slow but still right.
+ */
 static uint32_t add_tail(struct frame_cache *cache, struct slice tail)
 {
 	struct map_entry *slot =
@@ -153,7 +172,7 @@ static uint32_t parse_and_add(struct frame_cache *cache, struct slice line, stru
 	const char *address_end = frame_skip_address(line);
 	struct perf_frame frame = { .kernel_address = frame_has_kernel_address(line, address_end) };
 	frame_parse((struct slice){ address_end, line.end }, &frame);
-	/* The key stands for this frame only if what it leaves out does not matter. */
+	/* The frame may be cached only if what the key leaves out is really its offset. */
 	bool fits = key_head(key).end == key->tail || key->tail == frame.offset.end;
 
 	if (detail.addresses || (detail.unknown_addresses && slice_empty(frame.symbol))) {
@@ -204,7 +223,10 @@ static inline struct slice line_between(const char *text, const uint32_t *starts
 	return (struct slice){ text + starts[0], text + starts[1] - 1 };
 }
 
-/* Works in passes, so that each pass finds in the CPU's cache what the one before asked for. */
+/*
+ * Looks up a group of lines in three passes. Each pass prefetches what the next will read, so that
+ * the CPU waits for memory once for the group, and not once for each line.
+ */
 static __attribute__((flatten)) size_t look_up_group(const struct frame_cache *cache,
 						     const char *text, const uint32_t *starts,
 						     size_t count, uint32_t *ids)

@@ -1,6 +1,7 @@
 /*
- * Tests on 16 or 64 bytes at once, giving a bit for each byte, the first byte lowest. They read
- * that many bytes wherever the text ends, so every buffer that they touch has SIMD_SLACK more.
+ * Tests 16 or 64 bytes at once. Each result has one bit for each byte, with the first byte in the
+ * lowest bit. These functions read that many bytes wherever the text ends, so every buffer that
+ * they are used on must have SIMD_SLACK more.
  */
 #pragma once
 

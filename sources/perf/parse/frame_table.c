@@ -1,12 +1,12 @@
-#include "sources/perf/frame_table.h"
+#include "sources/perf/parse/frame_table.h"
 
-#include "sources/perf/threads.h"
+#include "sources/perf/worker_threads.h"
 
 enum {
 	FRAME_PARTS = 5,
 };
 
-/* A frame in the table: this, then the text of each part. */
+/* A frame is stored as this struct, followed by the text of each of its parts. */
 struct stored_frame {
 	uint32_t sizes[FRAME_PARTS];
 	uint32_t kernel_address;

@@ -1,6 +1,7 @@
 /*
- * Knows whole stacks by their text, so that one that comes again costs a comparison. Text is kept
- * from its second sighting on, and only up to a fixed size. Where stacks seldom repeat, it rests.
+ * Knows whole stacks by their text, so that a stack that comes again costs only a comparison. A
+ * stack is stored when it is seen for the second time, as long as there is room. While stacks
+ * seldom repeat, the cache is not worth its cost, and it switches itself off for a while.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 
 /* All zeroes is an empty one. */
 struct stack_cache {
-	struct map offsets; /* from a hash to a place in `entries`; 0 if seen only once */
+	struct map offsets; /* from a hash to a place in `entries`, or to 0 if seen only once */
 	struct buf entries;
 	size_t hits;    /* since it was last emptied */
 	size_t resting; /* how many more stacks it will not look for */
@@ -24,8 +25,8 @@ struct cached_stack {
 void stack_cache_deinit(struct stack_cache *cache);
 
 /*
- * `hash` is any function of the text, the cheaper the better. On a miss it returns NULL, and
- * *wanted says whether to call stack_cache_add().
+ * `hash` may be any function of the text, and the cheaper the better. On a miss this returns NULL,
+ * and sets *wanted to whether the caller should call stack_cache_add().
  */
 const struct cached_stack *stack_cache_find(struct stack_cache *cache, struct slice text,
 					    uint64_t hash, bool *wanted);

@@ -1,4 +1,6 @@
-/* Events by name, and the fields of the scheduler's: the kernel's key=value form, or the plugin's.
+/*
+ * Tells an event's kind from its name, and parses the fields of the scheduler's events. Perf prints
+ * those either in the kernel's key=value form, or in that of libtraceevent's plugin.
  */
 #pragma once
 
@@ -6,6 +8,7 @@
 
 enum perf_kind payload_kind(struct slice event);
 
+/* Whether events of this kind have fields that are needed. */
 static inline bool payload_expected(enum perf_kind kind)
 {
 	return kind >= PERF_SWITCH && kind <= PERF_EXEC;

@@ -1,14 +1,19 @@
-/* The lines of a stack: "address symbol+0xoffset (module)", perhaps with a source line below. */
+/*
+ * Parses one line of a stack: "address symbol+0xoffset (module)", perhaps with a source line below.
+ */
 #pragma once
 
+#include "sources/perf/parse/simd.h"
 #include "sources/perf/record.h"
-#include "sources/perf/simd.h"
 
 enum {
 	FRAME_ADDRESS_END = 17
 };
 
-/* Whether it starts as perf lays it out: a tab, then spaces and digits that fill 16 columns. */
+/*
+ * Whether the line starts as perf lays it out: a tab, and then an address that is right-aligned in
+ * 16 columns.
+ */
 static inline bool frame_has_usual_layout(struct slice line)
 {
 	uint64_t spaces = find16(line.start + 1, ' '), digits = find_hex16(line.start + 1);
@@ -20,7 +25,7 @@ static inline bool frame_has_usual_layout(struct slice line)
 /* Where the address ends, or NULL if the line does not start with one. */
 const char *frame_skip_any_address(struct slice line);
 
-/* The same but faster. It reads into the slack. */
+/* The same but faster. There must be SIMD_SLACK readable bytes after the line. */
 static inline const char *frame_skip_address(struct slice line)
 {
 	return frame_has_usual_layout(line) ? line.start + FRAME_ADDRESS_END
@@ -36,19 +41,14 @@ static inline bool frame_has_kernel_address(struct slice line, const char *end)
 /* Fills in the symbol, offset and module from what follows the address. */
 void frame_parse(struct slice text, struct perf_frame *frame);
 
-/* A frame at the end of a header, less the fields that perf prints after it. */
+/* Takes a frame at the end of a header, and cuts off the fields that perf prints after it. */
 struct slice frame_without_trailer(struct slice text);
 
 /* Whether a line below a frame says where that is in the source: "  main.c:12", "  a.out[1f0]". */
 bool frame_is_source_line(struct slice line);
 
-/* "4K", "2M" or "N/A". */
+/* Whether a word is the size of a page, as perf prints it: "4K", "2M" or "N/A". */
 bool frame_is_page_size(struct slice word);
 
 /* Whether a line below a stack holds the record's last fields: registers, branches and the like. */
 bool frame_is_trailer_line(struct slice line);
-
-/* What a frame's module says about it. */
-bool frame_in_jit_map(const struct perf_frame *frame);
-bool frame_in_kernel_file(const struct perf_frame *frame);
-bool frame_in_kernel(const struct perf_frame *frame);

@@ -1,7 +1,7 @@
-#include "sources/perf/header.h"
+#include "sources/perf/parse/header.h"
 
 #include "base/clock.h"
-#include "sources/perf/frame.h"
+#include "sources/perf/parse/frame.h"
 
 enum {
 	PERIOD_WIDTH = 10,
@@ -16,7 +16,9 @@ static inline bool at_word_start(struct slice before)
 	return slice_empty(before) || is_space(before.end[-1]);
 }
 
-/* Whether `text` is a name such as "12", right-aligned, of which `left` is what is not the number.
+/*
+ * Whether `text` is a thread's name that is only a number, such as "12", padded to the width of a
+ * name. `left` is the part of it before the number.
  */
 static inline bool is_padded_number(struct slice text, struct slice left)
 {
@@ -100,7 +102,10 @@ static inline void take_last_time_of_day(struct slice *text)
 		*text = slice_trim_end(left);
 }
 
-/* The misc letters are told from a short name by their padding, which runs up to `limit`. */
+/*
+ * The letters of the misc field look like a short name. They are told from one by their padding,
+ * which must fit before `limit`.
+ */
 static inline void take_last_misc(struct slice *text, const char *limit)
 {
 	if (slice_empty(*text) || is_digit(text->end[-1]) || text->end[-1] == ']')
@@ -116,7 +121,10 @@ static inline void take_last_misc(struct slice *text, const char *limit)
 		*text = left;
 }
 
-/* A number here is the period if it follows another field or fills a period's width; else an id. */
+/*
+ * A number here is the period if it follows the time, or fills the width of a period. Otherwise it
+ * is an id, and is left alone.
+ */
 static void take_last_period(struct slice *text, struct perf_record *record)
 {
 	struct slice left = *text;
@@ -156,7 +164,7 @@ static void read_backward(struct slice text, struct perf_record *record)
 	read_thread(text, limit, record);
 }
 
-/* "cycles:u" and "cpu/event=0x3c/" are; "comm=a" and a number are not. */
+/* "cycles:u" and "cpu/event=0x3c/" are names of events, while "comm=a" and numbers are not. */
 static inline bool is_event_name(struct slice word)
 {
 	const char *equals = memchr(word.start, '=', slice_size(word));
@@ -237,7 +245,10 @@ static inline bool ends_field(const char *colon, struct slice line)
 	return colon + 1 == line.end || (colon < line.end && colon[1] == ' ');
 }
 
-/* Whether an early colon ends a field: one inside a name would have the thread's id after it. */
+/*
+ * Whether a colon within the width of a name ends a field. If it were part of the name, the
+ * thread's id would follow it.
+ */
 static bool is_past_name(struct slice line, const char *colon, const struct perf_record *found)
 {
 	struct slice next = first_word(slice_trim_start((struct slice){ colon + 1, line.end }));
@@ -248,7 +259,10 @@ static bool is_past_name(struct slice line, const char *colon, const struct perf
 	return found->has_time && (!slice_empty(found->event) || time_comes_first);
 }
 
-/* Tries the colons that no name can hold from the left, then the others from the right. */
+/*
+ * First tries the colons that lie too far in to be part of a name, from the left. Then it tries the
+ * others, from the right.
+ */
 static bool read_at_colon(struct slice line, struct perf_record *record, struct slice *rest)
 {
 	size_t size = slice_size(line) < FIELDS_LIMIT ? slice_size(line) : FIELDS_LIMIT;
@@ -304,7 +318,7 @@ struct slice header_own_frame(struct slice rest)
 	return (struct slice){ start ?: rest.end, rest.end };
 }
 
-/* A line with no time and no event: at most a thread, a period and an address. */
+/* Reads a line with no time and no event, which has at most a thread, a period and an address. */
 static enum header_evidence read_bare(struct slice line, struct perf_record *record,
 				      struct slice *rest)
 {
@@ -313,7 +327,9 @@ static enum header_evidence read_bare(struct slice line, struct perf_record *rec
 	if (address) {
 		struct slice word = first_word((struct slice){ address, line.end });
 		end = word.end - ADDRESS_WIDTH - 1;
-		/* An id after an empty, padded name has as many spaces before it. */
+		/*
+		 * An id after an empty, padded name has as many spaces before it as an address has.
+		 */
 		struct slice before = { line.start, end };
 		if (!slice_empty(before) && slice_size(before) <= PERF_NAME_LIMIT &&
 		    slice_empty(slice_trim_end(before))) {
@@ -330,7 +346,10 @@ static enum header_evidence read_bare(struct slice line, struct perf_record *rec
 	return ends_in_space || record->tid != PERF_NO_ID ? HEADER_IF_STACK : HEADER_NONE;
 }
 
-/* With no time, prose has this shape too: "Error 12 occurred: see above". */
+/*
+ * A header that has an event but no time has the same shape as prose such as "Error 12 occurred:
+ * see above", so it needs more evidence.
+ */
 static enum header_evidence judge_timeless(struct slice line, const struct perf_record *record,
 					   struct slice rest)
 {

@@ -1,10 +1,11 @@
 /*
- * The line that starts a record. perf prints these fields, any of which may be left out:
+ * Parses the line that starts a record. Perf prints these fields, any of which may be left out:
  *
  *     comm pid/tid [cpu] misc date time-of-day seconds: period event: rest
  *
- * A thread's name may look like any of them. So the parser finds a field that ends past the longest
- * name, and reads outward from there. It keeps no state: a line means the same wherever it stands.
+ * A thread's name may look like any of them, so the line cannot be read from the left. The parser
+ * finds a colon that ends a field and lies beyond the longest possible name, and reads outward from
+ * there. It keeps no state, so a line means the same wherever it stands.
  */
 #pragma once
 
@@ -24,7 +25,10 @@ enum header_evidence {
 enum header_evidence header_parse(struct slice line, struct perf_record *record,
 				  struct slice *rest);
 
-/* The "address symbol (module)" in the rest of a header that has no stack; perhaps empty. */
+/*
+ * A record with no stack has its one frame, "address symbol (module)", in the rest of its header.
+ * This returns that frame, or an empty slice.
+ */
 struct slice header_own_frame(struct slice rest);
 
 /* Whether the name is right-aligned, as perf prints it when no stack follows. */

@@ -1,8 +1,8 @@
-#include "sources/perf/diagnose.h"
+#include "sources/perf/diagnosis.h"
 
 #include "base/buf.h"
 #include "base/text.h"
-#include "sources/perf/payload.h"
+#include "sources/perf/parse/payload.h"
 
 /* `buffer` is an option for perf record, or "". */
 #define REMEDY(buffer)                                                                             \
@@ -11,6 +11,7 @@
 	" -e sched:sched_wakeup_new -- sleep 10"                                                   \
 	"\n    " PERF_SCRIPT_COMMAND " > perf.txt"
 
+/* So many gaps are put down to the start and the end of the recording. */
 enum {
 	EDGE_GAPS = 4
 };
@@ -94,7 +95,10 @@ int diagnosis_check(const struct diagnosis *diagnosis, const char *input_name, s
 			 why_no_switches(diagnosis));
 }
 
-/* Without -a, perf sees a thread leave the CPU, but sees it come back only after its own kin. */
+/*
+ * Without -a, perf sees a thread leave its CPU, but sees it come back only when it takes over from
+ * another thread that perf is watching.
+ */
 static bool looks_per_task(const struct diagnosis *diagnosis)
 {
 	return (diagnosis->to_idle > 1 && !diagnosis->from_idle && diagnosis->thread_gaps) ||
@@ -118,7 +122,7 @@ static void add_wake_faults(struct buf *out, const struct diagnosis *diagnosis, 
 			usable[PERF_WAKEUP] ? "sched_wakeup" : "sched_stat_*");
 }
 
-/* Returns whether a larger buffer would help. */
+/* Says where events are missing. Returns whether a larger buffer for perf would help. */
 static bool add_gaps(struct buf *out, const struct diagnosis *diagnosis)
 {
 	if (diagnosis->lost_events) {

@@ -1,20 +1,19 @@
-#include "sources/perf/chunks.h"
+#include "sources/perf/parse/chunker.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "sources/perf/diagnose.h"
-#include "sources/perf/frame.h"
-#include "sources/perf/header.h"
+#include "sources/perf/parse/frame.h"
+#include "sources/perf/parse/header.h"
 
 enum {
-	CHUNK_SIZE = 256 << 10, /* stays in a core's cache from the read to the parse */
-	FIRST_WINDOW = 4 << 10,
-	PATIENT_WINDOW = 1 << 20,
+	CHUNK_SIZE = 256 << 10,   /* small enough to stay in a CPU's cache until it is parsed */
+	FIRST_WINDOW = 4 << 10,   /* how much text is searched for a cut at first */
+	PATIENT_WINDOW = 1 << 20, /* after so much, a cut that is less sure will do */
 	SNIFF_SIZE = 4 << 10,
-	MAGIC_SIZE = 64, /* a NUL further in costs only its line */
+	MAGIC_SIZE = 64, /* a NUL after this many bytes only spoils its own line */
 };
 
 static int refuse_binary(const char *name, struct slice head, struct error *err)
@@ -115,7 +114,10 @@ static int read_at(const struct chunker *chunker, struct buf *text, uint64_t off
 	return 0;
 }
 
-/* Appends from the stream until `text` has `size` bytes. A short input takes little memory. */
+/*
+ * Appends from the stream until `text` has `size` bytes. It reads in growing steps, so that a short
+ * input takes little memory.
+ */
 static int read_up_to(struct chunker *chunker, struct buf *text, size_t size, struct error *err)
 {
 	while (text->size < size) {
@@ -134,7 +136,10 @@ static int read_up_to(struct chunker *chunker, struct buf *text, size_t size, st
 	return 0;
 }
 
-/* Shows up to `size` bytes from CHUNK_SIZE into the chunk on: fewer only at the end. */
+/*
+ * Sets *window to the `size` bytes that follow the chunk's first CHUNK_SIZE. There are fewer only
+ * at the end of the input.
+ */
 static int look_ahead(struct chunker *chunker, struct chunk *chunk, size_t size,
 		      struct slice *window, struct error *err)
 {
