@@ -48,6 +48,13 @@ test_a_job_that_copies_runs_and_deletes_bash_passes() {
 	done
 }
 
+test_a_large_program_on_a_disk_with_room_for_three_passes() {
+	build large -Wl,--build-id=none
+	pad large 20M
+	on_small_disk 'mount -o remount,size=64m disk
+		for _ in {1..8}; do cp large disk; disk/large 1; rm disk/large; done' record
+}
+
 # shellcheck disable=SC2016 # the inner shell expands it
 VERSIONS_JOB='for i in {01..12}; do cp v$i disk/job$i; disk/job$i 50; rm disk/job$i; done; umount disk'
 

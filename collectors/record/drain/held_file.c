@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/statvfs.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -13,19 +14,22 @@
 #include "elf/build_id.h"
 #include "symbolize/cache.h"
 
-/* How often a file's path is checked. */
+/* The longest time between two checks of a file's path. */
 #define CHECK_NS (100 * NS_PER_MS)
 #define INSTALLED_CHECK_NS NS_PER_S
-/* How long the translator gets to finish with a file, before it is copied for the translator's
- * sake. */
+/* How long the translator gets to finish with a file, before a copy is made for its sake. */
 #define TRANSLATOR_WAIT_NS (5 * NS_PER_MS)
 #define INSTALLED_TRANSLATOR_WAIT_NS NS_PER_S
+/* A build runs its tools again and again, and opening each anew would add half to our cost. */
+#define INSTALLED_LINGER_NS (50 * NS_PER_MS)
 
 enum {
 	NEWLY_MADE_SECONDS = 60,
 	/* Events wait while a file is copied to memory, which takes a few milliseconds at this
 	 * size. */
 	SMALL_FILE_SIZE = 16 << 20,
+	/* A file is tight if its disk has no room for this many more like it. */
+	TIGHT_COPIES = 16,
 	/* Copies made as a precaution leave half of the memory to those that are needed. */
 	MOST_MEMORY = 128 << 20,
 	MOST_MEMORY_AS_PRECAUTION = MOST_MEMORY / 2,
@@ -36,6 +40,9 @@ void file_holder_init(struct file_holder *holder)
 	*holder = (struct file_holder){ .copier = file_copier_create(),
 					.watches.fd = -1,
 					.placeholder_fd = eventfd(0, EFD_CLOEXEC) };
+	struct stat usr;
+	if (stat("/usr", &usr) == 0)
+		holder->system_device = usr.st_dev;
 }
 
 void file_holder_deinit(struct file_holder *holder)
@@ -120,10 +127,19 @@ static bool use_cached_copy(struct held_file *held)
 	return held->content == HELD_IN_CACHE;
 }
 
+static bool is_tight(const struct held_file *held)
+{
+	struct statvfs disk;
+	return fstatvfs(held->code.fd, &disk) == 0 && disk.f_blocks &&
+	       (uint64_t)disk.f_bavail * disk.f_frsize / TIGHT_COPIES < held->code.description.size;
+}
+
+/* For a tight file it is better to risk losing events than to risk filling the job's disk. */
 static bool copy_to_memory(struct held_file *held, uint64_t most_memory)
 {
 	off_t size = held->original.st_size, offset = 0;
-	if (size > SMALL_FILE_SIZE || held->holder->memory_size + size > most_memory)
+	if (held->holder->memory_size + size > most_memory ||
+	    (size > SMALL_FILE_SIZE && !is_tight(held)))
 		return false;
 	AUTO_CLOSE int copy = memfd_create("wakechain-copy", MFD_CLOEXEC);
 	const struct timespec times[] = { held->original.st_atim, held->original.st_mtim };
@@ -170,13 +186,22 @@ static bool is_newly_made(const struct stat *status)
 	return status->st_ctim.tv_sec + NEWLY_MADE_SECONDS >= time(NULL);
 }
 
+/*
+ * Whatever is mounted under /usr could be unmounted. An overlay gives files the device of their
+ * layer and folders its own, so the file's folder is what is compared.
+ */
 static bool is_installed(const struct held_file *held)
 {
 	static const char *const folders[] = { "/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/" };
+	const char *path = held->code.description.path;
+	bool in_system_folder = false;
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		if (text_starts_with(held->code.description.path, folders[i]))
-			return !is_newly_made(&held->original) && is_reachable(held);
-	return false;
+		in_system_folder |= text_starts_with(path, folders[i]);
+	if (!in_system_folder || is_newly_made(&held->original) || !is_reachable(held))
+		return false;
+	AUTO_FREE char *folder = xstrndup(path, basename(path) - path);
+	struct stat status;
+	return stat(folder, &status) == 0 && status.st_dev == held->holder->system_device;
 }
 
 void held_file_open(struct held_file *held, struct file_holder *holder, int fd,
@@ -197,10 +222,13 @@ void held_file_open(struct held_file *held, struct file_holder *holder, int fd,
 	held->original = *status;
 	held->generation = mapping->generation;
 	held->watch = -1;
+	held->opened_ns = held->checked_ns = monotonic_ns();
 	held->seen_mapped = mapping->time_ns != 0;
 	held->installed = is_installed(held);
-	if (!held->installed && !use_cached_copy(held) && is_newly_made(status))
-		copy_to_memory(held, MOST_MEMORY_AS_PRECAUTION);
+	if (held->installed || use_cached_copy(held) || !is_newly_made(status))
+		return;
+	if (!copy_to_memory(held, MOST_MEMORY_AS_PRECAUTION) && is_tight(held))
+		copy_original(held);
 }
 
 static bool may_be_of(const struct held_file *held, const struct mapping_report *mapping)
@@ -210,9 +238,10 @@ static bool may_be_of(const struct held_file *held, const struct mapping_report 
 		held->generation == mapping->generation);
 }
 
-bool held_file_is_current(const struct held_file *held, const struct mapping_report *mapping)
+bool held_file_is_current(struct held_file *held, const struct mapping_report *mapping)
 {
 	struct stat status;
+	held->orphaned_ns = 0;
 	if (!may_be_of(held, mapping))
 		return false;
 	if (has_copy(held))
@@ -251,9 +280,16 @@ static bool will_be_missed(const struct held_file *held)
 	return held->code.in_stacks && !held->stored && !is_reachable(held);
 }
 
+/*
+ * A new file is checked at times that double. If it is soon deleted it is then soon in the cache,
+ * and the next file with its build id needs no copy.
+ */
 static void check_path(struct held_file *held, uint64_t now_ns)
 {
-	if (now_ns - held->checked_ns < (held->installed ? INSTALLED_CHECK_NS : CHECK_NS))
+	uint64_t pause_ns = held->installed ? INSTALLED_CHECK_NS : CHECK_NS;
+	if (held->content == HELD_IN_MEMORY && held->checked_ns - held->opened_ns < pause_ns)
+		pause_ns = held->checked_ns - held->opened_ns;
+	if (now_ns <= held->checked_ns + pause_ns)
 		return;
 	held->checked_ns = now_ns;
 	if (will_be_missed(held) && can_store(held))
@@ -273,6 +309,8 @@ static void let_go_of_orphan(struct held_file *held, uint64_t now_ns)
 			copy_original(held);
 		return;
 	}
+	if (held->installed && now_ns - held->orphaned_ns < INSTALLED_LINGER_NS)
+		return;
 	if (held->installed ? will_be_missed(held) : held->code.in_stacks && !held->stored)
 		copy_original(held);
 	if (finish_storing(held) && held->content == HELD_ORIGINAL)
@@ -283,13 +321,12 @@ bool held_file_review(struct held_file *held, uint64_t now_ns)
 {
 	if (held->content == HELD_NOTHING)
 		return false;
-	if (held->code.live_mappings)
-		held->orphaned_ns = 0;
-	else if (held->content == HELD_ORIGINAL && finish_storing(held) &&
-		 held->content == HELD_ORIGINAL)
-		let_go_of_orphan(held, now_ns);
 	if (finish_storing(held))
 		check_path(held, now_ns);
+	if (held->code.live_mappings)
+		held->orphaned_ns = 0;
+	else if (finish_storing(held) && held->content == HELD_ORIGINAL)
+		let_go_of_orphan(held, now_ns);
 	return held->content == HELD_ORIGINAL && !held->code.live_mappings && !held->installed;
 }
 

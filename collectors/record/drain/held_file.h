@@ -8,9 +8,9 @@
  * these moments:
  *
  *  - When it is opened, if the cache already has a copy.
- *  - When it is opened, if it is small and newly made. Such files are often deleted just as soon,
- * so they are copied to memory on the spot. However far behind the recorder's other threads are,
- *    these originals cannot pile up.
+ *  - When it is opened, if it is newly made, and either is small or has little room on its disk.
+ *    Such files are often deleted just as soon, so they are copied to memory on the spot. However
+ *    far behind the recorder's other threads are, these originals cannot pile up.
  *  - When it is found to be deleted, since the kernel does not report that a library was unloaded.
  *  - When its last process has exited. A small file is copied to memory, and a large one to the
  *    cache. A file that no stack has passed through, or that is installed with the system, is just
@@ -32,6 +32,7 @@ struct file_holder {
 	int placeholder_fd;   /* This stands behind the number of a file that has been closed. */
 	uint64_t memory_size; /* This is the size of all copies in memory. */
 	size_t descriptors;
+	dev_t system_device;
 	/* The last failure to store a file that the symbolizer will miss, or an empty message. */
 	struct error failure;
 };
@@ -61,7 +62,8 @@ struct held_file {
 
 	bool stored;          /* The cache has it. */
 	struct copy_job *job; /* This is storing it, or has failed to. */
-	uint64_t orphaned_ns, checked_ns;
+	uint64_t opened_ns, checked_ns;
+	uint64_t orphaned_ns; /* This is when its last process was found to have exited, or 0. */
 };
 
 /* Takes `fd` over. That is the original, just opened for `mapping`, and `status` describes it. */
@@ -75,7 +77,7 @@ void held_file_open(struct held_file *held, struct file_holder *holder, int fd,
  * mapped file. If that works it asks the second, which takes `fd` over if it returns true. If the
  * mapped file has gone it asks the third.
  */
-bool held_file_is_current(const struct held_file *held, const struct mapping_report *mapping);
+bool held_file_is_current(struct held_file *held, const struct mapping_report *mapping);
 bool held_file_reopen(struct held_file *held, int fd, const struct stat *status,
 		      const struct mapping_report *mapping);
 bool held_file_outlived(struct held_file *held, const struct mapping_report *mapping);
