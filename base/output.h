@@ -29,10 +29,10 @@ void output_discard(struct output *output);
  * then on, committing and discarding only close it.
  */
 struct output *output_open_live(const char *path, mode_t mode, struct error *err);
-int output_publish(struct output *output, struct error *err);
-
-/* Where the open file that was once at `path` is now: PATH, PATH.old or NULL. The caller frees it.
+/*
+ * Where the open file that was once at `path` is now: PATH, PATH.old or NULL. The caller frees it.
  */
+int output_publish(struct output *output, struct error *err);
 char *output_find(const char *path, int fd);
 /*
  * Commits a new version of the open file that was once at the output's path. A live output may have

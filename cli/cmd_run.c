@@ -1,6 +1,5 @@
 /* wakechain run: record, symbolize, explain and draw, each by its own program. */
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -10,7 +9,7 @@
 #include "base/program.h"
 #include "base/text.h"
 #include "base/vec.h"
-#include "capture/reader.h"
+#include "cli/analysis.h"
 #include "cli/step.h"
 
 #define DEFAULT_PICTURE "wakechain.html"
@@ -64,26 +63,11 @@ static const struct argp_option option_table[] = {
 };
 
 struct options {
-	const char *capture, *picture;
+	struct analysis_options analysis;
 	VEC(char *) for_recorder;
-	bool has_target, folded;
+	bool has_target;
 	char **command;
 };
-
-/*
- * The recording is held by its descriptor and never opened by name, because another recording in
- * the same folder may take that name at any moment.
- */
-struct recording {
-	int fd;     /* This is -1 if recording never began. */
-	char *path; /* Where it was last seen, or NULL. */
-};
-
-static void recording_deinit(struct recording *recording)
-{
-	close_fd(&recording->fd);
-	free(recording->path);
-}
 
 static error_t pass_to_recorder(struct options *options, int key, const char *value)
 {
@@ -100,18 +84,20 @@ static error_t pass_to_recorder(struct options *options, int key, const char *va
 
 static void check_options(struct options *options, const struct argp_state *state)
 {
-	const char *picture = options->picture;
+	const char *picture = options->analysis.picture;
 	struct stat status;
-	options->folded = text_ends_with(picture, ".folded");
+	options->analysis.output_fd = options->command ? STDERR_FILENO : STDOUT_FILENO;
+	options->analysis.folded = text_ends_with(picture, ".folded");
 	if (!options->has_target && !options->command)
 		argp_error(state, "say what to trace: -- COMMAND, -p PID, --cgroup PATH or -a");
-	if (!options->folded && !text_ends_with(picture, ".html") &&
+	if (!options->analysis.folded && !text_ends_with(picture, ".html") &&
 	    !text_ends_with(picture, ".svg"))
 		argp_error(
 			state,
 			"-o names the picture, which must end in .html, .svg or .folded; --capture names the capture");
-	if (!strcmp(options->capture, "-") || !strcmp(options->capture, picture) ||
-	    (!stat(options->capture, &status) && !S_ISREG(status.st_mode)))
+	if (!strcmp(options->analysis.capture, "-") ||
+	    !strcmp(options->analysis.capture, picture) ||
+	    (!stat(options->analysis.capture, &status) && !S_ISREG(status.st_mode)))
 		argp_error(state, "--capture needs a file of its own, since it is read again");
 }
 
@@ -120,10 +106,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	struct options *options = state->input;
 	switch (key) {
 	case 'o':
-		options->picture = arg;
+		options->analysis.picture = arg;
 		return 0;
 	case KEY_CAPTURE:
-		options->capture = arg;
+		options->analysis.capture = arg;
 		return 0;
 	case ARGP_KEY_ARGS:
 		options->command = state->argv + state->next;
@@ -141,21 +127,21 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static int check_ready(const struct options *options, struct error *err)
 {
 	const char *verbs[] = { "record", "symbolize", "explain",
-				options->folded ? "collapse" : "report" };
+				options->analysis.folded ? "collapse" : "report" };
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
 		AUTO_FREE char *path = program_sibling(verbs[i], err);
 		if (!path)
 			return -1;
 	}
-	struct output *picture = output_open(options->picture, 0666, err);
+	struct output *picture = output_open(options->analysis.picture, 0666, err);
 	int status = picture ? 0 : -1;
 	output_discard(picture);
 	return status;
 }
 
-static int record(struct options *options, struct recording *recording, struct error *err)
+static int record(struct options *options, int *capture_fd, struct error *err)
 {
-	/* The recorder inherits both ends, unless one is marked to be closed. */
+	/* The recorder inherits its end of this socket, and sends the open capture through it. */
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_DGRAM, 0, ends))
 		return error_errno(err, "cannot make a socket to the recorder");
@@ -163,7 +149,7 @@ static int record(struct options *options, struct recording *recording, struct e
 	AUTO_CLOSE int theirs = ends[1];
 	fcntl(ours, F_SETFD, FD_CLOEXEC);
 	vec_push(&options->for_recorder, xasprintf("--pass-to=%d", theirs));
-	vec_push(&options->for_recorder, xasprintf("--output=%s", options->capture));
+	vec_push(&options->for_recorder, xasprintf("--output=%s", options->analysis.capture));
 	if (options->command)
 		vec_push(&options->for_recorder, xstrdup("--"));
 	for (char **word = options->command; word && *word; word++)
@@ -172,115 +158,7 @@ static int record(struct options *options, struct recording *recording, struct e
 	const char *const *arguments = (const char *const *)options->for_recorder.items;
 	int status =
 		step_run(&(struct step){ "record", arguments, .output_fd = STDOUT_FILENO }, err);
-	recording->fd = pass_fd_receive(ours);
-	return status;
-}
-
-static bool has_events(const struct recording *recording)
-{
-	struct error ignored;
-	lseek(recording->fd, 0, SEEK_SET);
-	struct input *input =
-		input_open_fd(fcntl(recording->fd, F_DUPFD_CLOEXEC, 0), "the capture", &ignored);
-	struct capture_reader *reader = input ? capture_reader_create(input, &ignored) : NULL;
-	struct capture_record event;
-	bool found = false;
-	while (!found && reader && capture_read(reader, &event, &ignored) > 0)
-		found = event.type == CAPTURE_SWITCH || event.type == CAPTURE_SAMPLE;
-	capture_reader_destroy(reader);
-	input_close(input);
-	return found;
-}
-
-/* Runs a step whose last argument is the recording. `output` is the value of its -o, or NULL. */
-static int run_on(const struct recording *recording, struct step step, const char *output,
-		  struct error *err)
-{
-	const char *arguments[] = { "-o", output, "--", recording->path, NULL };
-	step.arguments = output ? arguments : arguments + 2;
-	step.input_name = recording->path;
-	step.input_fd = recording->fd;
-	return step_run(&step, err);
-}
-
-/* Replaces the recording, on disk and in `recording`, by a version that has names. */
-static int symbolize(const struct options *options, struct recording *recording, struct step step,
-		     struct error *err)
-{
-	struct output *output = output_open(options->capture, 0600, err);
-	if (!output)
-		return -1;
-	struct recording named = { fcntl(output_fd(output), F_DUPFD_CLOEXEC, 0), NULL };
-	step.verb = "symbolize";
-	step.output_fd = named.fd;
-	int status = run_on(recording, step, "-", err);
-	if (status)
-		output_discard(output);
-	else if (!(named.path = output_commit_over(output, recording->fd, err)))
-		status = -1;
-	recording_deinit(status ? &named : recording);
-	if (!status)
-		*recording = named;
-	return status;
-}
-
-static int draw(const struct options *options, const struct recording *recording, struct step step,
-		struct error *err)
-{
-	step.verb = options->folded ? "collapse" : "report";
-	if (!options->folded)
-		return run_on(recording, step, options->picture, err);
-
-	struct output *output = output_open(options->picture, 0666, err);
-	if (!output)
-		return -1;
-	step.output_fd = output_fd(output);
-	int status = run_on(recording, step, NULL, err);
-	if (!status)
-		return output_commit(output, err);
-	output_discard(output);
-	return status;
-}
-
-static void locate(const struct options *options, struct recording *recording)
-{
-	char *path = output_find(options->capture, recording->fd);
-	if (!path && recording->path)
-		return;
-	free(recording->path);
-	recording->path = path ?: xstrdup(options->capture);
-}
-
-/* Returns the status of the step that failed, 0, or -1. */
-static int analyse(const struct options *options, struct recording *recording, struct error *err)
-{
-	int as_invoker = step_invoker_can_write(options->capture, err);
-	if (as_invoker > 0)
-		as_invoker = step_invoker_can_write(options->picture, err);
-	if (as_invoker < 0)
-		return -1;
-	struct step step = { .output_fd = options->command ? STDERR_FILENO : STDOUT_FILENO,
-			     .as_invoker = as_invoker };
-	uid_t uid;
-	gid_t gid;
-	if (!step.as_invoker && program_sudo_user(&uid, &gid))
-		program_note(
-			"staying root after the recording, since user %u cannot work in this folder",
-			uid);
-
-	locate(options, recording);
-	int status = symbolize(options, recording, step, err);
-	step.verb = "explain";
-	if (!status)
-		status = run_on(recording, step, NULL, err);
-	/* The reader of the explanation may have seen enough. */
-	if (!status || status == 128 + SIGPIPE)
-		status = draw(options, recording, step, err);
-	locate(options, recording);
-	if (status)
-		program_note("the capture is kept as %s", recording->path);
-	else
-		program_note("wrote %s; the capture is %s", options->picture, recording->path);
+	*capture_fd = pass_fd_receive(ours);
 	return status;
 }
 
@@ -288,17 +166,17 @@ static int run(struct options *options)
 {
 	int own_failure = options->command ? STATUS_OWN_FAILURE : STATUS_FAILED;
 	struct error err;
-	CLEANUP(recording_deinit) struct recording recording = { .fd = -1 };
-	int status = check_ready(options, &err) ? -1 : record(options, &recording, &err);
+	AUTO_CLOSE int capture_fd = -1; /* It stays so if recording never begins. */
+	int status = check_ready(options, &err) ? -1 : record(options, &capture_fd, &err);
 	if (status < 0) {
 		program_fail(&err);
 		return own_failure;
 	}
 	/* A status says little here, since a command may exit with any. */
-	if (recording.fd < 0 || (status && !has_events(&recording)))
+	if (capture_fd < 0 || (status && !analysis_has_events(capture_fd)))
 		return status ?: own_failure;
 
-	int later = analyse(options, &recording, &err);
+	int later = analysis_run(&options->analysis, capture_fd, &err);
 	if (later < 0)
 		program_fail(&err);
 	if (status || !later)
@@ -314,7 +192,8 @@ int main(int argc, char **argv)
 		.args_doc = "-- COMMAND...\n-p PID[,PID...]\n--cgroup PATH\n-a",
 		.doc = doc,
 	};
-	struct options options = { .capture = DEFAULT_CAPTURE, .picture = DEFAULT_PICTURE };
+	struct options options = { .analysis = { .capture = DEFAULT_CAPTURE,
+						 .picture = DEFAULT_PICTURE } };
 	program_parse("run", &argp, argc, argv, &options);
 
 	int status = run(&options);

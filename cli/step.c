@@ -61,8 +61,7 @@ int step_run(const struct step *step, struct error *err)
 	if (!path)
 		return -1;
 
-	/* Blocked and not caught, so that the traced command inherits what this program was given.
-	 */
+	/* These are blocked and not caught, so that the command inherits their dispositions. */
 	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
 	sigset_t signals, before;
 	sigemptyset(&signals);

@@ -6,7 +6,7 @@
 #include "base/json_writer.h"
 #include "collectors/common/features.h"
 #include "collectors/common/live.h"
-#include "collectors/criticalstat/frames.h"
+#include "collectors/criticalstat/frame_namer.h"
 
 #include <criticalstat.skel.h>
 

@@ -101,9 +101,10 @@ static const char *entry_name(const struct capture_file *file, struct buf *name)
 static bool copy_bytes(int from, int to, off_t size, const atomic_bool *cancelled)
 {
 	for (off_t offset = 0; offset < size;) {
-		size_t step = size - offset < COPY_STEP_SIZE ? size - offset : COPY_STEP_SIZE;
-		/* The first call shares blocks where it can. The second works across file systems.
+		/*
+		 * The first call shares blocks where it can. The second works across file systems.
 		 */
+		size_t step = size - offset < COPY_STEP_SIZE ? size - offset : COPY_STEP_SIZE;
 		ssize_t count = copy_file_range(from, &offset, to, NULL, step, 0);
 		if (count <= 0)
 			count = sendfile(to, from, &offset, step);

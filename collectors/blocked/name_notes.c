@@ -13,8 +13,8 @@ enum {
 #define TROUBLE(trouble) (1U << (trouble))
 
 static const struct reason {
-	unsigned troubles; /* This has a bit for each enum file_trouble, or is 0 for generated code.
-			    */
+	/* This has a bit for each enum file_trouble, or is 0 for generated code. */
+	unsigned troubles;
 	const char *text, *fix;
 } reasons[] = {
 	{ TROUBLE(FILE_STRIPPED), "stripped files",

@@ -1,4 +1,5 @@
-/* Tells the user of a live tool why some of the frames that it printed have no name, and the fix.
+/*
+ * Tells the user of a live tool why some of the frames that it printed have no name, and the fix.
  */
 #pragma once
 

@@ -15,7 +15,7 @@ struct probes {
 	struct rings *rings;
 	struct record_control *control;
 	struct record_counters *counters; /* by CPU */
-	struct memo_table memos;
+	struct stack_memo_table memos;
 	int census_fd, sample_program_fd;
 };
 

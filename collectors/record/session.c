@@ -15,12 +15,15 @@
 #define TICK_NS (250 * NS_PER_MS)
 
 enum {
-	/* Each round takes the CPU from the target, so they are rare unless files are appearing. */
+	/*
+	 * Each round takes the CPU from the target, so rounds are rare. They come quickly for a
+	 * while after a new file has appeared, since the next one may not exist for long.
+	 */
 	USUAL_WAIT_MS = 20,
 	ALERT_WAIT_MS = 1,
 	ALERT_ROUNDS = 10,
 	ENROL_ATTEMPTS = 50,
-	READER_NICENESS = -15, /* it must get its turn among thousands of runnable threads */
+	READER_NICENESS = -15, /* The drain must get its turn among thousands of threads. */
 };
 
 struct session {
@@ -43,7 +46,7 @@ static int watch(const struct session *session, int fd, uint32_t events, struct 
 	return 0;
 }
 
-/* Both are only wishes: recording works without them. */
+/* Recording works without either of these, so failures are ignored. */
 static void ask_for_resources(void)
 {
 	struct rlimit files;
@@ -68,7 +71,10 @@ static void meet_thread(void *context, const struct record_census *census)
 	drain_thread(&session->drain, &census->thread);
 }
 
-/* Making storage fails now and then, as while another tracer exits. Returns 1 if it still does. */
+/*
+ * Gives every thread its BPF storage. That fails now and then, as while another tracer exits, so it
+ * is tried again. Returns 1 if it keeps failing.
+ */
 static int enrol_threads(struct session *session, struct error *err)
 {
 	__u32 *unenrolled = &session->probes.control->unenrolled;
@@ -237,7 +243,7 @@ static void tick(struct session *session, uint64_t now_ns)
 	session->tick_ns = now_ns;
 	if (sideband_follow_cpus(session->drain.sideband))
 		processes_reread(session->drain.processes);
-	struct error ignored; /* the fork that failed was counted as a loss */
+	struct error ignored; /* A fork that got no storage has been counted as a loss. */
 	if (__atomic_exchange_n(&session->probes.control->unenrolled, false, __ATOMIC_SEQ_CST))
 		run_census(session, RECORD_PASS_ENROL, meet_thread, &ignored);
 	mapped_files_tick(session->files);

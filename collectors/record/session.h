@@ -8,8 +8,9 @@
  *	session_finish(session, &totals, err);
  *	session_destroy(session, &troubles);
  *
- * The caller's thread drains the rings and opens files. The sink is called on another, which has no
- * capabilities; a sink that is slow costs events, and one that fails ends the recording.
+ * The caller's thread is the drain: it empties the rings and opens files. The sink is called on the
+ * translator's thread, which has no capabilities. A slow sink costs events, and one that fails ends
+ * the recording.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* deny CALL ERRNO COMMAND...: runs the command with one system call skipped, and giving that errno.
+/*
+ * deny CALL ERRNO COMMAND...: runs the command with one system call skipped, and giving that errno.
  */
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -18,7 +18,7 @@ int census_take(int link_fd, void (*found)(void *context, const struct record_ce
 	AUTO_CLOSE int fd = bpf_iter_create(link_fd);
 	if (fd < 0)
 		return loader_error("list the threads", err);
-	/* One at a time, so that a thread's stack is read just after its registers. */
+	/* Threads are taken one at a time, so that a stack is read just after its registers. */
 	struct record_census census;
 	for (size_t have = 0;;) {
 		ssize_t size = read(fd, (char *)&census + have, sizeof(census) - have);

@@ -1,4 +1,8 @@
-/* Runs the BPF task iterator, and reads the user stacks of the sleeping threads that it finds. */
+/*
+ * A census lists the threads that exist now, by running a BPF iterator over all tasks. It is how
+ * the recorder learns of threads that have had no event yet, such as those that were asleep at the
+ * start.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -8,5 +12,5 @@
 int census_take(int link_fd, void (*found)(void *context, const struct record_census *census),
 		void *context, struct error *err);
 
-/* The caller destroys the result. */
+/* Adds the user stack and any mutex's owner, from the thread's memory. The caller destroys it. */
 struct sleeper *census_read_sleeper(const struct record_census *census);

@@ -31,7 +31,7 @@ static void take_sideband(struct drain *drain)
 	processes_reread(drain->processes);
 }
 
-/* Takes all but the rings' messages up to a time. Returns when the next of those is due. */
+/* Handles the side-band and the sleepers up to `time_ns`. Returns the time of their next item. */
 static uint64_t catch_up(struct drain *drain, uint64_t time_ns)
 {
 	for (;;) {

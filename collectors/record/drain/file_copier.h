@@ -1,4 +1,5 @@
-/* Copies files into the symbolizer's cache on a thread of its own, so that no event waits for it.
+/*
+ * Copies files into the symbolizer's cache on a thread of its own, so that no event waits for it.
  */
 #pragma once
 

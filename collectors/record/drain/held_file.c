@@ -25,8 +25,10 @@
 
 enum {
 	NEWLY_MADE_SECONDS = 60,
-	/* Events wait while a file is copied to memory, which takes a few milliseconds at this
-	 * size. */
+	/*
+	 * Events wait while a file is copied to memory, which takes a few milliseconds at this
+	 * size.
+	 */
 	SMALL_FILE_SIZE = 16 << 20,
 	/* A file is tight if its disk has no room for this many more like it. */
 	TIGHT_COPIES = 16,

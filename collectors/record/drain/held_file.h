@@ -80,10 +80,10 @@ void held_file_open(struct held_file *held, struct file_holder *holder, int fd,
 bool held_file_is_current(struct held_file *held, const struct mapping_report *mapping);
 bool held_file_reopen(struct held_file *held, int fd, const struct stat *status,
 		      const struct mapping_report *mapping);
-bool held_file_outlived(struct held_file *held, const struct mapping_report *mapping);
-
-/* Does whatever is due. Returns whether the original is in the way, so that this should recur soon.
+/*
+ * Does whatever is due. Returns whether the original is in the way, so that this should recur soon.
  */
+bool held_file_outlived(struct held_file *held, const struct mapping_report *mapping);
 bool held_file_review(struct held_file *held, uint64_t now_ns);
 
 /*

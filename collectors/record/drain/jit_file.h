@@ -10,8 +10,8 @@
 
 struct jit_file {
 	struct code_file code;
-	int root_fd; /* This is the process's root, for as long as a perf map may yet appear in it.
-		      */
+	/* This is the process's root, for as long as a perf map may yet appear in it. */
+	int root_fd;
 	uid_t owner;
 	uint64_t born_realtime_ns;
 };

@@ -34,7 +34,7 @@ struct processes *processes_create(struct mapped_files *files, struct channel *c
 	return processes;
 }
 
-/* Takes `space` over. */
+/* Forgets the program that the process was running, and takes `space` over. */
 static void restart(struct process *process, struct address_space *space)
 {
 	if (process->jit) {
@@ -134,7 +134,11 @@ void processes_expect(struct processes *processes, uint32_t pid)
 	add_process(processes, pid);
 }
 
-/* /proc shows the present, which is no use if the process has run another program since. */
+/*
+ * Reads the mappings of a process that was already running. /proc shows the present, which is of no
+ * use if the process has run another program since the event. An exec moves the start of the stack,
+ * so comparing that tells.
+ */
 static void meet(struct process *process, const struct record_thread *thread)
 {
 	struct proc_facts facts;
@@ -147,7 +151,7 @@ static void meet(struct process *process, const struct record_thread *thread)
 	process->unread = true;
 }
 
-/* From here on the two write different code into their anonymous mappings. */
+/* A child has its parent's files, but from now on the two generate different code. */
 static void inherit(struct process *process, const struct process *parent)
 {
 	restart(process, address_space_share(parent->space));

@@ -1,6 +1,7 @@
 /*
- * The address spaces of the traced processes, kept up to date from forks, execs and new mappings,
- * and read from /proc for a process that is met in mid-life. Each change goes down the channel.
+ * Keeps the address space of each traced process up to date, from forks, execs and new mappings.
+ * For a process that was already running when it became traced, the mappings are read from /proc.
+ * Every change is sent down the channel.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ struct processes;
 struct processes *processes_create(struct mapped_files *files, struct channel *channel);
 void processes_destroy(struct processes *processes);
 
-/* For a command that is about to exec: its mappings come before its first event. */
+/* Adds a command that is about to exec, because its first mappings come before its first event. */
 void processes_expect(struct processes *processes, uint32_t pid);
 
 void processes_on_thread(struct processes *processes, const struct record_thread *thread);

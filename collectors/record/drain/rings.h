@@ -1,4 +1,10 @@
-/* One BPF ring buffer for each CPU, read in place and merged by time. */
+/*
+ * The BPF programs write their messages to one ring buffer for each CPU. This reads the rings in
+ * place, and merges their messages by time.
+ *
+ * Reading goes in rounds. A round takes the messages up to some time and no later ones, since
+ * another CPU might still add an earlier one.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -14,7 +20,7 @@ struct ring_message {
 	uint32_t size, cpu;
 };
 
-/* The size of each ring that suits this machine. */
+/* Returns a size for each ring that suits the number of CPUs. */
 size_t rings_default_size(void);
 
 /* Fills the BPF map `map_fd` with `count` rings. `size` is a power of two, in whole pages. */
@@ -24,11 +30,13 @@ void rings_destroy(struct rings *rings);
 int rings_fd(const struct rings *rings, uint32_t cpu);
 
 /*
- * Begins a round over what the rings hold. Every event stamped before `limit_ns` must have been
- * reserved by now. A round ends early at a message that is still being written.
+ * Begins a round that goes up to `limit_ns`. Every event with an earlier time must already have its
+ * place in a ring. A round ends early at a message that is still being written.
+ */
+/*
+ * Gives the next message, which is valid until the next call. Returns false when the round is over.
  */
 void rings_begin(struct rings *rings, uint64_t limit_ns);
-/* The next message, valid until the next call; false at the end of the round. */
 bool rings_next(struct rings *rings, struct ring_message *message);
 /* Ends a round, at any point. Returns the time before which every event has been returned. */
 uint64_t rings_end(struct rings *rings);

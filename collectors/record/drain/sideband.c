@@ -14,7 +14,7 @@
 #include "base/cursor.h"
 #include "base/vec.h"
 
-/* The most that the kernel lets any user lock for each CPU. */
+/* This is the most that the kernel lets any user lock in memory for each CPU. */
 enum {
 	BUFFER_SIZE = 512 << 10
 };
@@ -30,7 +30,7 @@ struct sideband {
 	int epoll_fd, sample_program_fd;
 	uint32_t sample_hz;
 	size_t page_size;
-	VEC(struct sideband_event) events; /* by time; each owns its path */
+	VEC(struct sideband_event) events; /* These are sorted by time, and own their paths. */
 	size_t taken;
 	struct buf record;
 };
@@ -55,8 +55,8 @@ static void close_cpu(const struct sideband *sideband, struct cpu_events *events
 static int open_mappings(const struct sideband *sideband, struct cpu_events *events, uint32_t cpu)
 {
 	/*
-	 * No build_id: once one event asks for that, the kernel marks the records of every other
-	 * event too, which breaks a perf that runs beside us.
+	 * This does not ask for build ids. Once one event does, the kernel marks the records of
+	 * every other event too, which breaks a perf that runs beside us.
 	 */
 	struct perf_event_attr attr = {
 		.config = PERF_COUNT_SW_DUMMY,
@@ -84,7 +84,10 @@ static int open_mappings(const struct sideband *sideband, struct cpu_events *eve
 	return epoll_ctl(sideband->epoll_fd, EPOLL_CTL_ADD, events->mappings_fd, &wanted);
 }
 
-/* The software clock, even where there is a PMU: an NMI could land inside another program. */
+/*
+ * Sampling uses the software clock even where there are hardware counters. Those raise an NMI,
+ * which could arrive in the middle of another of our BPF programs.
+ */
 static int open_samples(const struct sideband *sideband, struct cpu_events *events, uint32_t cpu)
 {
 	struct perf_event_attr attr = {
@@ -252,7 +255,9 @@ const struct sideband_event *sideband_take(struct sideband *sideband)
 	return &sideband->events.items[sideband->taken++];
 }
 
-/* An event stops for good when its CPU goes offline, and so does its clock. */
+/*
+ * An event stops for good when its CPU goes offline. That shows in its enabled time standing still.
+ */
 static bool still_runs(struct cpu_events *events)
 {
 	struct {

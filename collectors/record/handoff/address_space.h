@@ -1,6 +1,7 @@
 /*
- * The executable mappings of a process at one moment. A space never changes, so
- * the thread that unwinds can work on the past while the present moves on.
+ * The executable mappings of a process at one moment. An address space never changes once it is
+ * made: a new mapping makes a new one. So the translator can unwind a stack with the mappings of
+ * its time, while the drain has already moved on. Both threads hold references to them.
  */
 #pragma once
 
@@ -17,13 +18,14 @@ struct mapping {
 
 struct address_space {
 	atomic_uint references;
-	uint64_t layout; /* a hash: equal for spaces that map the same files at the same places */
-	VEC(struct mapping) mappings; /* by address */
+	/* This hash is equal for spaces that map the same files at the same addresses. */
+	uint64_t layout;
+	VEC(struct mapping) mappings; /* These are sorted by address. */
 };
 
 struct address_space *address_space_create(void);
 struct address_space *address_space_share(struct address_space *space);
-/* NULL does nothing. */
+/* Drops a reference. It does nothing if `space` is NULL. */
 void address_space_release(struct address_space *space);
 
 /*
@@ -32,4 +34,5 @@ void address_space_release(struct address_space *space);
  */
 bool address_space_map(struct address_space **space, const struct mapping *mapping);
 
+/* Returns the mapping that holds the address, or NULL. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);

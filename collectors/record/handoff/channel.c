@@ -21,10 +21,12 @@ struct batch {
 struct channel {
 	pthread_mutex_t lock;
 	pthread_cond_t filled;
+	/* The queue runs from `first` to `last`. `spare` lists the batches that can be reused. */
 	struct batch *first, *last, *spare;
 	atomic_size_t waiting;
 	bool closed;
 
+	/* The first is the sender's and the rest are the receiver's, on another cache line. */
 	struct batch *writing;
 	char apart[CACHE_LINE];
 	struct batch *reading;
@@ -73,7 +75,7 @@ void channel_flush(struct channel *channel)
 	channel->writing = NULL;
 	pthread_mutex_lock(&channel->lock);
 	if (channel->first && channel->last->size + batch->size <= BATCH_SIZE) {
-		/* The receiver is behind: small batches must not use up its allowance. */
+		/* Joining small batches keeps them from filling the channel while half empty. */
 		memcpy((char *)channel->last->words + channel->last->size, batch->words,
 		       batch->size);
 		channel->last->size += batch->size;

@@ -1,6 +1,6 @@
 /*
- * A bounded queue of messages from one thread to another. Messages travel in batches, so that one
- * costs a copy and no lock.
+ * A queue of messages from one thread to one other. Messages travel in batches, so each costs a
+ * copy but no lock. The receiver sees a message only once its batch is full or has been flushed.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct channel_message {
 	uint16_t kind, cpu;
 };
 
-/* Aligned to 8. */
+/* The body is aligned to 8 bytes. */
 static inline const void *channel_body(const struct channel_message *message)
 {
 	return message + 1;
@@ -24,7 +24,10 @@ static inline const void *channel_body(const struct channel_message *message)
 struct channel *channel_create(void);
 void channel_destroy(struct channel *channel);
 
-/* The sender's side. Sending never waits: the sender should pause while the channel is full. */
+/*
+ * These four are for the sender. Sending never waits, so to keep memory bounded the sender should
+ * pause while the channel is full.
+ */
 void channel_send(struct channel *channel, uint16_t kind, uint16_t cpu, const void *body,
 		  size_t size);
 void channel_flush(struct channel *channel);
@@ -32,5 +35,5 @@ bool channel_is_full(const struct channel *channel);
 /* Flushes, and lets the receiver reach the end. */
 void channel_close(struct channel *channel);
 
-/* Waits for the next message, which is valid until the next call. NULL at the end. */
+/* Waits for the next message, which is valid until the next call. Returns NULL at the end. */
 const struct channel_message *channel_receive(struct channel *channel);

@@ -1,54 +1,47 @@
 /*
- * What the thread that drains the rings sends to the one that translates them, in time order: the
- * rings' own messages under their kinds, and these.
+ * The messages that the drain sends to the translator, in time order. What comes from the rings is
+ * passed on as it is, under its RECORD_ kind from bpf/record.h. The kinds here are the drain's own.
  */
 #pragma once
 
-#include "base/buf.h"
-#include "base/vec.h"
-#include "bpf/record.h"
-#include "unwind/unwind.h"
+#include "collectors/record/handoff/snapshot.h"
 
 enum {
+	/* A process's mappings have changed. The body is a struct space_message. */
 	MESSAGE_SPACE = RECORD_KINDS,
-	MESSAGE_SLEEPER, /* a struct sleeper *, which the receiver frees */
-	MESSAGE_VOUCH,   /* the key of a thread that has lost nothing since its last event */
+	/* The body is a pointer to a struct sleeper, which the translator frees. */
+	MESSAGE_SLEEPER,
+	/* The body is the key of a thread that has lost no event since the last one it sent. */
+	MESSAGE_VOUCH,
+	/* Time has passed, or the recording is over. The body is a struct progress_message. */
 	MESSAGE_PROGRESS,
 	MESSAGE_END,
 	MESSAGE_KINDS,
 };
 
-/* The receiver releases `space`. NULL: the process has gone. */
+/* The translator releases `space`, which is NULL if the process has exited. */
 struct space_message {
 	uint32_t pid;
 	struct address_space *space;
 };
 
-/* For MESSAGE_PROGRESS and MESSAGE_END. The counts are totals. */
+/* Every event before `time_ns` has been sent. The counts are since the start of the recording. */
 struct progress_message {
 	uint64_t time_ns;
 	uint64_t lost_events, lost_mappings;
 };
 
-/* A user stack to unwind. */
-struct snapshot {
-	struct record_user_state user;
-	VEC(struct unwind_region) regions; /* `data` is set by snapshot_seal() */
-	struct buf bytes;
-};
-
-/* A thread as the start of the recording found it. */
+/* A thread as the census found it at the start of the recording. Most such threads are asleep. */
 struct sleeper {
-	uint64_t read_ns; /* it holds if the thread had no event until then */
+	/* This is when the stack was read. It is stale if the thread had an event before then. */
+	uint64_t read_ns;
 	struct record_census census;
 	struct snapshot snapshot;
 	uint32_t mutex_owner;
 };
 
-void snapshot_begin(struct snapshot *snapshot, const struct record_user_state *user);
-void snapshot_add(struct snapshot *snapshot, uint64_t address, const void *bytes, size_t size);
-/* Makes the regions fit for unwinding, once all bytes are in. */
-void snapshot_seal(struct snapshot *snapshot);
-void snapshot_deinit(struct snapshot *snapshot);
-
-void sleeper_destroy(struct sleeper *sleeper);
+static inline void sleeper_destroy(struct sleeper *sleeper)
+{
+	snapshot_deinit(&sleeper->snapshot);
+	free(sleeper);
+}

@@ -11,9 +11,9 @@ static void emit_switch(struct translator *translator, struct capture_switch eve
 			uint64_t time_ns)
 {
 	event.flags = CAPTURE_PAST;
-	translator_emit(translator,
-			&(struct capture_record){ CAPTURE_SWITCH, clamped(translator, time_ns),
-						  .sched_switch = event });
+	translation_emit(translator,
+			 &(struct capture_record){ CAPTURE_SWITCH, clamped(translator, time_ns),
+						   .sched_switch = event });
 }
 
 void translate_running(struct translator *translator, struct known_thread *thread, uint64_t time_ns)
@@ -48,9 +48,9 @@ static void emit_past_wake(struct translator *translator, const struct known_thr
 		event.flags |= CAPTURE_WAKER_UNKNOWN;
 	if (cycle->state == 'N')
 		event.flags |= CAPTURE_NEW_THREAD;
-	translator_emit(translator,
-			&(struct capture_record){ CAPTURE_WAKE, clamped(translator, cycle->wake_ns),
-						  .wake = event });
+	translation_emit(translator, &(struct capture_record){ CAPTURE_WAKE,
+							       clamped(translator, cycle->wake_ns),
+							       .wake = event });
 }
 
 static void emit_past_sleep(struct translator *translator, const struct known_thread *thread,
@@ -91,13 +91,13 @@ static void emit_sleeper(struct translator *translator, const struct known_threa
 		kernel_stacks_define(translator->setup.catalog, translator->setup.kallsyms,
 				     census->kernel.addresses, census->kernel.head.number, false);
 	if (census->user.pc)
-		event.stacks.user = translator_count_stack(
+		event.stacks.user = translation_count_stack(
 			translator,
 			user_stacks_unwind(translator->user_stacks, &sleeper->snapshot,
-					   translator_space(translator, thread),
+					   translation_space(translator, thread),
 					   census->user.in_syscall, translator->now_ns));
 	if (census->futex) {
-		translator_futex(translator, thread, census->futex, sleeper->mutex_owner, &event);
+		translation_futex(translator, thread, census->futex, sleeper->mutex_owner, &event);
 	} else if (census->object.key) {
 		bpf_keys_add_object(translator->keys, &census->object);
 		event.object = bpf_keys_object(translator->keys, census->object.key);

@@ -69,7 +69,7 @@ static bool assign(struct id_table *table, const void *key, size_t size, uint32_
 	return index == next;
 }
 
-/* The same for a key made of a tag and a body. */
+/* Does the same for a key that is made of a tag and a body. */
 static bool assign_tagged(struct catalog *catalog, struct id_table *table, uint32_t tag,
 			  const void *body, size_t size, uint32_t *id)
 {
@@ -89,7 +89,7 @@ uint32_t catalog_string(struct catalog *catalog, const char *text)
 
 uint32_t catalog_file(struct catalog *catalog, const struct capture_file *file)
 {
-	/* Two runs of JIT code are different code, even under one pid. */
+	/* Generated code is never the same file twice, even if its pid has been reused. */
 	uint32_t run = file->kind == CAPTURE_FILE_JIT ? ++catalog->jit_files : 0;
 	uint64_t identity[] = { file->kind, file->size, file->mtime_ns,
 				hash_bytes(file->path, strlen(file->path)),

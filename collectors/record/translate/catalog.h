@@ -1,8 +1,9 @@
 /*
- * Gives strings, files, frames, stacks and objects their ids, and passes records to the sink.
+ * Gives strings, files, frames, stacks and objects their ids in the capture, and passes records to
+ * the sink. The first time that a thing is asked for, the record that defines it is written.
  *
- * Each thing is defined once. To bound memory in a long recording, a table that grows too large is
- * forgotten; ids stay valid, and what recurs is then defined again under a new one.
+ * To bound memory in a long recording, a table that grows too large is forgotten. Its ids stay
+ * valid, and a thing that recurs is defined again under a new id.
  */
 #pragma once
 
@@ -15,7 +16,8 @@
 struct record_sink {
 	int (*write)(void *context, const struct capture_record *record, struct error *err);
 	void *context;
-	const atomic_bool *full; /* optional: set to end the session, for want of memory */
+	/* If this is not NULL, the sink can set it to end the session when it holds too much. */
+	const atomic_bool *full;
 };
 
 struct catalog;
@@ -25,10 +27,10 @@ void catalog_destroy(struct catalog *catalog);
 
 /* After the sink has failed once, records are dropped. */
 void catalog_write(struct catalog *catalog, const struct capture_record *record);
-/* That failure, or NULL. Any thread may ask. */
+/* Returns that failure, or NULL. Any thread may call this. */
 const struct error *catalog_failure(const struct catalog *catalog);
 
-/* These ignore the id in their argument. */
+/* Each of these returns the id of its argument. An id inside the argument is ignored. */
 uint32_t catalog_string(struct catalog *catalog, const char *text);
 uint32_t catalog_file(struct catalog *catalog, const struct capture_file *file);
 uint32_t catalog_frame(struct catalog *catalog, struct capture_frame frame, bool *is_new);
@@ -36,4 +38,5 @@ uint32_t catalog_stack(struct catalog *catalog, const uint32_t *frames, uint32_t
 		       bool truncated);
 uint32_t catalog_object(struct catalog *catalog, enum capture_object_kind kind, const char *name);
 
+/* Records a name that could not be found later, such as that of generated code. */
 void catalog_save_name(struct catalog *catalog, uint32_t frame, const char *name, uint64_t offset);

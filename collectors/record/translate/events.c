@@ -1,27 +1,27 @@
 /* Switches, wakes and samples, as they happen. */
 #include "collectors/record/translate/translation.h"
 
-void translator_emit(struct translator *translator, const struct capture_record *event)
+void translation_emit(struct translator *translator, const struct capture_record *event)
 {
 	translator->totals.events++;
 	catalog_write(translator->setup.catalog, event);
 }
 
-uint32_t translator_count_stack(struct translator *translator, struct user_stack stack)
+uint32_t translation_count_stack(struct translator *translator, struct user_stack stack)
 {
 	translator->totals.user_stacks++;
 	translator->totals.whole_user_stacks += stack.whole;
 	return stack.id;
 }
 
-const struct address_space *translator_space(const struct translator *translator,
-					     const struct known_thread *thread)
+const struct address_space *translation_space(const struct translator *translator,
+					      const struct known_thread *thread)
 {
 	return map_get_pointer(&translator->spaces, thread->record.pid) ?: translator->empty_space;
 }
 
-void translator_futex(struct translator *translator, const struct known_thread *sleeper,
-		      uint64_t address, uint32_t owner, struct capture_switch *event)
+void translation_futex(struct translator *translator, const struct known_thread *sleeper,
+		       uint64_t address, uint32_t owner, struct capture_switch *event)
 {
 	if (owner)
 		event->owner_tid = threads_translate_tid(&translator->threads, sleeper, owner);
@@ -33,7 +33,7 @@ static struct user_stack find_user_stack(struct translator *translator,
 					 const struct known_thread *thread, uint64_t key)
 {
 	const struct record_head *head = channel_body(message);
-	const struct address_space *space = translator_space(translator, thread);
+	const struct address_space *space = translation_space(translator, thread);
 	if (key >= RECORD_FIRST_KEY)
 		return user_stacks_recall(translator->user_stacks, key, space, translator->now_ns);
 	if (key == RECORD_KEY_LOST) {
@@ -61,7 +61,7 @@ static struct capture_stacks find_stacks(struct translator *translator,
 		stacks.kernel = bpf_keys_kernel_stack(translator->keys, keys->kernel,
 						      message->kind == RECORD_WAKE);
 	if (keys->user && thread)
-		stacks.user = translator_count_stack(
+		stacks.user = translation_count_stack(
 			translator, find_user_stack(translator, message, thread, keys->user));
 	return stacks;
 }
@@ -85,11 +85,11 @@ void translate_switch(struct translator *translator, const struct channel_messag
 	take_part(translator, from->next, &event.next);
 	event.stacks = find_stacks(translator, message, prev, &from->stacks);
 	if (from->head.flags & RECORD_ON_FUTEX)
-		translator_futex(translator, prev, from->object, from->head.number, &event);
+		translation_futex(translator, prev, from->object, from->head.number, &event);
 	else if (from->object)
 		event.object = bpf_keys_object(translator->keys, from->object);
-	translator_emit(translator, &(struct capture_record){ CAPTURE_SWITCH, translator->now_ns,
-							      .sched_switch = event });
+	translation_emit(translator, &(struct capture_record){ CAPTURE_SWITCH, translator->now_ns,
+							       .sched_switch = event });
 }
 
 void translate_wake(struct translator *translator, const struct channel_message *message)
@@ -103,8 +103,8 @@ void translate_wake(struct translator *translator, const struct channel_message 
 		event.flags |= CAPTURE_NEW_THREAD;
 	if (from->head.flags & RECORD_MAYBE_INTERRUPT)
 		event.flags |= CAPTURE_WAKER_UNKNOWN;
-	translator_emit(translator, &(struct capture_record){ CAPTURE_WAKE, translator->now_ns,
-							      .wake = event });
+	translation_emit(translator, &(struct capture_record){ CAPTURE_WAKE, translator->now_ns,
+							       .wake = event });
 }
 
 void translate_sample(struct translator *translator, const struct channel_message *message)
@@ -113,6 +113,6 @@ void translate_sample(struct translator *translator, const struct channel_messag
 	struct capture_sample event = { .cpu = message->cpu };
 	const struct known_thread *thread = take_part(translator, from->thread, &event.thread);
 	event.stacks = find_stacks(translator, message, thread, &from->stacks);
-	translator_emit(translator, &(struct capture_record){ CAPTURE_SAMPLE, translator->now_ns,
-							      .sample = event });
+	translation_emit(translator, &(struct capture_record){ CAPTURE_SAMPLE, translator->now_ns,
+							       .sample = event });
 }

@@ -11,7 +11,7 @@
 struct jit_frame {
 	uint32_t id;
 	uint64_t address, first_ns, last_ns;
-	const char *saved; /* NULL until a name has been written */
+	const char *saved; /* This is NULL until a name has been written. */
 };
 
 enum {
@@ -22,7 +22,7 @@ enum {
 
 struct jit_names {
 	VEC(struct jit_frame) frames;
-	struct map index_by_id; /* plus 1 */
+	struct map index_by_id; /* This has each frame's index plus 1. */
 	struct jit_map *maps[SOURCES];
 	bool changed;
 };

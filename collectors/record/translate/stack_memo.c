@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-	CHEAP_GAP_SIZE = 2048, /* reading across this costs less than another read */
+	CHEAP_GAP_SIZE = 2048, /* Reading across such a gap costs less than another read. */
 	SMALLEST_GAP_SIZE = 64,
 	WORD = 8
 };
@@ -57,7 +57,7 @@ static bool plan_runs(const struct record_user_state *user, const struct unwind_
 	return true;
 }
 
-/* A stack that does not fit with its gaps may still fit without them. */
+/* If reading across the cheap gaps makes the memo too large, it may fit with shorter runs. */
 bool stack_memo_plan(const struct record_user_state *user, const struct unwind_result *result,
 		     struct record_memo *memo)
 {
@@ -65,7 +65,7 @@ bool stack_memo_plan(const struct record_user_state *user, const struct unwind_r
 	       plan_runs(user, result, SMALLEST_GAP_SIZE, memo);
 }
 
-uint64_t stack_memo_install(const struct memo_table *table, uint64_t site,
+uint64_t stack_memo_install(const struct stack_memo_table *table, uint64_t site,
 			    const struct record_memo *memo)
 {
 	uint32_t index = record_memo_set_of(site), way = 0;
@@ -81,7 +81,7 @@ uint64_t stack_memo_install(const struct memo_table *table, uint64_t site,
 	return evicted;
 }
 
-bool stack_memo_remove(const struct memo_table *table, uint64_t site, uint64_t key)
+bool stack_memo_remove(const struct stack_memo_table *table, uint64_t site, uint64_t key)
 {
 	uint32_t index = record_memo_set_of(site);
 	for (uint32_t way = 0; way < RECORD_MEMO_WAYS; way++) {

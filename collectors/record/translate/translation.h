@@ -15,24 +15,28 @@ struct translator {
 	struct translator_setup setup;
 	pthread_t thread;
 	struct threads threads;
-	struct map spaces; /* by pid */
+	struct map spaces; /* This has each process's address space, by pid. */
 	struct address_space *empty_space;
 	struct code_modules *code;
 	struct user_stacks *user_stacks;
 	struct bpf_keys *keys;
-	VEC(struct snapshot) snapshots; /* the one that each CPU is sending */
-	uint64_t now_ns;                /* never goes back */
+	VEC(struct snapshot) snapshots; /* For each CPU, this has the one that is arriving. */
+	uint64_t now_ns;                /* This never goes back. */
 	struct capture_end totals;
 };
 
 /* Writes an event and counts it. */
-void translator_emit(struct translator *translator, const struct capture_record *event);
-uint32_t translator_count_stack(struct translator *translator, struct user_stack stack);
-const struct address_space *translator_space(const struct translator *translator,
-					     const struct known_thread *thread);
-/* Sets the object and owner of a sleep on a futex. `owner` is as the sleeper knows it, or 0. */
-void translator_futex(struct translator *translator, const struct known_thread *sleeper,
-		      uint64_t address, uint32_t owner, struct capture_switch *event);
+void translation_emit(struct translator *translator, const struct capture_record *event);
+/* Counts a user stack as whole or not, and returns its id. */
+uint32_t translation_count_stack(struct translator *translator, struct user_stack stack);
+const struct address_space *translation_space(const struct translator *translator,
+					      /*
+					       * Sets the object and owner of a sleep on a futex.
+					       * `owner` is a tid in the sleeper's namespace, or 0.
+					       */
+					      const struct known_thread *thread);
+void translation_futex(struct translator *translator, const struct known_thread *sleeper,
+		       uint64_t address, uint32_t owner, struct capture_switch *event);
 
 void translate_switch(struct translator *translator, const struct channel_message *message);
 void translate_wake(struct translator *translator, const struct channel_message *message);

@@ -102,7 +102,11 @@ static void on_progress(struct translator *translator, const struct channel_mess
 						.time_ns = translator->now_ns });
 }
 
-/* A thread that lost its last events, even its death, has nothing later to say so. */
+/*
+ * A thread reports a loss with its next event, so one that lost its last events never does. If
+ * there were losses, every thread that the final census has not vouched for is taken to have had
+ * some.
+ */
 static void on_end(struct translator *translator, const struct channel_message *message)
 {
 	take_counts(translator, channel_body(message));

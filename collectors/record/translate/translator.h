@@ -1,6 +1,7 @@
 /*
- * Turns the channel's messages into records, on a thread of its own that has given up every
- * capability: all that parses a traced program's files and stacks runs there.
+ * The translator turns the drain's messages into the records of a capture. It unwinds stacks, and
+ * gives ids to threads, frames and objects. That means parsing the traced program's files and
+ * stacks, so it runs on a thread of its own that has given up its capabilities.
  */
 #pragma once
 
@@ -8,6 +9,7 @@
 
 struct translator;
 
+/* Fails if the thread cannot start, or cannot give up its capabilities. */
 struct translator *translator_start(const struct translator_setup *setup, struct error *err);
-/* Waits until the closed channel is empty, gives the totals, and frees the translator. */
+/* Call this after closing the channel. It waits for the last message, and frees the translator. */
 void translator_finish(struct translator *translator, struct capture_end *totals);

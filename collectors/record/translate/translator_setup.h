@@ -10,9 +10,9 @@ struct translator_setup {
 	struct channel *channel;
 	struct catalog *catalog;
 	const struct kallsyms *kallsyms;
-	struct memo_table memos;
-	__u64 *epoch;
+	struct stack_memo_table memos;
+	__u64 *epoch; /* This is shared with BPF. See translate/bpf_keys.h. */
 	uint64_t start_ns;
 	uint32_t command_pid;
-	bool sink_reads_files;
+	bool sink_reads_files; /* The thread keeps the capability to read any file. */
 };

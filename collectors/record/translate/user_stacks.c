@@ -13,21 +13,21 @@ struct known_stack {
 	uint64_t key, site, pc;
 	bool in_syscall;
 	bool was_whole;
-	uint64_t evicted_ns; /* 0 while BPF knows it */
+	uint64_t evicted_ns; /* This is 0 for as long as BPF has the memo. */
 
 	/* The answer under the mappings that it was last unwound with. */
 	uint64_t layout, valid_until_ns;
 	struct user_stack answer;
 
-	uint32_t registers;
+	uint32_t registers; /* This has a bit for each register that the unwinding used. */
 	size_t slot_count;
-	struct unwind_slot slots[]; /* then the values of `registers` */
+	struct unwind_slot slots[]; /* The values of `registers` follow these. */
 };
 
 struct user_stacks {
 	struct catalog *catalog;
 	struct code_modules *code;
-	struct memo_table table;
+	struct stack_memo_table table;
 	struct map known;
 	VEC(uint64_t) evicted;
 	const struct address_space *space;
@@ -36,7 +36,7 @@ struct user_stacks {
 };
 
 struct user_stacks *user_stacks_create(struct catalog *catalog, struct code_modules *code,
-				       struct memo_table table)
+				       struct stack_memo_table table)
 {
 	struct user_stacks *stacks = xcalloc(1, sizeof(*stacks));
 	stacks->catalog = catalog;
@@ -67,7 +67,10 @@ static bool locate(void *context, uint64_t pc, struct unwind_place *place)
 	return code_modules_locate(stacks->code, stacks->space, pc, place);
 }
 
-/* Leaves the details in stacks->result. Sets *valid_until_ns to when JIT frames are due again. */
+/*
+ * Leaves the details in stacks->result. A stack with generated code must be unwound again now and
+ * then, to note that its frames are still in use, and *valid_until_ns says when.
+ */
 static struct user_stack unwind(struct user_stacks *stacks, struct unwind_input *input,
 				const struct address_space *space, uint64_t time_ns,
 				uint64_t *valid_until_ns)
@@ -133,8 +136,10 @@ static struct known_stack *remember_result(struct user_stacks *stacks,
 					   const struct record_user_state *user)
 {
 	const struct unwind_result *result = &stacks->result;
+	/*
+	 * A stack that was cut short by a missing mapping or missing bytes may be whole next time.
+	 */
 	struct record_memo memo;
-	/* A stack that ends for want of a mapping or of memory may be whole the next time. */
 	if (result->end != UNWIND_WHOLE &&
 	    (result->end != UNWIND_NO_RULE || result->frame_count < 2))
 		return NULL;
@@ -193,7 +198,7 @@ static void unwind_again(struct user_stacks *stacks, struct known_stack *known,
 	known->answer = unwind(stacks, &input, space, time_ns, &known->valid_until_ns);
 	known->layout = space->layout;
 
-	/* These words no longer tell the whole story, so BPF should send a snapshot again. */
+	/* Under these mappings the kept words are not enough, so BPF must send a snapshot again. */
 	bool outdated = stacks->result.end == UNWIND_NO_MEMORY ||
 			(known->was_whole && !known->answer.whole);
 	if (outdated && stack_memo_remove(&stacks->table, known->site, known->key))

@@ -1,9 +1,13 @@
 /*
- * Turns snapshots, and the keys of stacks that BPF has recognised, into stacks of the capture.
+ * Turns user stacks, as BPF reports them, into stacks of the capture.
  *
- * A key vouches only for words of memory. What they mean depends on the mappings, so each
- * remembered stack keeps those words and is unwound from them again whenever the mappings differ:
- * after an exec, in another process, or when a library has been replaced at the same address.
+ * The first time that BPF meets a stack it sends a snapshot, which is unwound here. The words of
+ * memory that decided the result are then taught to BPF as a memo (see translate/stack_memo.h).
+ * When BPF finds the same words again, it sends only the memo's key.
+ *
+ * A key proves only that those words were the same. What they mean depends on the mappings, which
+ * differ after an exec, in another process, or when one library has replaced another. So the words
+ * are kept, and are unwound again whenever a key arrives under other mappings.
  */
 #pragma once
 
@@ -19,16 +23,17 @@ struct user_stack {
 };
 
 struct user_stacks *user_stacks_create(struct catalog *catalog, struct code_modules *code,
-				       struct memo_table table);
+				       struct stack_memo_table table);
 void user_stacks_destroy(struct user_stacks *stacks);
 
-/* With `remember`, BPF will know this stack from now on. The snapshot must be sealed. */
+/* The snapshot must be sealed. With `remember`, BPF is taught to recognise this stack. */
 struct user_stack user_stacks_unwind(struct user_stacks *stacks, const struct snapshot *snapshot,
 				     const struct address_space *space, bool remember,
 				     uint64_t time_ns);
+/* Returns the stack for a memo's key. */
 struct user_stack user_stacks_recall(struct user_stacks *stacks, uint64_t key,
 				     const struct address_space *space, uint64_t time_ns);
-/* The stack that stands for one that could not be had. */
+/* Returns the empty, truncated stack that stands in for one that was lost. */
 struct user_stack user_stacks_missing(struct user_stacks *stacks);
 
 /* Says that no event from before `time_ns` is still to come. */

@@ -1,4 +1,4 @@
-#include "collectors/criticalstat/frames.h"
+#include "collectors/criticalstat/frame_namer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 #include "base/kernel_frames.h"
 #include "base/text.h"
 
-/* Of each module's name and address; the use counts between them change all the time. */
+/* Hashes each module's name and address, but not its use count, which changes all the time. */
 static uint64_t hash_modules(void)
 {
 	FILE *modules = fopen("/proc/modules", "re");

@@ -1,4 +1,4 @@
-#include "collectors/record/handoff/messages.h"
+#include "collectors/record/handoff/snapshot.h"
 
 void snapshot_begin(struct snapshot *snapshot, const struct record_user_state *user)
 {
@@ -50,10 +50,4 @@ void snapshot_deinit(struct snapshot *snapshot)
 {
 	vec_deinit(&snapshot->regions);
 	buf_deinit(&snapshot->bytes);
-}
-
-void sleeper_destroy(struct sleeper *sleeper)
-{
-	snapshot_deinit(&sleeper->snapshot);
-	free(sleeper);
 }
