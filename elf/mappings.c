@@ -1,10 +1,9 @@
 #include "elf/mappings.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/sysmacros.h>
 
-#include "base/text.h"
+#include "base/slice.h"
 
 bool mapping_reader_open(struct mapping_reader *reader, pid_t pid, pid_t tid)
 {
@@ -14,36 +13,31 @@ bool mapping_reader_open(struct mapping_reader *reader, pid_t pid, pid_t tid)
 	return reader->file;
 }
 
-/* Takes a number and the one character that must follow it. */
-static bool take_number(char **at, int base, char separator, uint64_t *number)
+/* Takes a number and the separator that must follow it. */
+static bool take_field(struct slice *text, uint64_t *number, const char *separator)
 {
-	*number = strtoull(*at, at, base);
-	return *(*at)++ == separator;
+	return slice_take_hex(text, number) && slice_take(text, separator);
 }
 
 /* A line reads "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". */
-static bool parse_line(char *at, struct process_mapping *mapping)
+static bool parse_line(char *line, struct process_mapping *mapping)
 {
-	enum {
-		PERMISSIONS_LENGTH = sizeof("rwxp ") - 1
-	};
-	uint64_t major, minor;
-	at[strcspn(at, "\n")] = '\0';
-	if (!take_number(&at, 16, '-', &mapping->start) ||
-	    !take_number(&at, 16, ' ', &mapping->end) ||
-	    strnlen(at, PERMISSIONS_LENGTH) < PERMISSIONS_LENGTH)
+	line[strcspn(line, "\n")] = '\0';
+	struct slice text = slice_of(line);
+	if (!take_field(&text, &mapping->start, "-") || !take_field(&text, &mapping->end, " ") ||
+	    slice_size(text) < strlen("rwxp "))
 		return false;
-	mapping->executable = at[2] == 'x';
-	at += PERMISSIONS_LENGTH;
-	if (!take_number(&at, 16, ' ', &mapping->offset) || !take_number(&at, 16, ':', &major) ||
-	    !take_number(&at, 16, ' ', &minor))
+	mapping->executable = text.start[2] == 'x';
+	text.start += strlen("rwxp ");
+	uint64_t major, minor;
+	if (!take_field(&text, &mapping->offset, " ") || !take_field(&text, &major, ":") ||
+	    !take_field(&text, &minor, " ") || !slice_take_number(&text, &mapping->inode))
 		return false;
 	mapping->device = makedev(major, minor);
-	mapping->inode = strtoull(at, &at, 10);
-	mapping->path = at + strspn(at, " ");
-	mapping->deleted = text_ends_with(mapping->path, MAPPING_DELETED_SUFFIX);
-	mapping->path_length =
-		strlen(mapping->path) - (mapping->deleted ? strlen(MAPPING_DELETED_SUFFIX) : 0);
+	text = slice_trim_start(text);
+	mapping->deleted = slice_take_last(&text, MAPPING_DELETED_SUFFIX);
+	mapping->path = text.start;
+	mapping->path_length = slice_size(text);
 	return true;
 }
 

@@ -6,8 +6,8 @@
 #include "base/alloc.h"
 #include "base/program.h"
 #include "base/vec.h"
-#include "symbolize/addresses.h"
-#include "symbolize/rewrite.h"
+#include "symbolize/address_namer.h"
+#include "symbolize/rewrite_capture.h"
 
 static const char doc[] =
 	"Name the frames of a capture.\v"

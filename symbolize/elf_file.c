@@ -7,6 +7,12 @@
 #include "symbolize/plt.h"
 #include "symbolize/symbol_table.h"
 
+enum {
+	MAX_OPEN_FILES = 128,
+	/* A file holds up to three descriptors, and the rest of the program needs some too. */
+	DESCRIPTORS_PER_FILE = 8,
+};
+
 struct elf_file {
 	struct elf_image *program;
 	struct elf_image *debug, *shared, *debugdata; /* each may be NULL */
@@ -66,6 +72,12 @@ void elf_file_destroy(struct elf_file *file)
 	elf_image_destroy(file->debug);
 	elf_image_destroy(file->program);
 	free(file);
+}
+
+size_t elf_file_open_limit(void)
+{
+	size_t affordable = (size_t)sysconf(_SC_OPEN_MAX) / DESCRIPTORS_PER_FILE;
+	return affordable < MAX_OPEN_FILES ? affordable : MAX_OPEN_FILES;
 }
 
 const struct elf_image *elf_file_image(const struct elf_file *file)

@@ -33,6 +33,9 @@ struct elf_file *elf_file_open_recorded(const struct capture_file *recorded,
 					enum file_trouble *trouble);
 void elf_file_destroy(struct elf_file *file);
 
+/* How many files a caller should keep open at once, given the limit on descriptors. */
+size_t elf_file_open_limit(void);
+
 /*
  * Adds the separate debug file, found by build id, by debug link from `path` (the file's own, as
  * the process saw it) or by debuginfod. Call it before any lookup. `search` may be NULL.

@@ -5,9 +5,9 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
+#include "base/slice.h"
 #include "base/text.h"
 #include "base/vec.h"
-#include "symbolize/hex.h"
 
 enum {
 	READ_SIZE = 1 << 16,
@@ -29,9 +29,11 @@ struct kallsyms {
 /* "ADDRESS TYPE NAME[\t[MODULE]]", ended by a NUL at `end`. */
 static bool parse_line(char *line, char *end, struct entry *entry)
 {
-	size_t digits = hex_parse(line, &entry->address);
-	char *at = line + digits;
-	if (!digits || end - at < 4 || at[0] != ' ' || at[2] != ' ')
+	struct slice text = { line, end };
+	if (!slice_take_hex(&text, &entry->address))
+		return false;
+	const char *at = text.start;
+	if (end - at < 4 || at[0] != ' ' || at[2] != ' ')
 		return false;
 	entry->type = at[1];
 	entry->name = at + 3;

@@ -6,15 +6,11 @@
 #include "base/alloc.h"
 #include "base/intern.h"
 #include "base/names.h"
+#include "base/slice.h"
 #include "base/text.h"
+#include "elf/mappings.h"
 #include "symbolize/demangle.h"
-#include "symbolize/late_map.h"
-
-enum {
-	MAX_OPEN_FILES = 128,
-	/* A file holds up to three descriptors, and the rest of the program needs some too. */
-	DESCRIPTORS_PER_FILE = 8,
-};
+#include "symbolize/late_perf_map.h"
 
 struct file {
 	struct capture_file recorded;
@@ -39,11 +35,11 @@ struct frame {
 
 struct symbolizer {
 	struct symbolizer_options options;
-	struct recording recording;
+	struct recording_facts recording;
 	VEC(struct file) files; /* both by id */
 	VEC(struct frame) frames;
 	VEC(struct capture_name) names;
-	size_t open_count, open_limit;
+	size_t open_count;
 	struct interner strings;
 	struct buf scratch;
 };
@@ -52,8 +48,6 @@ struct symbolizer *symbolizer_create(const struct symbolizer_options *options)
 {
 	struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
 	symbolizer->options = *options;
-	size_t affordable = (size_t)sysconf(_SC_OPEN_MAX) / DESCRIPTORS_PER_FILE;
-	symbolizer->open_limit = affordable < MAX_OPEN_FILES ? affordable : MAX_OPEN_FILES;
 	return symbolizer;
 }
 
@@ -108,13 +102,11 @@ static void add_name(struct symbolizer *symbolizer, struct answer *answer, const
 
 static void add_file(struct symbolizer *symbolizer, const struct capture_file *recorded)
 {
-	static const char deleted[] = " (deleted)";
-	size_t length = strlen(recorded->path);
-	if (text_ends_with(recorded->path, deleted))
-		length -= strlen(deleted);
+	struct slice path = slice_of(recorded->path);
+	slice_take_last(&path, MAPPING_DELETED_SUFFIX);
 	struct file *file = vec_slot(&symbolizer->files, recorded->id);
 	file->recorded = *recorded;
-	file->recorded.path = keep(symbolizer, recorded->path, length);
+	file->recorded.path = keep(symbolizer, path.start, slice_size(path));
 }
 
 static void add_saved_name(struct symbolizer *symbolizer, const struct capture_saved_name *saved)
@@ -138,7 +130,7 @@ static void add_earlier_names(struct symbolizer *symbolizer, const struct captur
 
 void symbolizer_add(struct symbolizer *symbolizer, const struct capture_record *record)
 {
-	struct recording *recording = &symbolizer->recording;
+	struct recording_facts *recording = &symbolizer->recording;
 	switch (record->type) {
 	case CAPTURE_INFO:
 		snprintf(recording->host, sizeof(recording->host), "%s", record->info.host);
@@ -167,12 +159,12 @@ static void open_file(struct symbolizer *symbolizer, struct file *file)
 {
 	if (file->tried)
 		return;
-	if (symbolizer->open_count >= symbolizer->open_limit)
+	if (symbolizer->open_count >= elf_file_open_limit())
 		symbolizer_trim(symbolizer);
 	const struct search_paths *search = &symbolizer->options.search;
 	if (file->recorded.kind == CAPTURE_FILE_JIT)
-		file->late_map =
-			late_map_read(&file->recorded, &symbolizer->recording, search->sysroot);
+		file->late_map = late_perf_map_read(&file->recorded, &symbolizer->recording,
+						    search->sysroot);
 	else
 		file->elf = elf_file_open_recorded(&file->recorded, search, &file->trouble);
 	file->tried = true;

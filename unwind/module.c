@@ -1,7 +1,5 @@
 #include "unwind/module.h"
 
-#include <string.h>
-
 #include "base/alloc.h"
 #include "unwind/cfi.h"
 #include "unwind/code_flow.h"
@@ -46,11 +44,6 @@ struct unwind_module *unwind_module_borrow_fd(int fd)
 	return create(elf_image_borrow_fd(fd));
 }
 
-struct unwind_module *unwind_module_from_fd(int fd)
-{
-	return create(elf_image_from_fd(fd));
-}
-
 struct unwind_module *unwind_module_from_memory(const void *image, size_t size)
 {
 	return size ? create(elf_image_from_memory(xmemdup(image, size), size)) : NULL;
@@ -89,15 +82,6 @@ bool unwind_module_address(const struct unwind_module *module, uint64_t file_off
 			   uint64_t *address)
 {
 	return elf_image_address_of_mapping(module->image, file_offset, address);
-}
-
-size_t unwind_module_build_id(const struct unwind_module *module, uint8_t *id, size_t capacity)
-{
-	const struct build_id *found = &module->image->build_id;
-	if (found->size > capacity)
-		return 0;
-	memcpy(id, found->bytes, found->size);
-	return found->size;
 }
 
 const struct elf_image *unwind_module_image(const struct unwind_module *module)

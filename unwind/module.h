@@ -16,15 +16,11 @@ struct unwind_module;
  */
 struct unwind_module *unwind_module_borrow_fd(int fd);
 struct unwind_module *unwind_module_from_memory(const void *image, size_t size);
-/* Takes `fd` over. */
-struct unwind_module *unwind_module_from_fd(int fd);
 void unwind_module_destroy(struct unwind_module *module);
 
 /* The module's own address for the file offset at which an executable mapping starts. */
 bool unwind_module_address(const struct unwind_module *module, uint64_t file_offset,
 			   uint64_t *address);
-/* Copies the build id and returns its size; 0 if there is none or it does not fit. */
-size_t unwind_module_build_id(const struct unwind_module *module, uint8_t *id, size_t capacity);
 const struct elf_image *unwind_module_image(const struct unwind_module *module);
 
 /* Roughly how much memory the module holds. A trim gives nearly all of it back until next needed.

@@ -1,7 +1,8 @@
 /*
  * A small x86-64 program with a little of everything that the unwinder reads. The fuzzer's seeds:
  *   cc -nostdlib -static -s -Wl,-n,--build-id,--eh-frame-hdr [-DDEBUG_FRAME | -DGO] tiny.S
- * with -s left out for DEBUG_FRAME.
+ * with -s left out for DEBUG_FRAME. The one for GO is also a seed of the ELF fuzzer, and is read by
+ * tests/unit/elf_test.c.
  */
 #ifdef DEBUG_FRAME
 	.cfi_sections .debug_frame
@@ -62,8 +63,6 @@ clone:	syscall
 end:
 
 #ifdef GO
-	.section .go.buildinfo, "a"
-	.byte 0
 	.section .gopclntab, "a"
 	.balign 8
 table:	.long 0xfffffff1
@@ -75,5 +74,13 @@ sizes:	.byte 0, 2, 4, 32, 60, 31, 100, 0
 rows:	.long 0, 1f - rows, framed - _start, 2f - rows, end - _start
 1:	.long 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0
 2:	.long framed - _start, second - names, 0, 0, 1, 0, 0, 0, 0, 0, 0
+table_end:
+
+	/* The runtime's moduledata: the table, six slices of it, and the bounds of the code. */
+	.section .noptrdata, "aw"
+	.balign 8
+	.quad table, names, sizes - names, sizes - names, 0, 0, 0, 0, 0, 0
+	.quad sizes, rows - sizes, rows - sizes, rows, table_end - rows, table_end - rows, rows, 3, 3
+	.quad 0, _start, end, _start
 #endif
 	.section .note.GNU-stack, "", @progbits

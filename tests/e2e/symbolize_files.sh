@@ -256,3 +256,13 @@ test_a_container_from_inside() {
 	name
 	expect_match lines "$NAMED.*do_nanosleep"
 }
+
+test_more_files_than_descriptors() {
+	build sleeper
+	for i in {1..30}; do cp sleeper "copy$i"; done
+	# shellcheck disable=SC2016 # the inner shell expands these
+	record -- bash -c 'for copy in ./copy*; do $copy & done; wait'
+	(ulimit -n 24 && name)
+	expect_match lines "$NAMED"
+	expect_no_match lines '\[copy[0-9]+\+'
+}

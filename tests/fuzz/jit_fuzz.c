@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "symbolize/jit.h"
+#include "symbolize/jit_map.h"
 
 static struct jit_map *read_in_steps(const uint8_t *data, size_t size, size_t step)
 {

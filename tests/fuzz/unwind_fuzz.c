@@ -61,9 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct unwind_module *module = unwind_module_from_memory(data, size);
 	if (!module)
 		return 0;
-	uint8_t id[20];
 	uint64_t entry, stack[STACK_WORDS], address;
-	unwind_module_build_id(module, id, sizeof(id));
 	unwind_module_address(module, size / 2, &address);
 	memcpy(&entry, data + offsetof(Elf64_Ehdr, e_entry), sizeof(entry));
 	for (size_t i = 0; i < STACK_WORDS; i++)

@@ -15,7 +15,7 @@
 
 #include "base/alloc.h"
 #include "runtimes/runtimes.h"
-#include "tests/unit/unwind_space.h"
+#include "tests/unit/live_process.h"
 
 #if defined(__x86_64__)
 
@@ -37,7 +37,7 @@ enum verdict {
 };
 
 struct checker {
-	struct space space;
+	struct live_process process;
 	struct map threads, reported;
 	uint64_t counts[WRONG + 1];
 	uint8_t stack[128 << 10];
@@ -91,10 +91,10 @@ static void check(struct checker *checker, pid_t tid, struct thread *thread)
 	struct user_regs_struct r;
 	if (ptrace(PTRACE_GETREGS, tid, NULL, &r))
 		return;
-	if ((int64_t)r.orig_rax >= 0 || !checker->space.pid)
-		space_load(&checker->space, tid);
+	if ((int64_t)r.orig_rax >= 0 || !checker->process.pid)
+		live_process_load(&checker->process, tid);
 	struct unwind_region stack =
-		space_copy(&checker->space, r.rsp, checker->stack, sizeof(checker->stack));
+		live_process_copy(&checker->process, r.rsp, checker->stack, sizeof(checker->stack));
 	if (!stack.size)
 		return;
 	follow_calls(thread, r.rip, &stack);
@@ -106,9 +106,9 @@ static void check(struct checker *checker, pid_t tid, struct thread *thread)
 		.in_syscall = (int64_t)r.orig_rax >= 0,
 		.regions = &stack,
 		.region_count = 1,
-		.locate = space_locate,
+		.locate = live_process_locate,
 		.runtimes = all_runtimes,
-		.context = &checker->space,
+		.context = &checker->process,
 	};
 	unwind_stack(&input, &checker->result);
 	enum verdict verdict = judge(thread, &checker->result);
@@ -159,7 +159,7 @@ int main(int argc, char **argv)
 	}
 	map_deinit(&checker->threads);
 	map_deinit(&checker->reported);
-	space_deinit(&checker->space);
+	live_process_deinit(&checker->process);
 	return outcome;
 }
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "elf/go_table.h"
 #include "elf/image.h"
 #include "elf/mappings.h"
 #include "tests/unit/test.h"
@@ -72,4 +73,56 @@ TEST(the_quick_read_of_a_build_id_agrees_with_the_image)
 
 	AUTO_CLOSE int text = open("Makefile", O_RDONLY | O_CLOEXEC);
 	EXPECT_NUMBER(build_id_read(text).size, 0);
+}
+
+/* testdata/stacks/tiny.S lists what this file's table holds. */
+#define TINY_GO "testdata/fuzz/unwind/go"
+
+TEST(a_go_table_gives_functions_and_frame_sizes)
+{
+	struct elf_image *image = elf_image_open(TINY_GO);
+	REQUIRE(image && go_is_in_image(image));
+	uint64_t entry = image->header.e_entry;
+	struct go_table *table = go_table_create(image);
+	elf_image_destroy(image);
+	REQUIRE(table);
+
+	struct go_function first, second;
+	REQUIRE(go_table_find(table, entry, &first) && go_table_find(table, first.end, &second));
+	EXPECT_TEXT(first.name, "runtime.goexit");
+	EXPECT_NUMBER(first.start, entry);
+	EXPECT_TEXT(second.name, "main.main");
+	int32_t size;
+	CU_ASSERT(go_table_frame_size(table, &second, second.start + 3, &size) && size == 0);
+	CU_ASSERT(go_table_frame_size(table, &second, second.start + 4, &size) && size == 16);
+	CU_ASSERT(!go_table_find(table, entry - 1, &first));
+	CU_ASSERT(!go_table_find(table, second.end, &first));
+	go_table_destroy(table);
+}
+
+TEST(a_go_table_that_disagrees_with_the_runtime_about_the_code_is_not_used)
+{
+	struct elf_image *file = elf_image_open(TINY_GO);
+	REQUIRE(file);
+	char *bytes = xmalloc(file->size);
+	REQUIRE(elf_image_read(file, bytes, file->size, 0));
+	const GElf_Shdr *data = &elf_image_section(file, ".noptrdata")->header;
+	bytes[data->sh_offset + data->sh_size - 2 * sizeof(uint64_t)]++; /* the end of the code */
+	struct elf_image *changed = elf_image_from_memory(bytes, file->size);
+	CU_ASSERT(go_is_in_image(changed));
+	CU_ASSERT_PTR_NULL(go_table_create(changed));
+	elf_image_destroy(changed);
+	elf_image_destroy(file);
+}
+
+TEST(a_c_program_is_not_go_with_or_without_sections)
+{
+	struct elf_image *image = elf_image_open("/proc/self/exe");
+	REQUIRE(image);
+	CU_ASSERT(!go_is_in_image(image));
+	elf_image_unload(image);
+	CU_ASSERT(!elf_image_has_sections(image) && !go_is_in_image(image));
+	elf_image_load(image);
+	CU_ASSERT_PTR_NOT_NULL(elf_image_section(image, ".text"));
+	elf_image_destroy(image);
 }

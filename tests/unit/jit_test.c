@@ -1,4 +1,4 @@
-#include "symbolize/jit.h"
+#include "symbolize/jit_map.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

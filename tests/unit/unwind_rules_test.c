@@ -5,8 +5,8 @@
 
 #include "base/alloc.h"
 #include "runtimes/runtimes.h"
+#include "tests/unit/live_process.h"
 #include "tests/unit/test.h"
-#include "tests/unit/unwind_space.h"
 #include "unwind/expression.h"
 #include "unwind/module.h"
 
@@ -76,9 +76,12 @@ TEST(refuses_what_is_no_program)
 	REQUIRE(read(self, header, sizeof(header)) == sizeof(header));
 	CU_ASSERT_PTR_NULL(unwind_module_from_memory(header, sizeof(header)));
 	CU_ASSERT_PTR_NULL(unwind_module_from_memory(header, 0));
-	CU_ASSERT_PTR_NULL(unwind_module_from_fd(open("Makefile", O_RDONLY | O_CLOEXEC)));
-	CU_ASSERT_PTR_NULL(unwind_module_from_fd(open(".", O_RDONLY | O_CLOEXEC)));
-	CU_ASSERT_PTR_NULL(unwind_module_from_fd(-1));
+	AUTO_CLOSE int text = open("Makefile", O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int folder = open(".", O_RDONLY | O_CLOEXEC);
+	CU_ASSERT_PTR_NULL(unwind_module_borrow_fd(text));
+	CU_ASSERT_PTR_NULL(unwind_module_borrow_fd(folder));
+	CU_ASSERT_PTR_NULL(unwind_module_borrow_fd(-1));
+	CU_ASSERT(fcntl(text, F_GETFD) >= 0);
 }
 
 #if defined(__x86_64__)
@@ -101,10 +104,11 @@ __asm__(".text\n"
 	"bare_like_clone:\n"
 	"4:	pop %rbp; ret\n");
 
-static void expect_frame(struct space *space, const char *label, unsigned base, int32_t size)
+static void expect_frame(struct live_process *process, const char *label, unsigned base,
+			 int32_t size)
 {
 	struct unwind_place place;
-	REQUIRE(space_locate(space, (uint64_t)label, &place) && place.module);
+	REQUIRE(live_process_locate(process, (uint64_t)label, &place) && place.module);
 	const struct rule *rule =
 		unwind_module_rule(place.module, all_runtimes, place.address, PC_RETURN);
 	EXPECT_NUMBER(rule->kind, RULE_STEP);
@@ -117,13 +121,13 @@ TEST(works_frames_out_from_code)
 {
 	extern const char bare_plain[], bare_no_return[], bare_alloca[], bare_tail_call[],
 		bare_like_clone[];
-	CLEANUP(space_deinit) struct space space = { 0 };
-	space_load(&space, getpid());
-	expect_frame(&space, bare_plain, UNWIND_SP, 48);
-	expect_frame(&space, bare_no_return, UNWIND_SP, 32);
-	expect_frame(&space, bare_alloca, UNWIND_FP, 16);
-	expect_frame(&space, bare_tail_call, UNWIND_SP, 16);
-	expect_frame(&space, bare_like_clone, UNWIND_SP, 16);
+	CLEANUP(live_process_deinit) struct live_process process = { 0 };
+	live_process_load(&process, getpid());
+	expect_frame(&process, bare_plain, UNWIND_SP, 48);
+	expect_frame(&process, bare_no_return, UNWIND_SP, 32);
+	expect_frame(&process, bare_alloca, UNWIND_FP, 16);
+	expect_frame(&process, bare_tail_call, UNWIND_SP, 16);
+	expect_frame(&process, bare_like_clone, UNWIND_SP, 16);
 }
 
 #endif

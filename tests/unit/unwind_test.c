@@ -7,8 +7,8 @@
 
 #include "base/alloc.h"
 #include "runtimes/runtimes.h"
+#include "tests/unit/live_process.h"
 #include "tests/unit/test.h"
-#include "tests/unit/unwind_space.h"
 #include "unwind/machine.h"
 
 #define CALLER __attribute__((noinline)) static void
@@ -21,7 +21,7 @@ enum {
 };
 
 struct trial {
-	struct space space;
+	struct live_process process;
 	VEC(uint64_t) callers; /* root first */
 	struct unwind_input input;
 	struct unwind_region regions[2];
@@ -40,7 +40,7 @@ static struct trial *trial_create(void)
 
 static void trial_destroy(struct trial **trial)
 {
-	space_deinit(&(*trial)->space);
+	live_process_deinit(&(*trial)->process);
 	vec_deinit(&(*trial)->callers);
 	free(*trial);
 }
@@ -71,16 +71,16 @@ CALLER snapshot(struct trial *trial)
 	getcontext(&context);
 	struct unwind_input *input = &trial->input;
 	take_registers(&context, input);
-	space_load(&trial->space, getpid());
+	live_process_load(&trial->process, getpid());
 	uint64_t starts[] = { input->registers[UNWIND_SP], trial->interrupted_sp };
 	input->region_count = starts[1] ? 2 : 1;
 	for (size_t i = 0; i < ARRAY_SIZE(starts) && starts[i]; i++)
 		trial->regions[starts[1] && starts[i] > starts[!i]] =
-			space_copy(&trial->space, starts[i], trial->stacks[i], STACK_SIZE);
+			live_process_copy(&trial->process, starts[i], trial->stacks[i], STACK_SIZE);
 	input->regions = trial->regions;
-	input->locate = space_locate;
+	input->locate = live_process_locate;
 	input->runtimes = all_runtimes;
-	input->context = &trial->space;
+	input->context = &trial->process;
 	unwind_stack(input, &trial->result);
 }
 
@@ -283,7 +283,7 @@ TEST(only_the_slots_and_used_registers_matter)
 	}
 	expect_same_again(trial);
 
-	map_foreach (entry, &trial->space.modules)
+	map_foreach (entry, &trial->process.modules)
 		if (entry->pointer)
 			unwind_module_trim(entry->pointer);
 	trial->input.regions = words;

@@ -8,37 +8,21 @@
 #include <sys/uio.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/process_stat.h"
 #include "elf/mappings.h"
-
-/* Field `number` of /proc/PID/stat, as proc(5) counts them. The name before may hold anything. */
-static uint64_t stat_field(const char *text, int number)
-{
-	const char *at = strrchr(text, ')');
-	for (int field = 2; at && field < number; field++)
-		at = strchr(at + 1, ' ');
-	return at ? strtoull(at, NULL, 10) : 0;
-}
 
 bool proc_read_facts(uint32_t pid, struct proc_facts *facts)
 {
-	enum {
-		START_TIME = 22,
-		START_STACK = 28
-	};
-	char path[32], text[1024];
-	struct stat status;
+	char path[32];
 	snprintf(path, sizeof(path), "/proc/%u", pid);
 	AUTO_CLOSE int folder = open(path, O_PATH | O_CLOEXEC);
-	AUTO_CLOSE int fd = folder < 0 ? -1 : openat(folder, "stat", O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
-	if (size <= 0 || fstat(folder, &status) < 0)
+	struct process_stat process;
+	struct stat status;
+	if (folder < 0 || !process_stat_read(folder, &process) || fstat(folder, &status) < 0)
 		return false;
-	text[size] = '\0';
-	uint64_t born_ns = stat_field(text, START_TIME) * (NS_PER_S / sysconf(_SC_CLK_TCK));
 	*facts = (struct proc_facts){
-		.born_realtime_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + born_ns,
-		.start_stack = stat_field(text, START_STACK),
+		.born_realtime_ns = process.start_realtime_ns,
+		.start_stack = process.start_stack,
 		.owner = status.st_uid,
 	};
 	return true;

@@ -9,8 +9,7 @@
 
 struct proc_facts {
 	uint64_t born_realtime_ns;
-	uint64_t
-		start_stack; /* 0 without the right to trace it, or if its first thread has ended */
+	uint64_t start_stack; /* as in struct process_stat */
 	uid_t owner;
 };
 

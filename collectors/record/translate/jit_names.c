@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/vec.h"
-#include "symbolize/jit.h"
+#include "symbolize/jit_map.h"
 
 struct jit_frame {
 	uint32_t id;

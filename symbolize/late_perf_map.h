@@ -2,10 +2,10 @@
 #pragma once
 
 #include "capture/records.h"
-#include "symbolize/jit.h"
+#include "symbolize/jit_map.h"
 
 /* When and where a capture was recorded. */
-struct recording {
+struct recording_facts {
 	char host[65];
 	uint64_t start_ns, start_realtime_ns, last_ns;
 };
@@ -14,5 +14,5 @@ struct recording {
  * The map of the JIT code `file`: the one under `sysroot` if given, else this machine's if that is
  * the recorded process's own. NULL if there is none.
  */
-struct jit_map *late_map_read(const struct capture_file *file, const struct recording *recording,
-			      const char *sysroot);
+struct jit_map *late_perf_map_read(const struct capture_file *file,
+				   const struct recording_facts *recording, const char *sysroot);

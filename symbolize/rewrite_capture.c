@@ -1,4 +1,4 @@
-#include "symbolize/rewrite.h"
+#include "symbolize/rewrite_capture.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "symbolize/addresses.h"
+#include "symbolize/address_namer.h"
 
 #include "base/alloc.h"
 #include "base/intern.h"
@@ -10,7 +10,6 @@
 
 enum {
 	SMALLEST_PAGE = 4096,
-	MAX_OPEN_FILES = 128,
 };
 
 #define AMBIGUOUS UINT64_MAX
@@ -58,7 +57,7 @@ static struct file *file_at(struct address_namer *namer, const char *path)
 	uint32_t id;
 	if (intern_find(&namer->paths, path, strlen(path), &id))
 		return vec_slot(&namer->files, id);
-	if (namer->files.count > MAX_OPEN_FILES)
+	if (namer->files.count > elf_file_open_limit())
 		close_files(namer);
 	struct file *file = vec_slot(&namer->files, intern_string(&namer->paths, path));
 	AUTO_FREE char *full = xasprintf("%s%s", namer->options.search.sysroot ?: "", path);
@@ -106,7 +105,8 @@ static bool locate(struct address_namer *namer, struct file *file, uint64_t prin
 		*address = printed;
 	size_t length = name_without_offset(symbol, strlen(symbol));
 	uint64_t offset;
-	if (!symbol[length] || !hex_parse(symbol + length + 1, &offset) ||
+	struct slice suffix = slice_of(symbol + length);
+	if (!slice_take(&suffix, "+") || !hex_take(&suffix, &offset) ||
 	    is_at_offset(file, *address, offset))
 		return true;
 	*address = printed;
@@ -138,7 +138,8 @@ void address_namer_answer(struct address_namer *namer, char *question, struct bu
 {
 	const char *number = strsep(&question, "\t"), *symbol = strsep(&question, "\t");
 	uint64_t printed, address;
-	if (!question || !hex_parse(number, &printed))
+	struct slice digits = slice_of(number);
+	if (!question || !hex_take(&digits, &printed))
 		return;
 	struct file *file = file_at(namer, question);
 	unsigned details = ELF_LINES | (namer->options.no_inline ? 0 : ELF_INLINED);

@@ -1,4 +1,4 @@
-#include "symbolize/jit.h"
+#include "symbolize/jit_map.h"
 
 #include "base/alloc.h"
 #include "base/cursor.h"
@@ -35,11 +35,11 @@ enum format {
 	FORMAT_DAMAGED,
 };
 
-/* The code appeared between after_ns and by_ns. */
+/* One named piece of generated code. It appeared at some time between after_ns and by_ns. */
 struct code {
 	uint64_t start, after_ns, by_ns;
 	uint32_t size, name;
-	uint32_t next; /* in its bucket: an index plus 1 */
+	uint32_t next; /* the index, plus 1, of the next code in its bucket */
 };
 
 struct jit_map {
@@ -53,8 +53,8 @@ struct jit_map {
 	enum format format;
 	struct stat status;
 	uint64_t offset;          /* of the first byte not yet used */
-	uint64_t probe;           /* a hash of some of those used */
-	bool in_long_line;        /* at `offset` */
+	uint64_t probe;           /* a hash of some of the bytes used, to notice a rewrite */
+	bool in_long_line;        /* `offset` is in a line whose start has been used */
 	uint64_t changed_ns;      /* the last reading that found something new */
 	uint64_t read_ns;         /* the last reading */
 	uint64_t after_ns, by_ns; /* for the lines being read */
@@ -116,40 +116,41 @@ static uint32_t add_name(struct jit_map *map, const char *text, size_t room)
 	return intern(&map->names, text, length);
 }
 
-static bool take_hex_field(const char **at, uint64_t *value)
+/* Takes a number and the blanks that must follow it. */
+static bool take_hex_field(struct slice *line, uint64_t *value)
 {
-	size_t digits = hex_parse(*at, value), blanks = strspn(*at + digits, " \t");
-	*at += digits + blanks;
-	return digits && blanks;
+	if (!hex_take(line, value) || slice_empty(*line) || !is_space(*line->start))
+		return false;
+	*line = slice_trim_start(*line);
+	return true;
 }
 
-/* "START SIZE NAME" */
-static void add_line(struct jit_map *map, const char *line, char *end)
+/* A line of a perf map reads "START SIZE NAME". */
+static void add_line(struct jit_map *map, struct slice line)
 {
-	if (end > line && end[-1] == '\r')
-		end--;
-	*end = '\0';
-	if (strncmp(line, "\xef\xbb\xbf", 3) == 0)
-		line += 3;
-	line += strspn(line, " \t");
+	slice_take_last(&line, "\r");
+	slice_take(&line, "\xef\xbb\xbf");
+	line = slice_trim_start(line);
 	uint64_t start, size;
-	if (take_hex_field(&line, &start) && take_hex_field(&line, &size) && *line)
-		add_code(map, start, size, add_name(map, line, end - line), 0);
+	if (take_hex_field(&line, &start) && take_hex_field(&line, &size) && !slice_empty(line) &&
+	    *line.start)
+		add_code(map, start, size, add_name(map, line.start, slice_size(line)), 0);
 }
 
-/* Returns how many bytes it used. `chunk` has a spare byte. */
-static uint64_t parse_lines(struct jit_map *map, char *chunk, size_t size, bool ends_line)
+/* Returns how many bytes it used. */
+static uint64_t parse_lines(struct jit_map *map, const char *chunk, size_t size, bool ends_line)
 {
-	char *line = chunk, *limit = chunk + size;
-	for (char *end; !map->full && (end = memchr(line, '\n', limit - line)); line = end + 1) {
+	const char *line = chunk, *limit = chunk + size;
+	for (const char *end; !map->full && (end = memchr(line, '\n', limit - line));
+	     line = end + 1) {
 		if (!map->in_long_line)
-			add_line(map, line, end);
+			add_line(map, (struct slice){ line, end });
 		map->in_long_line = false;
 	}
 	if (map->full || line == limit || (!ends_line && limit - line < CHUNK_SIZE))
 		return line - chunk;
 	if (!map->in_long_line)
-		add_line(map, line, limit);
+		add_line(map, (struct slice){ line, limit });
 	map->in_long_line = true;
 	return size;
 }
@@ -218,7 +219,7 @@ static uint64_t find_format(struct jit_map *map, const char *chunk, size_t size)
 
 static void read_new_bytes(struct jit_map *map, int fd, uint64_t file_size, bool is_last)
 {
-	AUTO_FREE char *chunk = xmalloc(CHUNK_SIZE + 1);
+	AUTO_FREE char *chunk = xmalloc(CHUNK_SIZE);
 	while (map->offset < file_size && map->format != FORMAT_DAMAGED && !map->full) {
 		uint64_t left = file_size - map->offset, used;
 		size_t size = left < CHUNK_SIZE ? left : CHUNK_SIZE;
@@ -257,7 +258,7 @@ static uint64_t probe_used_bytes(const struct jit_map *map, int fd)
 	return hash_bytes(bytes, 2 * size);
 }
 
-/* A map that has been still for a while was complete before it was first read. */
+/* The latest time, on the monotonic clock, at which the file's new lines can have been written. */
 static uint64_t written_by(const struct stat *status, uint64_t after_ns, uint64_t now_ns)
 {
 	uint64_t written_ns = regular_file_mtime_ns(status) + FILE_TIME_SLACK_NS;
@@ -281,7 +282,7 @@ static bool read_file(struct jit_map *map, int fd, uint64_t now_ns, bool is_last
 	if (same_file && !touched && !is_last)
 		return false;
 	if (!same_file || (touched && (!grew || probe_used_bytes(map, fd) != map->probe))) {
-		/* A whole new list says nothing of when each change since the last one came. */
+		/* It was rewritten, so any line may date from as early as the last change. */
 		map->after_ns = map->changed_ns;
 		map->format = FORMAT_UNKNOWN;
 		map->offset = 0;
@@ -308,14 +309,15 @@ bool jit_map_read_last(struct jit_map *map, int fd, uint64_t now_ns)
 	return read_file(map, fd, now_ns, true);
 }
 
-/* Some code, and whether all that were put together with it have its name. */
+/* A set of codes: the first of them, and whether any other has a different name. */
 struct group {
 	const struct code *code;
 	bool mixed;
 };
 
+/* The codes at an address, by when they appeared: before, during or after the time asked about. */
 struct candidates {
-	const struct code *before; /* the last that was surely there at the start */
+	const struct code *before; /* only the last of those counts, as it replaced the others */
 	struct group during, later;
 	size_t count;
 };
@@ -327,8 +329,8 @@ static void group_add(struct group *group, const struct code *code)
 	group->mixed |= group->code->name != code->name;
 }
 
-static void weigh_bucket(const struct jit_map *map, uint64_t key, uint64_t address,
-			 uint64_t first_ns, uint64_t last_ns, struct candidates *found)
+static void collect_candidates(const struct jit_map *map, uint64_t key, uint64_t address,
+			       uint64_t first_ns, uint64_t last_ns, struct candidates *found)
 {
 	const struct code *code;
 	for (uint32_t i = map_get(&map->buckets, key); i && ++found->count < MAX_CANDIDATES;
@@ -353,14 +355,16 @@ bool jit_map_find(const struct jit_map *map, uint64_t address, uint64_t first_ns
 	struct candidates found = { 0 };
 	for (unsigned level = 0; level < LEVELS; level++) {
 		uint64_t number = address >> bucket_bits(level);
-		weigh_bucket(map, bucket_key(level, number), address, first_ns, last_ns, &found);
+		collect_candidates(map, bucket_key(level, number), address, first_ns, last_ns,
+				   &found);
 		if (number)
-			weigh_bucket(map, bucket_key(level, number - 1), address, first_ns, last_ns,
-				     &found);
+			collect_candidates(map, bucket_key(level, number - 1), address, first_ns,
+					   last_ns, &found);
 	}
 	if (found.before)
 		group_add(&found.during, found.before);
-	/* A runtime may hold lines back, or list its code only when asked. */
+	/* Later lines count if there are no others: a runtime may list its code long after it ran.
+	 */
 	struct group best = found.during.code ? found.during : found.later;
 	if (!best.code || best.mixed || !best.code->name || found.count >= MAX_CANDIDATES ||
 	    (map->full && last_ns >= map->full_ns))

@@ -1,0 +1,15 @@
+/* What /proc/PID/stat tells of a process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct process_stat {
+	uint64_t start_realtime_ns;
+	/* The top of its first stack. 0 without the right to trace it, or if that thread has ended.
+	 */
+	uint64_t start_stack;
+};
+
+/* `folder` is a descriptor of /proc/PID. Returns false if the process has gone. */
+bool process_stat_read(int folder, struct process_stat *stat);
