@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/program.h"
+#include "collapse/chains/chains.h"
 #include "collapse/folded_writer.h"
 #include "sources/load.h"
 
@@ -36,7 +37,6 @@ static const struct argp_option argp_options[] = {
 
 struct options {
 	const char *path;
-	uint64_t unit_ns;
 	struct chain_options chain;
 	struct filter filter;
 	struct load_options load;
@@ -54,7 +54,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_UNIT:
 		if (strcmp(argument, "us") != 0 && strcmp(argument, "ns") != 0)
 			argp_error(state, "--unit takes us or ns, not '%s'", argument);
-		options->unit_ns = argument[0] == 'u' ? NS_PER_US : 1;
+		options->chain.unit_ns = argument[0] == 'u' ? NS_PER_US : 1;
 		break;
 	case ARGP_KEY_ARG:
 		program_take_file(state, argument, &options->path);
@@ -68,9 +68,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static void print_lines(const struct trace *trace, const struct options *options)
 {
 	struct chains *chains = chains_build(trace, &options->chain);
-	size_t written = folded_write(stdout, chains, options->unit_ns);
+	size_t written = folded_write(stdout, chains, options->chain.unit_ns);
 	fflush(stdout);
 	load_print_notes(trace);
+	AUTO_FREE char *shortened = chains_budget_note(chains);
+	if (shortened)
+		program_note("%s", shortened);
 	if (!chains->lines.count) {
 		AUTO_FREE char *why = chains_why_empty(trace, &options->chain);
 		program_note("no lines: %s", why);
@@ -117,7 +120,7 @@ int main(int argc, char **argv)
 				   .args_doc = "[FILE]",
 				   .doc = doc,
 				   .children = children };
-	struct options options = { .unit_ns = NS_PER_US, .chain.filter = &options.filter };
+	struct options options = { .chain = { .unit_ns = NS_PER_US, .filter = &options.filter } };
 	program_parse("collapse", &argp, argc, argv, &options);
 	int status = collapse(&options);
 	filter_deinit(&options.filter);

@@ -20,19 +20,55 @@ static void add_stack(struct buf *out, const struct stacks *stacks, uint32_t id,
 	}
 }
 
+static bool has_wake(const struct link *link)
+{
+	return link->is_hop || chain_end_is_interrupt(link->end);
+}
+
+/* The frame after a link's stacks, or NULL. */
+static const char *last_frame(const struct chains *chains, const struct link *link)
+{
+	return link->is_hop ? chains_name(chains, link->waker) : chain_ends[link->end].label;
+}
+
 static void add_link(struct buf *out, const struct chains *chains, const struct link *link)
 {
 	add_stack(out, &chains->stacks, link->stack, false);
-	if (link->kind == LINK_HOP || link->kind == LINK_INTERRUPT) {
+	if (has_wake(link)) {
 		add_frame(out, "--");
 		add_stack(out, &chains->stacks, link->wake_stack, true);
 	}
-	const char *last =
-		link->kind == LINK_HOP ? chains_name(chains, link->waker) : link_label(link);
+	const char *last = last_frame(chains, link);
 	if (last)
 		add_frame(out, last);
 	if (link->next)
 		add_frame(out, "--");
+}
+
+static uint64_t stack_bytes(const struct stacks *stacks, uint32_t id)
+{
+	struct stack stack = stacks_get(stacks, id);
+	uint64_t bytes = stack.count;
+	for (size_t i = 0; i < stack.count; i++)
+		bytes += stacks_text_size(stacks, stack.frames[i]);
+	return bytes;
+}
+
+uint64_t folded_link_bytes(const struct chains *chains, const struct link *link)
+{
+	uint64_t bytes = stack_bytes(&chains->stacks, link->stack);
+	if (has_wake(link))
+		bytes += FOLDED_SEPARATOR_BYTES + stack_bytes(&chains->stacks, link->wake_stack);
+	const char *last = last_frame(chains, link);
+	return bytes + (last ? 1 + strlen(last) : 0) + (link->is_hop ? FOLDED_SEPARATOR_BYTES : 0);
+}
+
+uint64_t folded_line_bytes(uint64_t text_bytes, uint64_t value)
+{
+	uint64_t bytes = value ? text_bytes + strlen(" \n") : 0;
+	for (; value; value /= 10)
+		bytes++;
+	return bytes;
 }
 
 void folded_add_line(struct buf *out, const struct chains *chains, const struct line *line)
@@ -47,8 +83,9 @@ struct part {
 };
 
 /*
- * Output can be far larger than the chains, so no line is ever spelled out in memory. Each is a
- * list of parts, its thread's name and then its links, and each distinct part is spelled once.
+ * The text can be far larger than the chains, so no whole line is ever spelled out in memory. A
+ * line is sorted and written as a list of parts: the name of its thread, and then each of its
+ * links. Each different part is spelled only once.
  */
 struct speller {
 	const struct chains *chains;
@@ -56,10 +93,11 @@ struct speller {
 	struct part *parts; /* by link */
 };
 
+/* A position in the text of a line. */
 struct spelling {
 	const char *text; /* what is left of the current part */
 	size_t size;
-	uint32_t next; /* link */
+	uint32_t next; /* the link that comes after that part, or 0 */
 };
 
 static void spell_links(struct speller *speller)
@@ -89,7 +127,7 @@ static struct spelling spell(const struct speller *speller, const struct line *l
 				  interned_size(names, line->thread), line->link };
 }
 
-/* Makes sure that there is text, unless the line has ended. */
+/* Moves on to the next part if the current one is used up. False at the end of the line. */
 static bool refill(const struct speller *speller, struct spelling *spelling)
 {
 	while (!spelling->size && spelling->next) {

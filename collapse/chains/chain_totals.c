@@ -4,144 +4,145 @@ enum {
 	MAX_SEARCHED = 8
 };
 
-static void forget_totals(struct tally *tally)
+static void forget_totals(struct chain_totals *totals)
 {
-	vec_foreach (total, &tally->totals)
+	vec_foreach (total, &totals->all)
 		if (total->earlier.items)
 			vec_deinit(&total->earlier);
-	if (tally->totals.count > MAX_SEARCHED) {
-		vec_deinit(&tally->totals);
-		map_deinit(&tally->index);
+	if (totals->all.count > MAX_SEARCHED) {
+		vec_deinit(&totals->all);
+		map_deinit(&totals->index);
 	}
-	tally->totals.count = tally->marks.count = tally->newest = 0;
+	totals->all.count = totals->marks.count = totals->newest = 0;
 }
 
-void tally_deinit(struct tally *tally)
+void chain_totals_deinit(struct chain_totals *totals)
 {
-	forget_totals(tally);
-	vec_deinit(&tally->totals);
-	vec_deinit(&tally->marks);
+	forget_totals(totals);
+	vec_deinit(&totals->all);
+	vec_deinit(&totals->marks);
 }
 
-uint64_t tally_open_mark(struct tally *tally)
+uint64_t chain_totals_open_mark(struct chain_totals *totals)
 {
-	vec_push(&tally->marks, (struct tally_mark){ ++tally->last_mark, true });
-	tally->open_marks++;
-	return tally->last_mark;
+	vec_push(&totals->marks, (struct totals_mark){ ++totals->last_mark, true });
+	totals->open_marks++;
+	return totals->last_mark;
 }
 
-void tally_close_mark(struct tally *tally, uint64_t mark)
+void chain_totals_close_mark(struct chain_totals *totals, uint64_t mark)
 {
-	if (!--tally->open_marks) {
-		forget_totals(tally);
+	if (!--totals->open_marks) {
+		forget_totals(totals);
 		return;
 	}
-	struct tally_mark *found = tally->marks.items;
-	for (size_t left = tally->marks.count; left > 1; left -= left / 2)
+	struct totals_mark *found = totals->marks.items;
+	for (size_t left = totals->marks.count; left > 1; left -= left / 2)
 		found += found[left / 2].mark <= mark ? left / 2 : 0;
 	found->open = false;
 
-	if (tally->marks.count > 2 * tally->open_marks + MAX_SEARCHED) {
+	if (totals->marks.count > 2 * totals->open_marks + MAX_SEARCHED) {
 		size_t kept = 0;
-		vec_foreach (each, &tally->marks)
+		vec_foreach (each, &totals->marks)
 			if (each->open)
-				tally->marks.items[kept++] = *each;
-		tally->marks.count = kept;
+				totals->marks.items[kept++] = *each;
+		totals->marks.count = kept;
 	}
 }
 
-static struct tally_total *total_at(const struct tally *tally, uint32_t position)
+static struct chain_total *total_at(const struct chain_totals *totals, uint32_t position)
 {
-	return &tally->totals.items[position - 1];
+	return &totals->all.items[position - 1];
 }
 
-static uint32_t find_total(const struct tally *tally, uint32_t chain)
+static uint32_t find_total(const struct chain_totals *totals, uint32_t chain)
 {
-	if (tally->totals.count > MAX_SEARCHED)
-		return map_get(&tally->index, chain);
-	uint32_t position = tally->totals.count;
-	while (position && total_at(tally, position)->chain != chain)
+	if (totals->all.count > MAX_SEARCHED)
+		return map_get(&totals->index, chain);
+	uint32_t position = totals->all.count;
+	while (position && total_at(totals, position)->chain != chain)
 		position--;
 	return position;
 }
 
-static void make_newest(struct tally *tally, uint32_t position)
+static void make_newest(struct chain_totals *totals, uint32_t position)
 {
-	struct tally_total *total = total_at(tally, position);
-	if (tally->newest == position)
+	struct chain_total *total = total_at(totals, position);
+	if (totals->newest == position)
 		return;
 	if (total->newer)
-		total_at(tally, total->newer)->older = total->older;
+		total_at(totals, total->newer)->older = total->older;
 	if (total->older)
-		total_at(tally, total->older)->newer = total->newer;
+		total_at(totals, total->older)->newer = total->newer;
 	total->newer = 0;
-	total->older = tally->newest;
-	if (tally->newest)
-		total_at(tally, tally->newest)->newer = position;
-	tally->newest = position;
+	total->older = totals->newest;
+	if (totals->newest)
+		total_at(totals, totals->newest)->newer = position;
+	totals->newest = position;
 }
 
-static uint32_t add_total(struct tally *tally, uint32_t chain)
+static uint32_t add_total(struct chain_totals *totals, uint32_t chain)
 {
-	vec_push(&tally->totals,
-		 (struct tally_total){ .chain = chain, .last.mark = tally->last_mark });
-	uint32_t count = tally->totals.count;
+	vec_push(&totals->all,
+		 (struct chain_total){ .chain = chain, .last.mark = totals->last_mark });
+	uint32_t count = totals->all.count;
 	if (count > MAX_SEARCHED)
-		for (uint32_t position = tally->index.count + 1; position <= count; position++)
-			map_slot(&tally->index, total_at(tally, position)->chain)->value = position;
-	make_newest(tally, count);
+		for (uint32_t position = totals->index.count + 1; position <= count; position++)
+			map_slot(&totals->index, total_at(totals, position)->chain)->value =
+				position;
+	make_newest(totals, count);
 	return count;
 }
 
-/* Drops the steps that no open mark would read. */
-static void prune_steps(const struct tally *tally, struct tally_total *total)
+/* Drops the snapshots that no open mark would read. */
+static void prune_snapshots(const struct chain_totals *totals, struct chain_total *total)
 {
-	const struct tally_mark *mark = tally->marks.items, *end = mark + tally->marks.count;
+	const struct totals_mark *mark = totals->marks.items, *end = mark + totals->marks.count;
 	size_t kept = 0;
-	vec_foreach (step, &total->earlier) {
+	vec_foreach (snapshot, &total->earlier) {
 		bool needed = false;
-		for (; mark < end && mark->mark <= step->mark; mark++)
+		for (; mark < end && mark->mark <= snapshot->mark; mark++)
 			needed |= mark->open;
 		if (needed)
-			total->earlier.items[kept++] = *step;
+			total->earlier.items[kept++] = *snapshot;
 	}
 	total->earlier.count = kept;
 }
 
-void tally_add(struct tally *tally, uint32_t chain, uint64_t ns)
+void chain_totals_add(struct chain_totals *totals, uint32_t chain, uint64_t ns)
 {
-	uint32_t position = find_total(tally, chain);
+	uint32_t position = find_total(totals, chain);
 	if (!position)
-		position = add_total(tally, chain);
-	struct tally_total *total = total_at(tally, position);
-	if (total->last.mark != tally->last_mark) {
-		if (total->earlier.count > tally->open_marks + tally->marks.count)
-			prune_steps(tally, total);
+		position = add_total(totals, chain);
+	struct chain_total *total = total_at(totals, position);
+	if (total->last.mark != totals->last_mark) {
+		if (total->earlier.count > totals->open_marks + totals->marks.count)
+			prune_snapshots(totals, total);
 		vec_push(&total->earlier, total->last);
-		total->last = (struct tally_step){ tally->last_mark, total->ns };
-		make_newest(tally, position);
+		total->last = (struct total_snapshot){ totals->last_mark, total->ns };
+		make_newest(totals, position);
 	}
 	total->ns += ns;
 }
 
-static uint64_t ns_at_mark(const struct tally_total *total, uint64_t mark)
+static uint64_t ns_at_mark(const struct chain_total *total, uint64_t mark)
 {
 	if (!total->earlier.count || vec_last(&total->earlier)->mark < mark)
 		return total->last.ns;
-	const struct tally_step *step = total->earlier.items;
+	const struct total_snapshot *snapshot = total->earlier.items;
 	for (size_t left = total->earlier.count; left > 1; left -= left / 2)
-		step += step[left / 2 - 1].mark < mark ? left / 2 : 0;
-	return step->ns;
+		snapshot += snapshot[left / 2 - 1].mark < mark ? left / 2 : 0;
+	return snapshot->ns;
 }
 
-void tally_since(const struct tally *tally, uint64_t mark, share_vec *shares)
+void chain_totals_since(const struct chain_totals *totals, uint64_t mark, share_vec *shares)
 {
-	for (uint32_t position = tally->newest; position;) {
-		const struct tally_total *total = total_at(tally, position);
+	for (uint32_t position = totals->newest; position;) {
+		const struct chain_total *total = total_at(totals, position);
 		if (total->last.mark < mark)
 			break;
-		vec_push(shares,
-			 (struct share){ total->chain, total->ns - ns_at_mark(total, mark) });
+		vec_push(shares, (struct share){ .chain = total->chain,
+						 .ns = total->ns - ns_at_mark(total, mark) });
 		position = total->older;
 	}
 }

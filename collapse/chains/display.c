@@ -2,7 +2,7 @@
 
 #include "collapse/brief.h"
 
-/* In `shown_frames`, in place of a frame. */
+/* These stand in `shown_frames` for a frame that is dropped, and one that --brief merges. */
 #define LEFT_OUT UINT32_MAX
 #define IN_A_RUN (UINT32_MAX - 1)
 
@@ -87,6 +87,12 @@ uint32_t display_stack(struct display *display, uint32_t stack)
 	if (!*shown)
 		*shown = 1 + show_stack(display, stacks_get(&display->trace->stacks, stack));
 	return *shown - 1;
+}
+
+uint32_t display_marker(struct display *display, const char *text)
+{
+	uint32_t frame = add_frame(display, (struct frame){ text, "", FRAME_MARKER });
+	return stacks_add(display->stacks, (struct stack){ &frame, 1 });
 }
 
 uint32_t display_merged_name(struct display *display, uint32_t name)

@@ -1,9 +1,13 @@
-/* A trace's names and stacks as the options print them. Equal texts get equal ids. */
+/*
+ * Turns the names and stacks of a trace into those that the options print. The functions take ids
+ * of the trace and return ids in the tables of the result, where equal texts have equal ids.
+ */
 #pragma once
 
 #include "base/buf.h"
 #include "base/map.h"
-#include "collapse/chains/chains.h"
+#include "collapse/chains/chain_lines.h"
+#include "collapse/chains/chain_options.h"
 
 /* Set the first four; the rest starts as zeroes. */
 struct display {
@@ -15,7 +19,10 @@ struct display {
 	/* By the trace's id: the result plus 1, or 0 if it has not been needed yet. */
 	VEC(uint32_t) shown_stacks, merged_names;
 	struct map names_with_tid;
-	VEC(uint32_t) shown_frames, frame_of_text;
+	VEC(uint32_t) shown_frames;  /* by the trace's frame; 0 if it has not been needed yet */
+	VEC(uint32_t) frame_of_text; /* frames that print alike are one, whatever their flags */
+
+	/* While a stack is turned: the current run of unnamed frames, and the frames so far. */
 	VEC(struct frame) unnamed;
 	VEC(uint32_t) kept;
 	struct buf text;
@@ -24,7 +31,9 @@ struct display {
 void display_deinit(struct display *display);
 
 uint32_t display_stack(struct display *display, uint32_t stack);
-/* As it prints without --tid. */
+/* A stack of one frame that stands for no code, and that no option leaves out. */
+uint32_t display_marker(struct display *display, const char *text);
+/* A name as it prints without --tid. */
 uint32_t display_merged_name(struct display *display, uint32_t name);
-/* `name` was that of `thread` at `time_ns`. */
+/* A name as it prints. `thread` had it at `time_ns`, which decides the id that --tid adds. */
 uint32_t display_name(struct display *display, uint32_t name, uint32_t thread, uint64_t time_ns);

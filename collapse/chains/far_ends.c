@@ -1,52 +1,106 @@
+/*
+ * With kernel names, steps_init() makes a chain stop growing at its farthest hop to a user thread.
+ * So the sweep only ever builds the far end of a chain, and such ends are few.
+ */
 #include "collapse/chains/far_ends.h"
 
-#include "base/alloc.h"
-#include "collapse/chains/display.h"
+#include "collapse/chains/sweep.h"
 
-/* The way back from the tables of some chains to those of their trace. */
-struct trace_ids {
-	VEC(uint32_t) stacks, names;
-	VEC(bool) is_kernel;
+/* What a chain says about its far end. Names and stacks are still those that would be printed. */
+struct route {
+	uint32_t end; /* the step */
+	uint32_t has_waker, last_waker;
+	/* Only if the last waker is the kernel's: */
+	uint32_t has_client, client; /* the last waker that is not */
+	uint32_t client_stack;       /* of the hop after that one, or else of the first hop */
 };
 
-static void find_trace_ids(struct trace_ids *ids, struct display *display, const bool *kernel_names)
+struct end_finder {
+	struct chain_builder builder;
+	far_end_vec *ends;
+	struct interner routes;   /* the `note` of a chain is the id of its route */
+	struct pair_memo numbers; /* by head and route: the index in `ends`, plus 1 */
+	VEC(uint32_t) trace_stacks, trace_names; /* by the id as printed */
+};
+
+static void find_trace_ids(struct end_finder *finder)
 {
-	const struct trace *trace = display->trace;
+	const struct trace *trace = finder->builder.trace;
+	struct display *display = &finder->builder.steps.display;
 	for (uint32_t stack = stacks_count(&trace->stacks); stack--;)
-		*vec_slot(&ids->stacks, display_stack(display, stack)) = stack;
-	for (uint32_t name = trace->names.count; name--;) {
-		uint32_t shown = display_merged_name(display, name);
-		*vec_slot(&ids->names, shown) = name;
-		*vec_slot(&ids->is_kernel, shown) |= kernel_names[name];
-	}
+		*vec_slot(&finder->trace_stacks, display_stack(display, stack)) = stack;
+	for (uint32_t name = trace->names.count; name--;)
+		*vec_slot(&finder->trace_names, display_merged_name(display, name)) = name;
 }
 
-static struct far_end far_end_of(const struct chains *chains, const struct trace_ids *ids,
-				 const struct line *line)
+static bool is_kernel(const struct end_finder *finder, uint32_t name)
 {
-	const bool *is_kernel = ids->is_kernel.items;
-	struct far_end end = { .group = line->group,
-			       .waiter = ids->names.items[line->thread],
-			       .ns = line->ns };
-	const struct link *link = &chains->links.items[line->link];
-	uint32_t thread = line->thread;
-	for (; link->next; link = &chains->links.items[link->next]) {
-		if (!is_kernel[link->waker]) {
-			end.client = end.client_stack = end.client_is_waiter = 0;
-		} else if (!is_kernel[thread]) {
-			end.client = ids->names.items[thread];
-			end.client_stack = ids->stacks.items[link->stack];
-			end.client_is_waiter = !end.has_waker;
+	return finder->builder.steps.is_kernel.items[name];
+}
+
+static struct route route_of(const struct end_finder *finder, uint32_t id)
+{
+	const struct chain_builder *builder = &finder->builder;
+	const struct chain *chain = chain_table_get(&builder->chains, id);
+	struct route route = { .end = chain->summary.end,
+			       .has_waker = chain->summary.hops > 0,
+			       .last_waker = chain->summary.last_waker };
+	if (!route.has_waker || !is_kernel(finder, route.last_waker))
+		return route;
+	for (bool follows_user = true; chain->next;
+	     chain = chain_table_get(&builder->chains, chain->next)) {
+		const struct link *hop = &steps_get(&builder->steps, chain->summary.first)->link;
+		if (follows_user)
+			route.client_stack = hop->stack;
+		follows_user = !is_kernel(finder, hop->waker);
+		if (follows_user) {
+			route.has_client = true;
+			route.client = hop->waker;
 		}
-		end.has_waker = true;
-		thread = link->waker;
 	}
-	end.thread = ids->names.items[thread];
-	end.end = link->end;
-	end.stack = ids->stacks.items[link->stack];
-	end.object = link->object;
-	end.holder = link->holder ? ids->names.items[link->holder] : 0;
+	return route;
+}
+
+static struct far_end far_end_of(const struct end_finder *finder, struct line_head head,
+				 const struct route *route)
+{
+	const uint32_t *names = finder->trace_names.items, *stacks = finder->trace_stacks.items;
+	const struct step *last = steps_get(&finder->builder.steps, route->end);
+	struct far_end end = { .group = head.group,
+			       .waiter = names[head.thread],
+			       .has_waker = route->has_waker,
+			       .thread = names[route->has_waker ? route->last_waker : head.thread],
+			       .end = last->link.end,
+			       .stack = stacks[last->link.stack],
+			       .object = last->object,
+			       .holder = last->holder ? names[last->holder] : 0 };
+	if (!route->has_waker || !is_kernel(finder, route->last_waker))
+		return end;
+	end.client_is_waiter = !route->has_client;
+	uint32_t client = route->has_client ? route->client : head.thread;
+	if (!is_kernel(finder, client)) {
+		end.client = names[client];
+		end.client_stack = stacks[route->client_stack];
+	}
 	return end;
+}
+
+static void take_share(void *context, uint32_t head, struct share share)
+{
+	struct end_finder *finder = context;
+	uint32_t id = waker_path_build(&finder->builder.path, share);
+	struct chain *chain = chain_table_get(&finder->builder.chains, id);
+	if (!chain->note) {
+		struct route route = route_of(finder, id);
+		chain->note = intern(&finder->routes, &route, sizeof(route));
+	}
+	uint32_t number = pair_memo_get(&finder->numbers, head, chain->note);
+	if (!number) {
+		vec_push(finder->ends, far_end_of(finder, finder->builder.heads.by_id.items[head],
+						  interned_data(&finder->routes, chain->note)));
+		number = pair_memo_set(&finder->numbers, head, chain->note, finder->ends->count);
+	}
+	finder->ends->items[number - 1].ns += share.ns;
 }
 
 void far_ends_find(far_end_vec *ends, const struct trace *trace,
@@ -55,21 +109,17 @@ void far_ends_find(far_end_vec *ends, const struct trace *trace,
 	struct filter filter = options->filter ? *options->filter : (struct filter){ 0 };
 	filter.frames = FILTER_ALL_FRAMES;
 	struct chain_options chain_options = { .filter = &filter,
-					       .details = true,
 					       .group_of = options->group_of,
 					       .context = options->context };
-	struct chains *chains = chains_build(trace, &chain_options);
-	CLEANUP(display_deinit)
-	struct display display = { .trace = trace,
-				   .options = &chain_options,
-				   .stacks = &chains->stacks,
-				   .names = &chains->names };
-	struct trace_ids ids = { 0 };
-	find_trace_ids(&ids, &display, options->kernel_names);
-	vec_foreach (line, &chains->lines)
-		vec_push(ends, far_end_of(chains, &ids, line));
-	vec_deinit(&ids.stacks);
-	vec_deinit(&ids.names);
-	vec_deinit(&ids.is_kernel);
-	chains_destroy(chains);
+	struct end_finder finder = { .ends = ends };
+	chain_builder_init(&finder.builder, trace, &chain_options, options->kernel_names);
+	find_trace_ids(&finder);
+
+	sweep_run(&(struct sweep){ .builder = &finder.builder, .sink = { take_share, &finder } });
+
+	chains_destroy(chain_builder_finish(&finder.builder));
+	interner_deinit(&finder.routes);
+	pair_memo_deinit(&finder.numbers);
+	vec_deinit(&finder.trace_stacks);
+	vec_deinit(&finder.trace_names);
 }

@@ -28,7 +28,7 @@ struct far_end {
 	 * of the chain, and the stack in which that one waited for the kernel's threads. Else 0.
 	 */
 	uint32_t client, client_stack;
-	bool client_is_waiter; /* every waker of the chain is the kernel's */
+	bool client_is_waiter; /* it has wakers, and all of them are the kernel's */
 };
 
 typedef VEC(struct far_end) far_end_vec;

@@ -1,8 +1,10 @@
 /*
- * Remembers a result other than 0 for pairs of ids. All zeroes is an empty one.
+ * Remembers a result other than 0 for each pair of ids. All zeroes is an empty one.
  *
- * The engine's inner loops look up one `row` with many `column`s. A direct-mapped front, in which a
- * row's entries are neighbours, spares them the map's scattered reads and mispredicted probes.
+ * The engine's inner loops look up one `row` with many different `column`s. In a hash map those
+ * entries lie far apart, and the processor cannot predict how many probes each takes. So a small
+ * cache stands in front of the map. Each pair has one place in it, and the places of one row are
+ * neighbours.
  */
 #pragma once
 
@@ -10,52 +12,61 @@
 #include "base/map.h"
 
 enum {
-	MEMO_MAX_FRONT = 1 << 15
+	PAIR_MEMO_MAX_CACHE = 1 << 15
 };
 
-struct memo_entry {
+struct pair_memo_entry {
 	uint32_t row, column, result;
 };
 
-struct memo {
-	struct memo_entry *front;
-	size_t front_size; /* a power of two */
+struct pair_memo {
+	struct pair_memo_entry *cache;
+	size_t cache_size; /* a power of two */
 	struct map all;
 };
 
-static inline void memo_deinit(struct memo *memo)
+/* Leaves an empty one. */
+static inline void pair_memo_deinit(struct pair_memo *memo)
 {
-	free(memo->front);
+	free(memo->cache);
 	map_deinit(&memo->all);
+	*memo = (struct pair_memo){ 0 };
 }
 
-static inline struct memo_entry *memo_front(const struct memo *memo, uint32_t row, uint32_t column)
+static inline size_t pair_memo_size(const struct pair_memo *memo)
 {
-	return &memo->front[((row * 0x9e3779b9 >> 17) + column) & (memo->front_size - 1)];
+	return memo->all.count;
+}
+
+static inline struct pair_memo_entry *pair_memo_place(const struct pair_memo *memo, uint32_t row,
+						      uint32_t column)
+{
+	return &memo->cache[((row * 0x9e3779b9 >> 17) + column) & (memo->cache_size - 1)];
 }
 
 /* The result, or 0. */
-static inline uint32_t memo_get(struct memo *memo, uint32_t row, uint32_t column)
+static inline uint32_t pair_memo_get(struct pair_memo *memo, uint32_t row, uint32_t column)
 {
-	if (!memo->front)
+	if (!memo->cache)
 		return 0;
-	struct memo_entry *entry = memo_front(memo, row, column);
+	struct pair_memo_entry *entry = pair_memo_place(memo, row, column);
 	if (entry->row != row || entry->column != column)
-		*entry = (struct memo_entry){ row, column,
-					      map_get(&memo->all, map_pair(row, column)) };
+		*entry = (struct pair_memo_entry){ row, column,
+						   map_get(&memo->all, map_pair(row, column)) };
 	return entry->result;
 }
 
 /* Returns `result`. */
-static inline uint32_t memo_set(struct memo *memo, uint32_t row, uint32_t column, uint32_t result)
+static inline uint32_t pair_memo_set(struct pair_memo *memo, uint32_t row, uint32_t column,
+				     uint32_t result)
 {
 	map_slot(&memo->all, map_pair(row, column))->value = result;
-	if (!memo->front ||
-	    (memo->front_size < 8 * memo->all.capacity && memo->front_size < MEMO_MAX_FRONT)) {
-		free(memo->front);
-		memo->front_size = 8 * memo->all.capacity;
-		memo->front = xcalloc(memo->front_size, sizeof(*memo->front));
+	if (!memo->cache ||
+	    (memo->cache_size < 8 * memo->all.capacity && memo->cache_size < PAIR_MEMO_MAX_CACHE)) {
+		free(memo->cache);
+		memo->cache_size = 8 * memo->all.capacity;
+		memo->cache = xcalloc(memo->cache_size, sizeof(*memo->cache));
 	}
-	*memo_front(memo, row, column) = (struct memo_entry){ row, column, result };
+	*pair_memo_place(memo, row, column) = (struct pair_memo_entry){ row, column, result };
 	return result;
 }

@@ -1,76 +1,127 @@
 #include "collapse/chains/sweep.h"
 
 #include "base/alloc.h"
+#include "base/heap.h"
 #include "base/program.h"
-#include "collapse/chains/wait_forest.h"
 
 enum {
-	STOPS_PER_PROGRESS = 1 << 16,
-	SPANS_AHEAD = 12, /* to prefetch: the hardware cannot follow thousands of threads' arrays */
+	STOPS_PER_CHECK = 16, /* of how full the tables are */
+	STOPS_PER_PROGRESS = 1 << 14,
+	/* Spans are prefetched, since the processor cannot follow thousands of threads' arrays. */
+	SPANS_AHEAD = 12,
+	/* Tables with this many entries take about 10 MB, and so mostly stay in the caches. */
+	USUAL_TABLE_LIMIT = 1 << 17,
 };
 
-/* The next place where a thread has something to do with the forest. */
+/* Gives the sink the spans of a thread whose lines need no other thread's timeline. */
+static void sweep_own_spans(struct sweep *sweep, uint32_t thread)
+{
+	struct chain_builder *builder = sweep->builder;
+	const struct trace *trace = builder->trace;
+	const struct selection *selection = &builder->heads.selection;
+	unsigned states = view_states(builder->options->view);
+	bool follows_wakers = chain_options_follow_wakers(builder->options);
+
+	struct reverse_cursor cursor =
+		reverse_cursor_from(&trace->threads.items[thread], selection->to_ns);
+	while (cursor.time_ns > selection->from_ns) {
+		struct piece piece = reverse_cursor_peek(&cursor, selection->from_ns);
+		struct share share = { .ns = cursor.time_ns - piece.start_ns };
+		cursor.time_ns = piece.start_ns;
+		if (!piece.span)
+			continue;
+		enum span_state state = span_kind(trace, piece.span)->state;
+		if (!(states & 1 << state) || (follows_wakers && span_has_waker(trace, piece.span)))
+			continue;
+		if (state == SPAN_RUNNING && !selection_has_stack(selection, piece.sampled_stack))
+			continue;
+		uint32_t head = line_heads_of_span(&builder->heads, thread, piece.span);
+		if (!head)
+			continue;
+		uint32_t step = state == SPAN_RUNNING
+					? steps_of_running(&builder->steps, piece.sampled_stack)
+					: steps_of_span(&builder->steps, thread, piece.span, true);
+		share.chain = chain_table_of_step(&builder->chains, step);
+		sweep->sink.take(sweep->sink.context, head, share);
+	}
+}
+
+/* The next point in a thread's timeline at which the forest has something to do. */
 struct stop {
-	uint64_t key; /* twice the time, plus 1 for a switch-out, which so comes first */
+	uint64_t time_ns;
+	bool is_switch_out; /* or else it is the wake */
 	uint32_t thread, span;
 };
 
-/* A heap: the greatest key is first. */
-typedef VEC(struct stop) stop_heap;
-
-static void sift_down(stop_heap *heap, size_t at, struct stop stop)
+/* The heap gives the latest stop first, and at equal times the switch-outs first. */
+static struct heap_entry entry_of_stop(struct stop stop)
 {
-	struct stop *stops = heap->items;
-	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-		child += child + 1 < heap->count && stops[child + 1].key > stops[child].key;
-		if (stops[child].key <= stop.key)
-			break;
-		stops[at] = stops[child];
-	}
-	stops[at] = stop;
+	return (struct heap_entry){ .key = ~(2 * stop.time_ns + stop.is_switch_out),
+				    .value = map_pair(stop.thread, stop.span) };
 }
 
-/* Moves to the wake of the thread's previous sleep that has a waker, if there is one. */
-static bool find_wake(const struct ledger *ledger, struct stop *stop)
+static struct stop stop_of_entry(const struct heap_entry *entry)
 {
-	const struct thread *thread = &ledger->trace->threads.items[stop->thread];
+	return (struct stop){ ~entry->key / 2, ~entry->key % 2, entry->value >> 32,
+			      (uint32_t)entry->value };
+}
+
+/* Moves a stop to the end of the thread's previous sleep that has a waker, if there is one. */
+static inline bool find_wake(const struct chain_builder *builder, struct stop *stop)
+{
+	const struct thread *thread = &builder->trace->threads.items[stop->thread];
+	stop->is_switch_out = false;
 	while (stop->span) {
 		const struct span *span = &thread->spans.items[--stop->span];
 		if (stop->span >= SPANS_AHEAD)
 			__builtin_prefetch(span - SPANS_AHEAD);
-		if (!span_has_waker(ledger->trace, span))
+		if (!span_has_waker(builder->trace, span))
 			continue;
-		struct interval part = ledger_clip(ledger, thread, span);
-		stop->key = 2 * part.end_ns;
+		struct interval part = chain_builder_clip(builder, thread, span);
+		stop->time_ns = part.end_ns;
 		if (part.start_ns < part.end_ns)
 			return true;
 	}
 	return false;
 }
 
-static void fill_heap(const struct ledger *ledger, stop_heap *heap)
+static void add_first_stops(const struct chain_builder *builder, struct heap *stops)
 {
-	for (uint32_t id = 1; id < ledger->trace->threads.count; id++) {
-		struct stop stop = { 0, id, ledger->trace->threads.items[id].spans.count };
-		if (find_wake(ledger, &stop))
-			vec_push(heap, stop);
+	const struct trace *trace = builder->trace;
+	for (uint32_t thread = 1; thread < trace->threads.count; thread++) {
+		struct stop stop = { .thread = thread,
+				     .span = trace->threads.items[thread].spans.count };
+		if (find_wake(builder, &stop))
+			heap_push(stops, entry_of_stop(stop));
 	}
-	for (size_t i = heap->count / 2; i--;)
-		sift_down(heap, i, heap->items[i]);
 }
 
-/* Returns whether the thread has a further stop. */
-static bool take_stop(struct forest *forest, struct stop *stop)
+/* Tells the forest of a stop, and moves that to the thread's next one. False if there is none. */
+static bool take_stop(struct wait_forest *forest, struct stop *stop)
 {
-	if (stop->key % 2) {
-		forest_reach_switch_out(forest, stop->thread);
-		return find_wake(forest->ledger, stop);
+	if (stop->is_switch_out) {
+		wait_forest_reach_switch_out(forest, stop->thread);
+		return find_wake(forest->builder, stop);
 	}
-	const struct thread *thread = &forest->ledger->trace->threads.items[stop->thread];
+	const struct thread *thread = &forest->builder->trace->threads.items[stop->thread];
 	const struct span *sleep = &thread->spans.items[stop->span];
-	forest_reach_wake(forest, stop->thread, sleep, stop->key / 2);
-	stop->key = 2 * ledger_clip(forest->ledger, thread, sleep).start_ns + 1;
+	wait_forest_reach_wake(forest, stop->thread, sleep, stop->time_ns);
+	stop->time_ns = chain_builder_clip(forest->builder, thread, sleep).start_ns;
+	stop->is_switch_out = true;
 	return true;
+}
+
+/*
+ * Starting afresh costs something for each thread and each step, so the limit grows with those.
+ * That keeps the cost in proportion to the work that filled the tables.
+ */
+static uint64_t table_limit(const struct sweep *sweep)
+{
+	const struct chain_builder *builder = sweep->builder;
+	if (builder->options->table_limit)
+		return builder->options->table_limit;
+	return USUAL_TABLE_LIMIT + sweep->extra_room +
+	       4 * (builder->trace->threads.count + builder->steps.by_id.count);
 }
 
 static void show_progress(const struct selection *selection, uint64_t time_ns)
@@ -80,20 +131,45 @@ static void show_progress(const struct selection *selection, uint64_t time_ns)
 				 (double)(selection->to_ns - selection->from_ns));
 }
 
-void sweep_sleeps(struct ledger *ledger)
+static void sweep_sleeps(struct sweep *sweep)
 {
-	CLEANUP(forest_deinit) struct forest forest;
-	forest_init(&forest, ledger);
-	stop_heap heap = { 0 };
-	fill_heap(ledger, &heap);
-	for (uint64_t taken = 1; heap.count; taken++) {
-		struct stop stop = heap.items[0];
+	struct chain_builder *builder = sweep->builder;
+	CLEANUP(wait_forest_deinit) struct wait_forest forest;
+	wait_forest_init(&forest, builder, sweep->sink);
+	CLEANUP(heap_deinit) struct heap stops = { 0 };
+	add_first_stops(builder, &stops);
+
+	uint64_t next_check = STOPS_PER_CHECK;
+	for (uint64_t taken = 1; heap_first(&stops) && !sweep->stopped; taken++) {
+		struct stop stop = stop_of_entry(heap_first(&stops));
+		uint64_t now_ns = stop.time_ns;
+		if (take_stop(&forest, &stop))
+			heap_replace_first(&stops, entry_of_stop(stop));
+		else
+			heap_remove_first(&stops);
+
 		if (taken % STOPS_PER_PROGRESS == 0)
-			show_progress(&ledger->selection, stop.key / 2);
-		if (!take_stop(&forest, &stop))
-			stop = heap.items[--heap.count];
-		sift_down(&heap, 0, stop);
+			show_progress(&builder->heads.selection, now_ns);
+		/* The forest can only start afresh once all stops at this time have been taken. */
+		if (taken < next_check || !heap_first(&stops) ||
+		    stop_of_entry(heap_first(&stops)).time_ns == now_ns)
+			continue;
+		next_check = taken + STOPS_PER_CHECK;
+		if (wait_forest_size(&forest) > table_limit(sweep)) {
+			builder->chains_multiply = true;
+			wait_forest_start_afresh(&forest, now_ns);
+		}
 	}
 	program_progress_end();
-	vec_deinit(&heap);
+}
+
+void sweep_run(struct sweep *sweep)
+{
+	struct chain_builder *builder = sweep->builder;
+	chain_table_clear(&builder->chains);
+	for (uint32_t thread = 1; thread < builder->trace->threads.count; thread++)
+		if (builder->trace->threads.items[thread].role == ROLE_TARGET)
+			sweep_own_spans(sweep, thread);
+	if (chain_options_follow_wakers(builder->options))
+		sweep_sleeps(sweep);
 }

@@ -3,91 +3,99 @@
 #include "base/alloc.h"
 
 enum {
-	KEPT_SHARES = 256, /* room that a thread keeps for its next sleep */
-	SHORT_WAY = 8,     /* is not worth shortening */
-	FEW_SHARES = 4,    /* are not worth merging */
+	KEPT_SHARES = 256, /* a thread keeps room for this many shares until its next sleep */
+	SHORT_WAY = 8,     /* a way of up to this many nodes is not worth shortcuts */
+	FEW_SHARES = 4,    /* up to this many shares are not worth merging */
+	FEW_CLASSES = 8, /* a way with no more classes of hops than this has few different chains */
 };
 
-void forest_init(struct forest *forest, struct ledger *ledger)
+void wait_forest_init(struct wait_forest *forest, struct chain_builder *builder,
+		      struct share_sink sink)
 {
-	const struct trace *trace = ledger->trace;
-	*forest = (struct forest){ .ledger = ledger, .prefixes.links = &ledger->links };
+	const struct trace *trace = builder->trace;
+	*forest = (struct wait_forest){ .builder = builder,
+					.sink = sink,
+					.prefixes.chains = &builder->chains };
 	forest->nodes = xcalloc(trace->threads.count, sizeof(*forest->nodes));
 	for (size_t i = 0; i < trace->threads.count; i++)
-		forest->nodes[i].reader =
+		forest->nodes[i].cursor =
 			reverse_cursor_from(&trace->threads.items[i], trace->end_ns);
 }
 
-void forest_deinit(struct forest *forest)
+void wait_forest_deinit(struct wait_forest *forest)
 {
-	for (size_t i = 0; i < forest->ledger->trace->threads.count; i++) {
-		tally_deinit(&forest->nodes[i].tally);
+	for (size_t i = 0; i < forest->builder->trace->threads.count; i++) {
+		chain_totals_deinit(&forest->nodes[i].totals);
 		vec_deinit(&forest->nodes[i].shortcut.shares);
 	}
 	free(forest->nodes);
-	prefixes_deinit(&forest->prefixes);
+	hop_prefixes_clear(&forest->prefixes);
 	vec_deinit(&forest->way);
 	vec_deinit(&forest->shares);
 	vec_deinit(&forest->sums);
 }
 
-/* Tallies what a thread that does not hang did, back to `time_ns`. */
-static void catch_up(struct forest *forest, uint32_t thread, uint64_t time_ns)
+/* Adds to the totals of a thread that does not hang what it did, back to `time_ns`. */
+static void catch_up(struct wait_forest *forest, uint32_t thread, uint64_t time_ns)
 {
-	struct ledger *ledger = forest->ledger;
-	struct node *node = &forest->nodes[thread];
-	if (!node->tally.open_marks)
-		node->reader.time_ns = time_ns;
-	while (node->reader.time_ns > time_ns) {
-		struct piece piece = reverse_cursor_peek(&node->reader, time_ns);
-		uint32_t chain = ledger->untraced;
-		if (piece.span && span_kind(ledger->trace, piece.span)->state == SPAN_RUNNING)
-			chain = ledger_running_link(ledger, piece.sampled_stack);
+	struct chain_builder *builder = forest->builder;
+	struct wait_node *node = &forest->nodes[thread];
+	if (!node->totals.open_marks)
+		node->cursor.time_ns = time_ns;
+	while (node->cursor.time_ns > time_ns) {
+		struct piece piece = reverse_cursor_peek(&node->cursor, time_ns);
+		uint32_t step = builder->steps.untraced;
+		if (piece.span && span_kind(builder->trace, piece.span)->state == SPAN_RUNNING)
+			step = steps_of_running(&builder->steps, piece.sampled_stack);
 		else if (piece.span)
-			chain = ledger_waker_link(ledger, thread, piece.span);
-		tally_add(&node->tally, chain, node->reader.time_ns - piece.start_ns);
-		node->reader.time_ns = piece.start_ns;
+			step = steps_of_span(&builder->steps, thread, piece.span, false);
+		chain_totals_add(&node->totals, chain_table_of_step(&builder->chains, step),
+				 node->cursor.time_ns - piece.start_ns);
+		node->cursor.time_ns = piece.start_ns;
 	}
 }
 
-static void hang(struct forest *forest, uint32_t thread, const struct span *sleep, uint32_t head,
-		 uint64_t time_ns)
+static void hang(struct wait_forest *forest, uint32_t thread, const struct span *sleep,
+		 uint32_t head, uint64_t time_ns)
 {
-	struct node *node = &forest->nodes[thread], *waker = &forest->nodes[sleep->other];
+	struct wait_node *node = &forest->nodes[thread], *waker = &forest->nodes[sleep->other];
 	catch_up(forest, thread, time_ns);
 	node->sleep = sleep;
-	node->start_ns = ledger_clip(forest->ledger, node->reader.thread, sleep).start_ns;
+	node->start_ns = chain_builder_clip(forest->builder, node->cursor.thread, sleep).start_ns;
 	node->waker = sleep->other;
-	node->hop = ledger_waker_link(forest->ledger, thread, sleep);
+	node->hop = steps_of_span(&forest->builder->steps, thread, sleep, false);
 	node->head = head;
 	catch_up(forest, sleep->other, time_ns);
-	node->mark = tally_open_mark(&waker->tally);
+	node->mark = chain_totals_open_mark(&waker->totals);
 }
 
-void forest_reach_wake(struct forest *forest, uint32_t thread, const struct span *sleep,
-		       uint64_t time_ns)
+void wait_forest_reach_wake(struct wait_forest *forest, uint32_t thread, const struct span *sleep,
+			    uint64_t time_ns)
 {
-	/* Wakers whose own sleeps end at this same time must hang now, as they are now needed. */
-	for (bool needed = forest->nodes[thread].tally.open_marks; !forest->nodes[thread].sleep;
+	/*
+	 * A sleep that does not count is only hung if another thread needs it as an explanation.
+	 * So the waker may be asleep just before this time without hanging, and the loop hangs it.
+	 */
+	for (bool needed = forest->nodes[thread].totals.open_marks; !forest->nodes[thread].sleep;
 	     needed = true) {
-		uint32_t head = ledger_head(forest->ledger, thread, sleep);
+		uint32_t head = line_heads_of_span(&forest->builder->heads, thread, sleep);
 		if (!head && !needed)
 			return;
 		hang(forest, thread, sleep, head, time_ns);
 		thread = sleep->other;
-		sleep = reverse_cursor_peek(&forest->nodes[thread].reader, 0).span;
-		if (!sleep || !span_has_waker(forest->ledger->trace, sleep))
+		sleep = reverse_cursor_peek(&forest->nodes[thread].cursor, 0).span;
+		if (!sleep || !span_has_waker(forest->builder->trace, sleep))
 			return;
 	}
 }
 
-/* Makes each chain occur once. */
-static void merge_shares(struct forest *forest, share_vec *shares)
+/* Adds up the shares that have the same chain. */
+static void merge_shares(struct wait_forest *forest, share_vec *shares)
 {
 	if (shares->count <= FEW_SHARES)
 		return;
-	if (forest->sums.count < forest->ledger->chains->links.count)
-		vec_resize(&forest->sums, forest->ledger->chains->links.count);
+	if (forest->sums.count < forest->builder->chains.by_id.count)
+		vec_resize(&forest->sums, forest->builder->chains.by_id.count);
 	uint64_t *sums = forest->sums.items;
 	struct share *items = shares->items;
 	size_t count = shares->count, kept = 0;
@@ -113,57 +121,60 @@ static void append_shares(share_vec *shares, const share_vec *more)
 	shares->count += more->count;
 }
 
-/* A shortcut outlasts its sleeper, but for sleeps that start together and so go in any order. */
-static bool has_shortcut(const struct forest *forest, const struct node *node)
+/*
+ * The node that a shortcut leads to hangs for at least as long as the shortcut's owner. But sleeps
+ * that start at the same time are taken off in any order, so it can be gone already.
+ */
+static bool has_shortcut(const struct wait_forest *forest, const struct wait_node *node)
 {
 	return node->shortcut.to && forest->nodes[node->shortcut.to].sleep == node->shortcut.sleep;
 }
 
-static struct node *above(const struct forest *forest, const struct node *node)
+static struct wait_node *above(const struct wait_forest *forest, const struct wait_node *node)
 {
 	return &forest->nodes[has_shortcut(forest, node) ? node->shortcut.to : node->waker];
 }
 
-/* Turns the chains so far of the node above into those of `node`. */
-static void step_down(struct forest *forest, const struct node *node, share_vec *shares)
+/* `shares` holds the chains so far of the node above `node`. This turns them into its own. */
+static void step_down(struct wait_forest *forest, const struct wait_node *node, share_vec *shares)
 {
 	bool first = !shares->count;
 	if (has_shortcut(forest, node)) {
 		vec_foreach (share, shares)
-			share->chain = prefix_apply(&forest->prefixes, node->shortcut.prefix,
-						    share->chain);
+			share->chain = hop_prefix_apply(&forest->prefixes, node->shortcut.prefix,
+							share->chain);
 		append_shares(shares, &node->shortcut.shares);
 	} else {
-		tally_since(&forest->nodes[node->waker].tally, node->mark, shares);
+		chain_totals_since(&forest->nodes[node->waker].totals, node->mark, shares);
 		vec_foreach (share, shares)
-			share->chain =
-				links_prepend(&forest->ledger->links, node->hop, share->chain);
+			share->chain = chain_table_prepend(&forest->builder->chains, node->hop,
+							   share->chain);
 	}
 	if (!first)
 		merge_shares(forest, shares);
 }
 
-static uint32_t prefix_of(struct forest *forest, const struct node *node)
+static uint32_t prefix_of(struct wait_forest *forest, const struct wait_node *node)
 {
 	return has_shortcut(forest, node) ? node->shortcut.prefix
-					  : prefix_of_hop(&forest->prefixes, node->hop);
+					  : hop_prefix_of_hop(&forest->prefixes, node->hop);
 }
 
-/* Whether `other` hangs for as long as `node` still will, so that its tally stands still. */
-static bool outlasts(const struct node *other, const struct node *node)
+/* Whether `other` hangs for as long as `node` still will. Until then, its totals cannot change. */
+static bool outlasts(const struct wait_node *other, const struct wait_node *node)
 {
 	return other->sleep && other->start_ns <= node->start_ns;
 }
 
-/* Lets a node skip the one above it, if that can never go stale. */
-static bool skip_one(struct forest *forest, struct node *node)
+/* Gives a node a shortcut past the node above it, unless that shortcut could go out of date. */
+static bool skip_one(struct wait_forest *forest, struct wait_node *node)
 {
-	struct node *skipped = above(forest, node);
+	struct wait_node *skipped = above(forest, node);
 	if (!outlasts(skipped, node) || !outlasts(above(forest, skipped), node))
 		return false;
-	struct node *to = above(forest, skipped);
-	uint32_t prefix = prefix_compose(&forest->prefixes, prefix_of(forest, node),
-					 prefix_of(forest, skipped));
+	struct wait_node *to = above(forest, skipped);
+	uint32_t prefix = hop_prefix_compose(&forest->prefixes, prefix_of(forest, node),
+					     prefix_of(forest, skipped));
 	if (!prefix)
 		return false;
 
@@ -176,15 +187,15 @@ static bool skip_one(struct forest *forest, struct node *node)
 	return true;
 }
 
-/* Lists the nodes that hang, from `node` up. */
-static void find_way(struct forest *forest, struct node *node)
+/* Lists the nodes that hang, from `node` up. It takes shortcuts. */
+static void find_way(struct wait_forest *forest, struct wait_node *node)
 {
 	for (forest->way.count = 0; node->sleep; node = above(forest, node))
 		vec_push(&forest->way, node);
 }
 
-/* Leaves in `shares` the chains of the whole sleep that `node` hangs by. */
-static void gather(struct forest *forest, struct node *node)
+/* Builds every chain, from its far end. This is quickest where many shares end up as one. */
+static void gather_chains(struct wait_forest *forest, struct wait_node *node)
 {
 	find_way(forest, node);
 	if (forest->way.count > SHORT_WAY) {
@@ -199,17 +210,90 @@ static void gather(struct forest *forest, struct node *node)
 		step_down(forest, forest->way.items[i], &forest->shares);
 }
 
-static bool is_needed(const struct node *node)
+/* Builds no chain, but visits every node of the way. The shares refer to the builder's path. */
+static void gather_along_path(struct wait_forest *forest, const struct wait_node *sleeper)
 {
-	return node->head || node->tally.open_marks;
+	struct waker_path *path = &forest->builder->path;
+	share_vec *shares = &forest->shares;
+	waker_path_clear(path);
+	shares->count = 0;
+	for (const struct wait_node *node = sleeper; node->sleep;) {
+		const struct wait_node *waker = &forest->nodes[node->waker];
+		if (!waker->sleep)
+			catch_up(forest, node->waker, sleeper->start_ns);
+		size_t done = shares->count;
+		chain_totals_since(&waker->totals, node->mark, shares);
+		waker_path_add(path, node->hop);
+		for (; done < shares->count; done++)
+			waker_path_prepend(path, &shares->items[done]);
+		node = waker;
+	}
 }
 
-/* Also takes off each waker that only hung to explain the one below. */
-static void take_off(struct forest *forest, struct node *node)
+/* Whether the way up is long and its hops are much alike, so that shortcuts pay. */
+static bool is_plain_queue(const struct wait_forest *forest, const struct wait_node *node)
+{
+	/* With nothing to keep them short, the chains of a queue are as many as its places. */
+	if (!forest->builder->chains.folds_repeats && !forest->builder->chains.depth)
+		return false;
+	uint32_t classes[FEW_CLASSES];
+	size_t class_count = 0, length = 0;
+	bool took_shortcut = false;
+	for (; node->sleep; node = above(forest, node), length++) {
+		uint32_t class = steps_get(&forest->builder->steps, node->hop)->class;
+		size_t i = 0;
+		while (i < class_count && classes[i] != class)
+			i++;
+		if (i == FEW_CLASSES)
+			return false;
+		classes[i] = class;
+		class_count += i == class_count;
+		took_shortcut |= has_shortcut(forest, node);
+	}
+	return took_shortcut || length > SHORT_WAY;
+}
+
+/* Leaves in `shares` what explains the sleep that `node` hangs by, back to its `start_ns`. */
+static void gather(struct wait_forest *forest, struct wait_node *node)
+{
+	if (forest->builder->chains_multiply && !is_plain_queue(forest, node))
+		gather_along_path(forest, node);
+	else
+		gather_chains(forest, node);
+}
+
+static void give_to_sink(struct wait_forest *forest, uint32_t head)
+{
+	struct waker_path *path = &forest->builder->path;
+	vec_foreach (share, &forest->shares) {
+		if (path->depth)
+			waker_path_cut(path, share);
+		forest->sink.take(forest->sink.context, head, *share);
+	}
+}
+
+static void add_to_totals(struct wait_forest *forest, struct wait_node *node)
+{
+	struct chain_builder *builder = forest->builder;
+	vec_foreach (share, &forest->shares) {
+		if (builder->chains.depth)
+			waker_path_cut(&builder->path, share);
+		chain_totals_add(&node->totals, waker_path_build(&builder->path, *share),
+				 share->ns);
+	}
+}
+
+static bool is_needed(const struct wait_node *node)
+{
+	return node->head || node->totals.open_marks;
+}
+
+/* Takes a node off, and with it each waker that only hung to explain the one below. */
+static void take_off(struct wait_forest *forest, struct wait_node *node)
 {
 	do {
-		struct node *waker = &forest->nodes[node->waker];
-		tally_close_mark(&waker->tally, node->mark);
+		struct wait_node *waker = &forest->nodes[node->waker];
+		chain_totals_close_mark(&waker->totals, node->mark);
 		node->sleep = NULL;
 		node->shortcut.to = 0;
 		if (node->shortcut.shares.capacity > KEPT_SHARES)
@@ -218,18 +302,49 @@ static void take_off(struct forest *forest, struct node *node)
 	} while (node->sleep && !is_needed(node));
 }
 
-void forest_reach_switch_out(struct forest *forest, uint32_t thread)
+void wait_forest_reach_switch_out(struct wait_forest *forest, uint32_t thread)
 {
-	struct node *node = &forest->nodes[thread];
+	struct wait_node *node = &forest->nodes[thread];
 	if (!node->sleep)
 		return;
 	gather(forest, node);
-	vec_foreach (share, &forest->shares) {
-		if (node->head)
-			ledger_add(forest->ledger, node->head, share->chain, share->ns);
-		if (node->tally.open_marks)
-			tally_add(&node->tally, share->chain, share->ns);
-	}
-	node->reader.time_ns = node->start_ns;
+	if (node->totals.open_marks)
+		add_to_totals(forest, node);
+	if (node->head)
+		give_to_sink(forest, node->head);
+	node->cursor.time_ns = node->start_ns;
 	take_off(forest, node);
+}
+
+size_t wait_forest_size(const struct wait_forest *forest)
+{
+	return chain_table_size(&forest->builder->chains) + hop_prefixes_size(&forest->prefixes);
+}
+
+struct cut_sleep {
+	uint32_t thread;
+	const struct span *span;
+};
+
+void wait_forest_start_afresh(struct wait_forest *forest, uint64_t time_ns)
+{
+	struct wait_node *nodes = forest->nodes;
+	VEC(struct cut_sleep) sleeps = { 0 };
+	for (uint32_t thread = 1; thread < forest->builder->trace->threads.count; thread++) {
+		nodes[thread].start_ns = time_ns;
+		if (nodes[thread].sleep && nodes[thread].head)
+			vec_push(&sleeps, (struct cut_sleep){ thread, nodes[thread].sleep });
+	}
+	vec_foreach (sleep, &sleeps) {
+		gather(forest, &nodes[sleep->thread]);
+		give_to_sink(forest, nodes[sleep->thread].head);
+	}
+	/* The sleeps that do not count go and return with those that they explain. */
+	vec_foreach (sleep, &sleeps)
+		take_off(forest, &nodes[sleep->thread]);
+	chain_table_clear(&forest->builder->chains);
+	hop_prefixes_clear(&forest->prefixes);
+	vec_foreach (sleep, &sleeps)
+		wait_forest_reach_wake(forest, sleep->thread, sleep->span, time_ns);
+	vec_deinit(&sleeps);
 }

@@ -1,11 +1,11 @@
-/* Why a result has no lines: the first thing that is lacking. */
+/* Finds out why a result has no lines, by trying the trace without filters and with each alone. */
 #include "base/alloc.h"
 #include "base/text.h"
 #include "collapse/chains/chains.h"
 
 static bool has_lines(const struct trace *trace, enum view view, const struct filter *filter)
 {
-	/* These views hold the same time, and are quicker. */
+	/* Only the total matters here, so choose options that give it without following wakers. */
 	struct chain_options options = { .view = view, .filter = filter };
 	if (view == VIEW_CHAIN || view == VIEW_WAKE)
 		options.view = VIEW_OFFCPU;

@@ -1,7 +1,7 @@
 /* Any events in any order: nothing may loop or crash, and the views must hold the same time. */
 #include "base/cursor.h"
+#include "collapse/chains/chains.h"
 #include "collapse/folded_writer.h"
-#include "collapse/path.h"
 #include "trace/events.h"
 
 enum {
@@ -75,12 +75,6 @@ static uint64_t total_ns(const struct trace *trace, struct chain_options options
 	return total;
 }
 
-static void check_step(void *trace, const struct path_step *step)
-{
-	if (step->start_ns >= step->end_ns || step->depth >= ((struct trace *)trace)->threads.count)
-		abort();
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor cursor = cursor_over(data, size);
@@ -94,14 +88,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					 .depth = bits / 32,
 					 .tid = bits & 4,
 					 .keep_repeats = bits & 8,
-					 .details = bits & 16,
+					 .budget_bytes = bits & 16 ? size : 0,
+					 .unit_ns = 1,
+					 .table_limit = size % 16,
 					 .filter = &filter };
 	if (total_ns(trace, options) !=
 	    total_ns(trace, (struct chain_options){ .view = VIEW_OFFCPU, .filter = &filter }) +
 		    total_ns(trace, (struct chain_options){ .view = VIEW_CPU, .filter = &filter }))
 		abort();
-	for (uint32_t thread = 1; thread < trace->threads.count && thread < TIDS; thread++)
-		path_walk(trace, thread, trace->start_ns, trace->end_ns, check_step, trace);
 	trace_destroy(trace);
 	return 0;
 }

@@ -239,15 +239,21 @@ struct trace *history_trace(const struct history *history)
 	return events_finish(events);
 }
 
-char *history_folded(const struct trace *trace, const struct chain_options *options)
+char *history_text(const struct chains *chains, uint64_t unit_ns)
 {
 	char *text;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 	REQUIRE(out);
-	struct chains *chains = chains_build(trace, options);
-	folded_write(out, chains, 1);
-	chains_destroy(chains);
+	folded_write(out, chains, unit_ns);
 	fclose(out);
+	return text;
+}
+
+char *history_folded(const struct trace *trace, const struct chain_options *options)
+{
+	struct chains *chains = chains_build(trace, options);
+	char *text = history_text(chains, 1);
+	chains_destroy(chains);
 	return text;
 }

@@ -43,5 +43,7 @@ void history_invent(struct history *history, uint64_t *seed, unsigned threads, u
 struct trace *history_trace(const struct history *history);
 
 uint32_t history_stack(struct events *events, const char *text);
+/* The chains as folded lines. The caller frees the text. */
+char *history_text(const struct chains *chains, uint64_t unit_ns);
 /* What `wakechain collapse --unit ns` would print. The caller frees it. */
 char *history_folded(const struct trace *trace, const struct chain_options *options);

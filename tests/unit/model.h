@@ -35,6 +35,15 @@ struct model {
 void model_init(struct model *model, const struct history *history);
 void model_deinit(struct model *model);
 
-/* As history_folded(). *longest is raised to the most hops that a chain had before folding. */
+/*
+ * As history_folded() with no budget. *longest is raised to the most hops that a chain had before
+ * folding.
+ */
 char *model_folded(const struct model *model, const struct chain_options *options,
 		   unsigned *longest);
+/*
+ * The same over the budget. The rules leave open which chains are shortened, so the caller says:
+ * all that have two hops or more, but for those among the folded lines of `spared`.
+ */
+char *model_shortened(const struct model *model, const struct chain_options *options,
+		      const char *spared);

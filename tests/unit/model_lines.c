@@ -17,12 +17,22 @@ struct frames {
 	int count;
 };
 
+/* One activity of a line. */
+struct part {
+	uint32_t text, text_without_tid;
+	unsigned waker; /* 0 unless it is a hop */
+};
+
 struct telling {
 	const struct model *model;
 	struct chain_options options;
 	struct filter filter;
 	struct interner names; /* all that the history uses */
 	struct interner texts;
+	bool shortens;
+	struct interner spared; /* the lines that stay whole even so */
+	unsigned longest;
+	VEC(struct part) parts; /* those told before, by part_at()'s arguments */
 };
 
 static struct frames split(const char *stack)
@@ -170,26 +180,57 @@ static unsigned add_activity(struct telling *telling, struct buf *out, const str
 	return deed->wake->thread;
 }
 
-struct part {
-	uint32_t text, text_without_tid;
-};
+static struct part part_at(struct telling *telling, unsigned thread, unsigned tick, bool own)
+{
+	struct part *part =
+		vec_slot(&telling->parts, (2 * tick + own) * (HISTORY_MAX_THREADS + 1) + thread);
+	if (part->text)
+		return *part;
+	const struct deed *deed = &telling->model->deeds[thread][tick];
+	CLEANUP(buf_deinit) struct buf text = { 0 };
+	add_activity(telling, &text, deed, own, false);
+	part->text_without_tid = intern(&telling->texts, text.data, text.size);
+	text.size = 0;
+	part->waker = add_activity(telling, &text, deed, own, telling->options.tid);
+	part->text = intern(&telling->texts, text.data, text.size);
+	return *part;
+}
+
+static const char *part_text(const struct telling *telling, struct part part)
+{
+	return interned_string(&telling->texts, part.text);
+}
+
+/* `line` has `length` parts, the far end first. `out` holds the thread's name. */
+static void add_parts(struct telling *telling, struct buf *out, const struct part *line,
+		      unsigned length)
+{
+	size_t name_size = out->size;
+	for (unsigned i = length; i--;)
+		buf_printf(out, "%s%s", part_text(telling, line[i]), i ? ";--" : "");
+
+	uint32_t id;
+	unsigned last_hop = !line[0].waker;
+	if (!telling->shortens || length - last_hop < 2 ||
+	    intern_find(&telling->spared, out->data, out->size, &id))
+		return;
+	out->size = name_size;
+	buf_printf(out, "%s;--;[more waits];--%s", part_text(telling, line[length - 1]),
+		   strrchr(part_text(telling, line[last_hop]), ';'));
+	if (last_hop)
+		buf_printf(out, ";--%s", part_text(telling, line[0]));
+}
 
 /* Returns how many hops the chain had. */
 static unsigned add_chain(struct telling *telling, struct buf *out, unsigned thread, unsigned tick)
 {
-	CLEANUP(buf_deinit) struct buf text = { 0 };
 	struct part parts[HISTORY_MAX_THREADS + 1];
 	unsigned count = 0;
 	for (; thread; count++) {
 		if (count == ARRAY_SIZE(parts))
 			abort();
-		const struct deed *deed = &telling->model->deeds[thread][tick];
-		text.size = 0;
-		add_activity(telling, &text, deed, !count, false);
-		parts[count].text_without_tid = intern(&telling->texts, text.data, text.size);
-		text.size = 0;
-		thread = add_activity(telling, &text, deed, !count, telling->options.tid);
-		parts[count].text = intern(&telling->texts, text.data, text.size);
+		parts[count] = part_at(telling, thread, tick, !count);
+		thread = parts[count].waker;
 	}
 
 	struct part line[ARRAY_SIZE(parts)]; /* far end first */
@@ -203,10 +244,9 @@ static unsigned add_chain(struct telling *telling, struct buf *out, unsigned thr
 		else
 			line[length++] = parts[i];
 	}
-	for (unsigned i = 0; i < length && (!telling->options.depth || i < telling->options.depth);
-	     i++)
-		buf_printf(out, "%s%s", i ? ";--" : "",
-			   interned_string(&telling->texts, line[length - 1 - i].text));
+	unsigned depth = telling->options.depth;
+	unsigned dropped = depth && depth < length ? length - depth : 0;
+	add_parts(telling, out, line + dropped, length - dropped);
 	return count - 1;
 }
 
@@ -264,30 +304,31 @@ static char *count_lines(const char **lines, size_t count)
 	return out.data;
 }
 
-static const char *tell(struct telling *telling, unsigned thread, unsigned tick, unsigned *longest)
+static const char *tell(struct telling *telling, unsigned thread, unsigned tick)
 {
 	CLEANUP(buf_deinit) struct buf line = { 0 };
 	add_name(telling, &line, telling->model->deeds[thread][tick].name,
 		 telling->options.tid ? thread : 0);
 	unsigned hops = add_chain(telling, &line, thread, tick);
-	*longest = hops > *longest ? hops : *longest;
+	if (hops > telling->longest)
+		telling->longest = hops;
 	return interned_string(&telling->texts, intern(&telling->texts, line.data, line.size));
 }
 
-char *model_folded(const struct model *model, const struct chain_options *options,
-		   unsigned *longest)
+static char *tell_all(struct telling *telling)
 {
+	const struct model *model = telling->model;
 	const struct history *history = model->history;
-	struct telling telling = { .model = model, .options = *options };
+	const struct chain_options *options = &telling->options;
 	if (options->filter)
-		telling.filter = *options->filter;
+		telling->filter = *options->filter;
 	if (options->view == VIEW_WAKE) {
-		telling.options.keep_repeats = true;
-		telling.options.depth = 1;
+		telling->options.keep_repeats = true;
+		telling->options.depth = 1;
 	}
 	vec_foreach (at, &history->happenings)
 		if (at->type == HAPPENS_RENAME)
-			intern_string(&telling.names, at->text);
+			intern_string(&telling->names, at->text);
 
 	VEC(const char *) lines = { 0 };
 	for (unsigned thread = 1; thread <= history->threads; thread++) {
@@ -295,13 +336,34 @@ char *model_folded(const struct model *model, const struct chain_options *option
 			const struct deed *deed = &model->deeds[thread][tick];
 			if (history->roles[thread] == ROLE_TARGET &&
 			    is_in_view(options->view, deed->type) &&
-			    passes(&telling, deed, thread, tick))
-				vec_push(&lines, tell(&telling, thread, tick, longest));
+			    passes(telling, deed, thread, tick))
+				vec_push(&lines, tell(telling, thread, tick));
 		}
 	}
 	char *text = count_lines(lines.items, lines.count);
 	vec_deinit(&lines);
-	interner_deinit(&telling.names);
-	interner_deinit(&telling.texts);
+	interner_deinit(&telling->names);
+	interner_deinit(&telling->texts);
+	interner_deinit(&telling->spared);
+	vec_deinit(&telling->parts);
 	return text;
+}
+
+char *model_folded(const struct model *model, const struct chain_options *options,
+		   unsigned *longest)
+{
+	struct telling telling = { .model = model, .options = *options, .longest = *longest };
+	char *text = tell_all(&telling);
+	*longest = telling.longest;
+	return text;
+}
+
+char *model_shortened(const struct model *model, const struct chain_options *options,
+		      const char *spared)
+{
+	struct telling telling = { .model = model, .options = *options, .shortens = true };
+	for (const char *end; (end = strchr(spared, '\n')); spared = end + 1)
+		intern(&telling.spared, spared,
+		       (const char *)memrchr(spared, ' ', end - spared) - spared);
+	return tell_all(&telling);
 }

@@ -1,0 +1,198 @@
+#include "collapse/chains/budget.h"
+
+#include "collapse/chains/heavy_lines.h"
+#include "collapse/chains/sweep.h"
+#include "collapse/folded_writer.h"
+
+enum {
+	BYTES_PER_TABLE_ENTRY = 64, /* roughly */
+	/* With four entries in each, there is one for every 256 bytes that could be spared. */
+	BUDGET_BYTES_PER_BUCKET = 1024,
+	MIN_BUCKETS = 4096,
+	/*
+	 * If the shortened lines alone exceed the budget, a line that has one part in HEAVY_PARTS
+	 * of all time is still worth sparing. Such lines may add one part in EXTRA_PARTS of the
+	 * budget.
+	 */
+	HEAVY_PARTS = 1000,
+	EXTRA_PARTS = 8,
+};
+
+static uint64_t budget_of(const struct line_table *lines)
+{
+	const struct chain_options *options = lines->builder->options;
+	/* Lines of at most one hop cannot be shortened, so measuring them would be of no use. */
+	if (!chain_options_follow_wakers(options) || options->depth == 1)
+		return CHAIN_BUDGET_NONE;
+	return options->budget_bytes ?: CHAIN_BUDGET_DEFAULT;
+}
+
+/* The first sweep, which is the only one if the lines fit. */
+struct whole_lines {
+	struct sweep sweep;
+	struct line_table *lines;
+	uint64_t budget_bytes;
+	uint64_t known_bytes; /* the table's text_bytes when a line was last added */
+	uint64_t next_check;  /* the text_bytes at which to measure the lines again */
+};
+
+/*
+ * The size of a line depends on its value, and a line under one unit has none, so measuring means
+ * visiting all lines. To keep that cheap, it is only done after they have grown by an eighth.
+ */
+static void check_size(struct whole_lines *whole)
+{
+	struct line_table *lines = whole->lines;
+	whole->known_bytes = lines->text_bytes;
+	if (lines->text_bytes <= whole->next_check)
+		return;
+	whole->sweep.stopped = line_table_bytes(lines) > whole->budget_bytes;
+	whole->next_check = lines->text_bytes + lines->text_bytes / 8;
+}
+
+static void take_whole(void *context, uint32_t head, struct share share)
+{
+	struct whole_lines *whole = context;
+	if (whole->sweep.stopped)
+		return;
+	line_table_add_share(whole->lines, head, share);
+	if (whole->lines->text_bytes != whole->known_bytes)
+		check_size(whole);
+}
+
+bool budget_try_whole_lines(struct line_table *lines)
+{
+	struct whole_lines whole = { .sweep = { .builder = lines->builder,
+						.sink = { take_whole, &whole } },
+				     .lines = lines,
+				     .budget_bytes = budget_of(lines),
+				     .next_check = budget_of(lines) };
+	/*
+	 * The chains that the sweep builds are mostly those of the lines, so they may take about as
+	 * much memory as the budget. That is not so where --depth cuts them after folding.
+	 */
+	const struct chain_options *options = lines->builder->options;
+	if (!options->depth || options->keep_repeats)
+		whole.sweep.extra_room = whole.budget_bytes / BYTES_PER_TABLE_ENTRY;
+	sweep_run(&whole.sweep);
+	return !whole.sweep.stopped && line_table_bytes(lines) <= whole.budget_bytes;
+}
+
+/* The second sweep shortens every line. The third gives the heaviest their time back. */
+struct shortener {
+	struct line_table *lines;
+	struct pair_memo tails; /* by last waker and end: the chain from [more waits] on */
+	struct heavy_lines heavy;
+	/* The hashes of the lines to spare. If two lines have one hash, both are simply spared. */
+	struct map spared;
+};
+
+static uint64_t hash_of_line(uint32_t head, const struct chain_summary *summary)
+{
+	return (summary->hash + head) * CHAIN_HASH_FACTOR;
+}
+
+static uint32_t shorten(struct shortener *shortener, const struct chain_summary *whole)
+{
+	struct chain_table *chains = &shortener->lines->chains;
+	uint32_t tail = pair_memo_get(&shortener->tails, whole->last_waker, whole->end);
+	if (!tail) {
+		uint32_t hop =
+			steps_more_waits(&shortener->lines->builder->steps, whole->last_waker);
+		tail = chain_table_join(chains, hop,
+					whole->end ? chain_table_of_step(chains, whole->end) : 0);
+		pair_memo_set(&shortener->tails, whole->last_waker, whole->end, tail);
+	}
+	return chain_table_join(chains, whole->first, tail);
+}
+
+static void take_shortened(void *context, uint32_t head, struct share share)
+{
+	struct shortener *shortener = context;
+	struct line_table *lines = shortener->lines;
+	struct chain_summary whole = waker_path_summary(&lines->builder->path, share);
+	if (whole.hops < 2) {
+		line_table_add_share(lines, head, share);
+		return;
+	}
+	uint32_t number = line_table_find(lines, head, shorten(shortener, &whole));
+	struct line *line = line_table_get(lines, number);
+	line->ns += share.ns;
+	lines->builder->result->shortened_ns += share.ns;
+	uint64_t bytes = line_table_text_bytes(lines, line->thread, &whole);
+	if (bytes <= UINT32_MAX)
+		heavy_lines_add(&shortener->heavy, (struct heavy_line){ hash_of_line(head, &whole),
+									share.ns, bytes, number });
+}
+
+/* Chooses the lines to spare, the heaviest first, as far as they fit in `room_bytes`. */
+static void choose_spared(struct shortener *shortener, uint64_t room_bytes, uint64_t min_ns)
+{
+	struct line_table *lines = shortener->lines;
+	VEC(uint64_t) spared_ns = { 0 }; /* by shortened line */
+	size_t count = heavy_lines_rank(&shortener->heavy, min_ns);
+	for (size_t i = 0; i < count; i++) {
+		struct heavy_line heavy = shortener->heavy.entries[i];
+		const struct line *shortened = line_table_get(lines, heavy.shortened);
+		uint64_t *so_far_ns = vec_slot(&spared_ns, heavy.shortened);
+		/* The exact value is not known yet, but it is at most that of the shortened line.
+		 */
+		uint64_t cost = folded_line_bytes(heavy.text_bytes,
+						  shortened->ns / line_table_unit_ns(lines));
+		/* A shortened line that gives up the last of its time frees its own room. */
+		uint64_t freed = *so_far_ns + heavy.ns == shortened->ns
+					 ? line_table_line_bytes(lines, shortened)
+					 : 0;
+		if (cost > room_bytes + freed)
+			continue;
+		room_bytes = room_bytes + freed - cost;
+		*so_far_ns += heavy.ns;
+		map_slot(&shortener->spared, heavy.hash);
+	}
+	vec_deinit(&spared_ns);
+}
+
+static void take_spared(void *context, uint32_t head, struct share share)
+{
+	struct shortener *shortener = context;
+	struct line_table *lines = shortener->lines;
+	struct chain_summary whole = waker_path_summary(&lines->builder->path, share);
+	if (whole.hops < 2 || !map_find(&shortener->spared, hash_of_line(head, &whole)))
+		return;
+	uint32_t number = line_table_find(lines, head, shorten(shortener, &whole));
+	line_table_get(lines, number)->ns -= share.ns;
+	lines->builder->result->shortened_ns -= share.ns;
+	line_table_add_share(lines, head, share);
+}
+
+static uint64_t total_ns(const struct line_table *lines)
+{
+	uint64_t ns = 0;
+	vec_foreach (line, &lines->builder->result->lines)
+		ns += line->ns;
+	return ns;
+}
+
+void budget_add_shortened_lines(struct line_table *lines)
+{
+	struct chain_builder *builder = lines->builder;
+	uint64_t budget_bytes = budget_of(lines), unit_ns = line_table_unit_ns(lines);
+	struct shortener shortener = { .lines = lines };
+	heavy_lines_init(&shortener.heavy, MIN_BUCKETS + budget_bytes / BUDGET_BYTES_PER_BUCKET);
+	builder->chains_multiply = true;
+	sweep_run(&(struct sweep){ .builder = builder, .sink = { take_shortened, &shortener } });
+
+	uint64_t least_bytes = line_table_bytes(lines), heavy_ns = total_ns(lines) / HEAVY_PARTS;
+	if (least_bytes <= budget_bytes)
+		choose_spared(&shortener, budget_bytes - least_bytes, unit_ns);
+	else
+		choose_spared(&shortener, budget_bytes / EXTRA_PARTS,
+			      heavy_ns > unit_ns ? heavy_ns : unit_ns);
+	heavy_lines_deinit(&shortener.heavy);
+
+	if (shortener.spared.count)
+		sweep_run(
+			&(struct sweep){ .builder = builder, .sink = { take_spared, &shortener } });
+	pair_memo_deinit(&shortener.tails);
+	map_deinit(&shortener.spared);
+}

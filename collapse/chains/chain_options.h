@@ -1,0 +1,58 @@
+/* What a caller can ask of the chain engine. docs/folded-format.md says what each option does. */
+#pragma once
+
+#include "trace/filter.h"
+
+enum view {
+	VIEW_CHAIN,
+	VIEW_WAKE,
+	VIEW_OFFCPU,
+	VIEW_RUNQ,
+	VIEW_CPU,
+	VIEW_WALL,
+	VIEW_COUNT,
+};
+
+const char *view_name(enum view view);
+bool view_from_name(const char *name, enum view *view);
+/* A bit for each span_state whose time lands in the lines of the view. */
+unsigned view_states(enum view view);
+
+/* Values for chain_options.budget_bytes. */
+#define CHAIN_BUDGET_DEFAULT ((uint64_t)64 << 20)
+#define CHAIN_BUDGET_PICTURE ((uint64_t)4 << 20) /* for each graph of a page, and for an SVG */
+#define CHAIN_BUDGET_NONE UINT64_MAX
+
+/* All zeroes is what `wakechain collapse` does unasked. */
+struct chain_options {
+	enum view view;
+	uint32_t depth; /* 0 stands for no limit */
+	bool tid, keep_repeats, brief;
+	const struct filter *filter; /* or NULL */
+
+	/* The size that the lines may have as folded text; 0 stands for CHAIN_BUDGET_DEFAULT. */
+	uint64_t budget_bytes;
+	/* The unit of the values in that text, on which its size depends; 0 is a microsecond. */
+	uint64_t unit_ns;
+
+	/*
+	 * If set, it is asked about each span that would count, in no order and perhaps many times.
+	 * 0 leaves the span out; any other number is the `group` of its lines. So one call gives
+	 * the chains of any number of chosen sets of waits.
+	 */
+	uint32_t (*group_of)(void *context, uint32_t thread, const struct span *span);
+	void *context;
+
+	/*
+	 * How many entries the sweep's tables may hold before it empties them; 0 lets it choose.
+	 * This changes no total. Tests set it low, so that small traces take the paths of large
+	 * ones.
+	 */
+	size_t table_limit;
+};
+
+/* --view, --depth, --tid, --keep-repeats, --brief and --budget. Its input is the options. */
+extern const struct argp chain_argp;
+
+/* Whether a line can depend on the timeline of another thread than its own. */
+bool chain_options_follow_wakers(const struct chain_options *options);
