@@ -18,7 +18,7 @@ static const struct source *const sources[] = {
 	&perf_source,
 };
 
-static const struct source *find_source(struct input *input, struct error *err)
+static const struct source *find_source(struct input *input, bool needs_events, struct error *err)
 {
 	const char *head;
 	ssize_t size = input_peek(input, 1, &head, err);
@@ -29,6 +29,8 @@ static const struct source *find_source(struct input *input, struct error *err)
 		return NULL;
 	size_t last = ARRAY_SIZE(sources) - 1;
 	for (size_t i = 0; i < last; i++) {
+		if (needs_events && !sources[i]->read_events)
+			continue;
 		int recognized = sources[i]->recognize(input, err);
 		if (recognized)
 			return recognized > 0 ? sources[i] : NULL;
@@ -51,16 +53,8 @@ static struct trace *read_trace(const struct source *source, struct input *input
 struct trace *load_trace_from(struct input *input, const struct load_options *options,
 			      struct error *err)
 {
-	const struct source *source = find_source(input, err);
-	if (!source)
-		return NULL;
-	if (source->read_events)
-		return read_trace(source, input, options, err);
-	error_format(err,
-		     "%s is not the text that `perf script` prints, nor a capture: it holds %s, "
-		     "which `wakechain report` and `wakechain diff` can read",
-		     input_name(input), source->holds);
-	return NULL;
+	const struct source *source = find_source(input, true, err);
+	return source ? read_trace(source, input, options, err) : NULL;
 }
 
 struct trace *load_trace(const char *path, const struct load_options *options, struct error *err)
@@ -75,7 +69,7 @@ int load_any_from(struct loaded *loaded, struct input *input, const struct load_
 		  struct error *err)
 {
 	*loaded = (struct loaded){ .name = xstrdup(input_name(input)) };
-	const struct source *source = find_source(input, err);
+	const struct source *source = find_source(input, false, err);
 	if (!source)
 		return -1;
 	loaded->holds = source->holds;

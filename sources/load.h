@@ -11,7 +11,7 @@
 #include "trace/profile.h"
 #include "trace/trace.h"
 
-/* For a verb that needs events. An input that has only counted stacks is refused. */
+/* For a verb that needs events. Only the sources of events are tried. */
 struct trace *load_trace(const char *path, const struct load_options *options, struct error *err);
 struct trace *load_trace_from(struct input *input, const struct load_options *options,
 			      struct error *err);

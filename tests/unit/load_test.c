@@ -37,9 +37,9 @@ static void expect_no_trace(const char *text, const char *message)
 	input_close(input);
 }
 
-TEST(an_input_without_events_is_refused_for_what_it_is)
+TEST(an_input_without_events_gives_no_trace)
 {
 	expect_no_trace("", "in is empty");
-	expect_no_trace("main;work 12\n", "it holds folded lines");
+	expect_no_trace("main;work 12\n", "line 1 is: main;work 12");
 	expect_no_trace("just words\n", "line 1 is: just words");
 }
