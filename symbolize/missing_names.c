@@ -83,7 +83,8 @@ void missing_names_destroy(struct missing_names *missing)
 	free(missing);
 }
 
-static void add_stack(struct missing_names *missing, const struct capture_stack *stack)
+static __attribute__((noinline)) void add_stack(struct missing_names *missing,
+						const struct capture_stack *stack)
 {
 	*vec_slot(&missing->stacks, stack->id) =
 		(struct stack_range){ missing->frames.count, stack->count };
@@ -93,13 +94,13 @@ static void add_stack(struct missing_names *missing, const struct capture_stack 
 
 void missing_names_add(struct missing_names *missing, const struct capture_record *record)
 {
-	stack_times_add(&missing->times, record);
 	if (record->type == CAPTURE_STACK)
 		add_stack(missing, &record->stack);
 	else if (record->type == CAPTURE_FRAME)
 		missing->frame_count = record->frame.id;
 	else if (record->type == CAPTURE_INFO)
 		missing->kernel_hidden = record->info.flags & CAPTURE_KERNEL_HIDDEN;
+	stack_times_add(&missing->times, record);
 }
 
 /* Why a file has unnamed frames. The text is NULL if nothing that the user does would help. */

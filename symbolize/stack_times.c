@@ -17,8 +17,8 @@ void stack_times_deinit(struct stack_times *times)
 
 static void add_time(struct stack_times *times, struct capture_stacks stacks, uint64_t ns)
 {
-	*vec_slot(&times->stack_ns, stacks.kernel) += ns;
-	*vec_slot(&times->stack_ns, stacks.user) += ns;
+	times->stack_ns.items[stacks.kernel] += ns;
+	times->stack_ns.items[stacks.user] += ns;
 	times->total_ns += ns;
 }
 
@@ -32,7 +32,7 @@ static inline void end_wait(struct stack_times *times, struct open_wait *wait, u
 /* Ends the thread's wait, if it has one whose switch-in was not seen. */
 static inline struct open_wait *abandon_wait(struct stack_times *times, uint32_t thread)
 {
-	struct open_wait *wait = vec_slot(&times->by_thread, thread);
+	struct open_wait *wait = &times->by_thread.items[thread];
 	end_wait(times, wait, sleep_known_until_ns(&wait->sleep));
 	return wait;
 }
@@ -48,7 +48,7 @@ static void add_switch(struct stack_times *times, const struct capture_switch *e
 			wait->stacks = event->stacks;
 	}
 	if (event->next) {
-		struct open_wait *wait = vec_slot(&times->by_thread, event->next);
+		struct open_wait *wait = &times->by_thread.items[event->next];
 		sleep_switch_in(&wait->sleep);
 		end_wait(times, wait, time_ns);
 	}
@@ -58,8 +58,18 @@ static void add_wake(struct stack_times *times, const struct capture_wake *event
 {
 	if (!(event->flags & CAPTURE_PAST))
 		sleep_seen_running(&abandon_wait(times, event->waker)->sleep);
-	sleep_wake(&vec_slot(&times->by_thread, event->wakee)->sleep, time_ns,
+	sleep_wake(&times->by_thread.items[event->wakee].sleep, time_ns,
 		   event->waker == event->wakee);
+}
+
+/* Room is made as ids are defined, which spares every event the check. Id 0 needs room too. */
+static __attribute__((noinline)) void add_definition(struct stack_times *times,
+						     const struct capture_record *record)
+{
+	vec_slot(&times->by_thread, record->type == CAPTURE_THREAD ? record->thread.id : 0);
+	vec_slot(&times->stack_ns, record->type == CAPTURE_STACK ? record->stack.id : 0);
+	if (record->type == CAPTURE_INFO && record->info.sample_hz)
+		times->sample_ns = NS_PER_S / record->info.sample_hz;
 }
 
 void stack_times_add(struct stack_times *times, const struct capture_record *record)
@@ -67,9 +77,6 @@ void stack_times_add(struct stack_times *times, const struct capture_record *rec
 	if (record->type >= CAPTURE_THREAD && record->time_ns > times->last_ns)
 		times->last_ns = record->time_ns;
 	switch (record->type) {
-	case CAPTURE_INFO:
-		times->sample_ns = record->info.sample_hz ? NS_PER_S / record->info.sample_hz : 0;
-		break;
 	case CAPTURE_SWITCH:
 		add_switch(times, &record->sched_switch, record->time_ns);
 		break;
@@ -84,6 +91,7 @@ void stack_times_add(struct stack_times *times, const struct capture_record *rec
 		abandon_wait(times, record->lost.thread)->sleep = (struct sleep_state){ 0 };
 		break;
 	default:
+		add_definition(times, record);
 		break;
 	}
 }

@@ -26,7 +26,7 @@ struct stack_times {
 
 void stack_times_deinit(struct stack_times *times);
 
-/* Takes every record of a capture, in order. */
+/* Takes every record of a capture, in order, as capture/reader.h has checked them. */
 void stack_times_add(struct stack_times *times, const struct capture_record *record);
 /* Counts the waits that are still open, up to the time of the last record. */
 void stack_times_finish(struct stack_times *times);

@@ -146,7 +146,9 @@ static uint32_t kind_id(struct timelines *all, const struct span_kind *kind)
 	}
 }
 
-static void close_span(const struct subject *subject, uint64_t end_ns, uint32_t other)
+/* This runs once or twice for every event, so the cost of a call would show. */
+static inline __attribute__((always_inline)) void close_span(const struct subject *subject,
+							     uint64_t end_ns, uint32_t other)
 {
 	struct trace *trace = subject->all->trace;
 	struct timeline *timeline = subject->timeline;

@@ -150,6 +150,8 @@ static void time_by_sums(const struct recording *recording, bool until_wake, str
 static void time_by_symbolizer(const struct recording *recording, struct times *times)
 {
 	CLEANUP(stack_times_deinit) struct stack_times found = { 0 };
+	stack_times_add(&found, &(struct capture_record){ CAPTURE_THREAD, .thread.id = THREADS });
+	stack_times_add(&found, &(struct capture_record){ CAPTURE_STACK, .stack.id = STACKS });
 	for (size_t i = 0; i < EVENTS; i++)
 		stack_times_add(&found, &recording->records[i]);
 	stack_times_finish(&found);
