@@ -29,10 +29,9 @@ void output_discard(struct output *output);
  * then on, committing and discarding only close it.
  */
 struct output *output_open_live(const char *path, mode_t mode, struct error *err);
-/*
- * Where the open file that was once at `path` is now: PATH, PATH.old or NULL. The caller frees it.
- */
 int output_publish(struct output *output, struct error *err);
+
+/* Finds the open file that was at `path`. Returns PATH or PATH.old, to be freed, or NULL. */
 char *output_find(const char *path, int fd);
 /*
  * Commits a new version of the open file that was once at the output's path. A live output may have

@@ -10,9 +10,7 @@ struct step {
 	const char *const *arguments; /* after the verb; ends in NULL */
 	int output_fd;                /* becomes its standard output */
 	bool as_invoker;              /* under sudo, run as the user who asked */
-	/*
-	 * If `input_name` is set, the step reads `input_fd` from its start in place of that file.
-	 */
+	/* If this is set, the step reads `input_fd` from its start in place of that file. */
 	const char *input_name;
 	int input_fd;
 };

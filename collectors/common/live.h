@@ -90,10 +90,9 @@ struct live_steps {
 int live_run(const struct live_steps *steps, void *tool, struct live_options *options);
 
 /* If the kernel hides its addresses from this process, says so in one line, with the fix. */
-/*
- * These make one line of --json. Between its begin and end, base/json_writer.h works on live->out.
- */
 void live_note_hidden_kernel_names(void);
+
+/* These make one line of --json. base/json_writer.h can add other fields to live->out. */
 void live_json_begin(struct live *live, const char *type);
 void live_json_text(struct live *live, const char *name, const char *text);
 void live_json_number(struct live *live, const char *name, uint64_t number);

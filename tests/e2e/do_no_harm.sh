@@ -178,6 +178,22 @@ test_an_installed_program_is_closed_and_opened_again_but_not_copied() {
 	[ ! -e .cache/wakechain ]
 }
 
+test_an_old_program_is_copied_when_its_last_process_has_exited() {
+	need_namespaces
+	local sleep
+	sleep=$(realpath "$(command -v sleep)")
+	[ -z "$(find "$sleep" -cmin -2)" ] || skip "needs a sleep that is not newly installed"
+	mkdir tools
+	# The file cannot be deleted, but its path ends with the mount.
+	# shellcheck disable=SC2016 # the inner shell expands it
+	unshare -m sh -c 'mount --bind "$0" tools && exec "$@"' "${sleep%/*}" \
+		timeout 60 wakechain record --no-follow -- sh -c 'tools/sleep 0.1; until umount tools; do :; done' \
+		2>err || fail "$(tail -n 3 err)"
+	cmp "$sleep" .cache/wakechain/*
+	name
+	expect_match lines '^sleep;.*__libc_start_main;.*nanosleep'
+}
+
 # run_unseen COMMAND: the recorder learns of it only when it is over.
 run_unseen() {
 	kill -STOP "$tool"

@@ -37,14 +37,20 @@ enum {
 	MOST_MEMORY_AS_PRECAUTION = MOST_MEMORY / 2,
 };
 
+static dev_t device_of(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 ? status.st_dev : 0;
+}
+
 void file_holder_init(struct file_holder *holder)
 {
-	*holder = (struct file_holder){ .copier = file_copier_create(),
-					.watches.fd = -1,
-					.placeholder_fd = eventfd(0, EFD_CLOEXEC) };
-	struct stat usr;
-	if (stat("/usr", &usr) == 0)
-		holder->system_device = usr.st_dev;
+	*holder = (struct file_holder){
+		.copier = file_copier_create(),
+		.watches.fd = -1,
+		.placeholder_fd = eventfd(0, EFD_CLOEXEC),
+		.busy_devices = { device_of("/"), device_of("/usr"), device_of(".") },
+	};
 }
 
 void file_holder_deinit(struct file_holder *holder)
@@ -132,7 +138,7 @@ static bool use_cached_copy(struct held_file *held)
 static bool is_tight(const struct held_file *held)
 {
 	struct statvfs disk;
-	return fstatvfs(held->code.fd, &disk) == 0 && disk.f_blocks &&
+	return fstatvfs(held->code.fd, &disk) == 0 && disk.f_blocks && !(disk.f_flag & ST_RDONLY) &&
 	       (uint64_t)disk.f_bavail * disk.f_frsize / TIGHT_COPIES < held->code.description.size;
 }
 
@@ -188,22 +194,25 @@ static bool is_newly_made(const struct stat *status)
 	return status->st_ctim.tv_sec + NEWLY_MADE_SECONDS >= time(NULL);
 }
 
-/*
- * Whatever is mounted under /usr could be unmounted. An overlay gives files the device of their
- * layer and folders its own, so the file's folder is what is compared.
- */
-static bool is_installed(const struct held_file *held)
+/* An overlay gives files the device of their layer, so the file's folder is what is compared. */
+static bool could_be_unmounted(const struct held_file *held)
+{
+	const char *path = held->code.description.path;
+	AUTO_FREE char *folder = xstrndup(path, basename(path) - path);
+	dev_t device = device_of(folder);
+	for (size_t i = 0; i < ARRAY_SIZE(held->holder->busy_devices); i++)
+		if (device == held->holder->busy_devices[i])
+			return false;
+	return true;
+}
+
+static bool is_in_system_folder(const char *path)
 {
 	static const char *const folders[] = { "/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/" };
-	const char *path = held->code.description.path;
-	bool in_system_folder = false;
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		in_system_folder |= text_starts_with(path, folders[i]);
-	if (!in_system_folder || is_newly_made(&held->original) || !is_reachable(held))
-		return false;
-	AUTO_FREE char *folder = xstrndup(path, basename(path) - path);
-	struct stat status;
-	return stat(folder, &status) == 0 && status.st_dev == held->holder->system_device;
+		if (text_starts_with(path, folders[i]))
+			return true;
+	return false;
 }
 
 void held_file_open(struct held_file *held, struct file_holder *holder, int fd,
@@ -226,8 +235,13 @@ void held_file_open(struct held_file *held, struct file_holder *holder, int fd,
 	held->watch = -1;
 	held->opened_ns = held->checked_ns = monotonic_ns();
 	held->seen_mapped = mapping->time_ns != 0;
-	held->installed = is_installed(held);
-	if (held->installed || use_cached_copy(held) || !is_newly_made(status))
+
+	bool reachable = is_reachable(held), removable = reachable && could_be_unmounted(held);
+	held->installed = reachable && !removable && !is_newly_made(status) &&
+			  is_in_system_folder(description->path);
+	if (held->installed || use_cached_copy(held))
+		return;
+	if (!is_newly_made(status) && !(removable && held->seen_mapped))
 		return;
 	if (!copy_to_memory(held, MOST_MEMORY_AS_PRECAUTION) && is_tight(held))
 		copy_original(held);

@@ -8,9 +8,10 @@
  * these moments:
  *
  *  - When it is opened, if the cache already has a copy.
- *  - When it is opened, if it is newly made, and either is small or has little room on its disk.
- *    Such files are often deleted just as soon, so they are copied to memory on the spot. However
- *    far behind the recorder's other threads are, these originals cannot pile up.
+ *  - When it is opened, if it may well be gone soon: it is newly made, or has just been run from a
+ *    file system that could be unmounted. It is copied to memory on the spot, provided that it is
+ *    small or has little room on its disk. So however far behind the recorder's other threads are,
+ *    these originals cannot pile up.
  *  - When it is found to be deleted, since the kernel does not report that a library was unloaded.
  *  - When its last process has exited. A small file is copied to memory, and a large one to the
  *    cache. A file that no stack has passed through, or that is installed with the system, is just
@@ -32,7 +33,8 @@ struct file_holder {
 	int placeholder_fd;   /* This stands behind the number of a file that has been closed. */
 	uint64_t memory_size; /* This is the size of all copies in memory. */
 	size_t descriptors;
-	dev_t system_device;
+	/* Nobody can unmount these file systems, because the recorder itself lives on them. */
+	dev_t busy_devices[3];
 	/* The last failure to store a file that the symbolizer will miss, or an empty message. */
 	struct error failure;
 };
@@ -80,10 +82,9 @@ void held_file_open(struct held_file *held, struct file_holder *holder, int fd,
 bool held_file_is_current(struct held_file *held, const struct mapping_report *mapping);
 bool held_file_reopen(struct held_file *held, int fd, const struct stat *status,
 		      const struct mapping_report *mapping);
-/*
- * Does whatever is due. Returns whether the original is in the way, so that this should recur soon.
- */
 bool held_file_outlived(struct held_file *held, const struct mapping_report *mapping);
+
+/* Does whatever is due. Returns true if the original may be in the way, and this is urgent. */
 bool held_file_review(struct held_file *held, uint64_t now_ns);
 
 /*

@@ -10,18 +10,14 @@
 #include "base/vec.h"
 #include "collectors/record/drain/mapping_report.h"
 
-/*
- * A way to reach a root folder later. A descriptor would keep its file system from being unmounted.
- */
+/* A way to reach a root folder later, without a descriptor that would keep its mount busy. */
 struct recent_root {
 	uint64_t mount, inode;
 	uint32_t pid; /* This process has the root, or had it. */
 	char *path;   /* This is where the folder is in our own root, or NULL. */
-	/*
-	 * The roots of recent processes, latest first. They lead to the files of processes that
-	 * have gone.
-	 */
 };
+
+/* The roots of recent processes, latest first, for finding the files of those that have gone. */
 struct recent_roots {
 	VEC(struct recent_root) roots;
 };
