@@ -128,6 +128,25 @@ test_diff_reads_folded_lines() {
 	expect_match stdout '^No cause changed'
 }
 
+# synced_by FUNCTION JOURNAL VALUE: a line in which a kernel thread does the waiting for db.
+synced_by() { echo "db;$1;__x64_sys_fsync;--;$2;--;kthread;kjournald2;--;[irq:block] $3"; }
+
+test_diff_ignores_numbers_in_threads_but_not_in_functions() {
+	need jq
+	{ synced_by step1 jbd2/sda1 30 && synced_by step2 jbd2/sda1 10; } >before
+	{ synced_by step1 jbd2/sda2 10 && synced_by step2 jbd2/sda2 35; } >after
+	expect_status 0 wakechain diff --json --scale none before after
+	expect_json '[.causes[] | [.before, .after]] == [[10, 35], [30, 10]]'
+	expect_json '.causes[0].text == "db: waiting for the disk in fsync under step2, through jbd2/sda2"'
+}
+
+test_diff_guesses_no_client_across_hops_that_were_left_out() {
+	need jq
+	echo 'web;read;--;proxy;--;[more waits];--;jbd2;--;kthread;kjournald2;--;[irq:block] 5' >lines
+	expect_status 0 wakechain diff --json lines lines
+	expect_json '[.causes[].text] == ["jbd2: waiting for the disk in kjournald2"]'
+}
+
 test_wrong_usage_and_bad_input() {
 	echo 'a;b 1' >lines
 	: >empty

@@ -113,15 +113,15 @@ static void run_two_children(struct story *story, unsigned later_by_ms)
 TEST(the_path_follows_the_child_that_ends_last)
 {
 	CLEANUP(story_deinit) struct story story = story_begin();
-	run_two_children(&story, 40);
-	EXPECT_TEXT(CAUSES(&story), "cpu second 100");
+	run_two_children(&story, 15);
+	EXPECT_TEXT(CAUSES(&story), "cpu second 75");
 }
 
 TEST(the_path_does_not_follow_a_child_that_was_just_told_to_stop)
 {
 	CLEANUP(story_deinit) struct story story = story_begin();
-	run_two_children(&story, 1);
-	EXPECT_TEXT(CAUSES(&story), "cpu first 60, cpu second 1");
+	run_two_children(&story, 14);
+	EXPECT_TEXT(CAUSES(&story), "cpu first 60, cpu second 14");
 }
 
 TEST(a_parents_work_is_on_the_path_unless_its_child_takes_much_longer)
@@ -201,6 +201,47 @@ TEST(a_cycle_of_mutexes_is_a_deadlock_even_if_a_signal_ends_it)
 		EXPECT_CONTAINS(story_text(&story),
 				"c (3) waits in transfer for mutex 0xa, held by a (1)");
 	}
+}
+
+TEST(a_deadlock_beside_busy_threads_is_what_to_look_closer_at)
+{
+	CLEANUP(story_deinit) struct story story = story_begin();
+	uint32_t stuck = story_thread(&story, "stuck", 0);
+	for (int i = 0; i < 3; i++)
+		story_thread(&story, "busy", stuck);
+	lock_mutex(&story, stuck, 0x1, stuck);
+	story_pass(&story, 50);
+	CAUSES(&story);
+	EXPECT_CONTAINS(story_text(&story),
+			"Deadlock: a thread waits for a mutex that it holds itself");
+	EXPECT_CONTAINS(story_text(&story), "Closer: wakechain report story -o closer.html");
+}
+
+TEST(a_thread_that_is_named_like_an_interrupt_stays_a_thread)
+{
+	CLEANUP(story_deinit) struct story story = story_begin();
+	uint32_t client = story_thread(&story, "client", 0);
+	uint32_t server = story_thread(&story, "[irq:block]", 0);
+	story_sleep(&story, client, LOCK);
+	story_pass(&story, 10);
+	story_wake(&story, server, client, BY_UNLOCK);
+	EXPECT_TEXT(CAUSES(&story), "cpu [irq:block] 10");
+	EXPECT_CONTAINS(story_text(&story), "woken by [irq:block] 100%");
+}
+
+TEST(an_address_is_one_object_whether_or_not_it_read_as_a_mutex)
+{
+	CLEANUP(story_deinit) struct story story = story_begin();
+	uint32_t waiter = story_thread(&story, "waiter", 0),
+		 holder = story_thread(&story, "holder", waiter);
+	for (int i = 0; i < 2; i++) {
+		story_on(&story, i ? FUTEX_AT(0x40) : MUTEX_AT(0x40), 0);
+		story_sleep(&story, waiter, LOCK);
+		story_pass(&story, 10);
+		story_wake(&story, holder, waiter, BY_UNLOCK);
+	}
+	CAUSES(&story);
+	EXPECT_CONTAINS(story_text(&story), "on 0x40; woken by holder");
 }
 
 TEST(an_owner_that_has_unlocked_since_makes_no_deadlock)
