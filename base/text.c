@@ -17,7 +17,7 @@ static bool is_digit(char c)
 	return c >= '0' && c <= '9';
 }
 
-/* Reads the digits at *text, if any. False if they overflow. */
+/* Reads the digits at *text, if there are any. Returns false if they overflow. */
 static bool take_digits(const char **text, uint64_t *value)
 {
 	for (*value = 0; is_digit(**text); (*text)++)
@@ -32,7 +32,7 @@ bool text_to_u64(const char *text, uint64_t *value)
 	return is_digit(*text) && take_digits(&text, value) && !*text;
 }
 
-/* The decimal number at the start of `text` times `unit`, exactly, rounded down. */
+/* Multiplies the decimal number from `text` to `end` by `unit`, exactly, and rounds down. */
 static bool scale_decimal(const char *text, const char *end, uint64_t unit, uint64_t *value)
 {
 	uint64_t whole, part = 0;
@@ -78,7 +78,7 @@ bool text_to_size(const char *text, uint64_t *bytes)
 	return scale_decimal(text, suffix, UINT64_C(1) << shift, bytes);
 }
 
-/* Three figures in the first of four units, each 1000 of the one before, that holds them. */
+/* Prints three significant figures, in the smallest unit that fits. Each is 1000 of the last. */
 static struct short_text three_figures(uint64_t value, const char *const units[4])
 {
 	double scaled = (double)value;
@@ -141,7 +141,7 @@ static uint32_t take_character(const char **text)
 	return code;
 }
 
-/* Whether a character moves the cursor or reorders text, or is none. */
+/* Whether a character moves the cursor, reorders text, or is not a valid character at all. */
 static bool is_unprintable(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code <= 0x9f) ||

@@ -1,4 +1,4 @@
-/* Numbers and times to and from text, and escaping that keeps names from a trace inert. */
+/* Reads and prints numbers and times, and escapes names from a trace so that they stay text. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,14 +6,14 @@
 
 #include "base/buf.h"
 
-/* Each takes the whole string or returns false. */
+/* Each of these three returns false unless the whole string has the right form. */
 bool text_to_u64(const char *text, uint64_t *value);
-/* "1.5", "10ms", "250us", "3ns", "2s", "1m". A bare number counts in `bare_unit_ns`. */
+/* Reads "10ms", "250us", "3ns", "2s", "1m" or "1.5". A bare number counts in `bare_unit_ns`. */
 bool text_to_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ns);
-/* "4096", "64k", "16M", "1GiB": bytes, with suffixes that count in powers of 1024. */
+/* Reads "4096", "64k", "16M" or "1GiB" as bytes. The suffixes are powers of 1024. */
 bool text_to_size(const char *text, uint64_t *bytes);
 
-/* Returned by value, to use inside one call: printf("%s", text_duration(ns).text). */
+/* This is returned by value, for use inside one call: printf("%s", text_duration(ns).text). */
 struct short_text {
 	char text[32];
 };
@@ -24,11 +24,11 @@ struct short_text text_count(uint64_t count); /* "36,330" */
 
 /* Control characters (C0, DEL, C1, bidirectional overrides) and invalid UTF-8 become '?'. */
 void text_add_terminal(struct buf *out, const char *text);
-/* A quoted JSON string, valid UTF-8, that is also safe inside an HTML script element. */
+/* Adds a quoted JSON string. Write JSON through base/json_writer.h, which calls this. */
 void text_add_json(struct buf *out, const char *text);
-/* Text or an attribute value for HTML and XML. */
+/* Adds text or an attribute's value for HTML or XML. */
 void text_add_xml(struct buf *out, const char *text);
-/* One shell word, quoted only if it must be. */
+/* Adds one word for a shell, which is quoted only if it has to be. */
 void text_add_shell(struct buf *out, const char *text);
 
 static inline bool text_starts_with(const char *text, const char *prefix)

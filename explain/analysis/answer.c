@@ -61,7 +61,8 @@ static enum answer_relation relation_of(const struct causes *causes, const struc
 	return class == WAIT_LOCK ? RELATION_HOLDS_LOCK : RELATION_BEHIND;
 }
 
-/* A runner-up has a tenth of all time and a quarter of the first's, and lies behind the same wait.
+/*
+ * A runner-up has a tenth of all time and a quarter of the first's, and lies behind the same wait.
  */
 static void add_runners_up(struct answer *answer, const struct causes *causes)
 {

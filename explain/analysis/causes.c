@@ -92,7 +92,8 @@ static void find_hot_spots(struct cause *cause, const struct stacks *stacks)
 		vec_push(&cause->hot_spots,
 			 (struct hot_spot){ *vec_slot(&sites, spot->id), spot->ns });
 	vec_deinit(&sites);
-	/* Samples stand for the time that has none, unless they are too few to say much about it.
+	/*
+	 * Samples stand for the time that has none, unless they are too few to say much about it.
 	 */
 	cause->hot_spots_whole_ns = sampled_ns < cause->ns / 4 ? cause->ns : sampled_ns;
 }

@@ -70,7 +70,8 @@ struct causes {
 
 /* Returns the cause of an activity, and adds it with no time if it is new. */
 struct cause *causes_find(struct causes *causes, const struct activity *activity);
-/* Returns an id for what the thread itself did, which is the same whichever client it worked for.
+/*
+ * Returns an id for what the thread itself did, which is the same whichever client it worked for.
  */
 uint32_t causes_activity_id(struct causes *causes, const struct activity *activity);
 void causes_add(struct causes *causes, struct cause *cause, uint32_t stack, uint64_t ns);

@@ -10,8 +10,7 @@
  */
 struct step_key {
 	uint32_t name, kind;
-	uint32_t client_kind; /* the sleep of the user thread that a kernel thread worked for, or 0
-			       */
+	uint32_t client_kind; /* the sleep of a kernel thread's client, or 0 */
 	uint32_t waiter_kind; /* the sleep of the route's first thread */
 	uint32_t route[ROUTE_MAX_THREADS];
 	uint32_t route_has_more;
@@ -34,7 +33,8 @@ static struct step_key key_of(const struct explanation *explanation,
 	struct step_key key = { .name = explanation_name_in(explanation, step->thread, step->span),
 				.kind = step->span ? step->span->kind : 0 };
 	size_t left = step->waiter_count;
-	/* Kernel threads and their client are part of the cause, so the route starts before them.
+	/*
+	 * Kernel threads and their client are part of the cause, so the route starts before them.
 	 */
 	for (uint32_t name = key.name; left && explanation->kernel_names[name];) {
 		const struct critical_waiter *waiter = &step->waiters[--left];

@@ -22,7 +22,8 @@ struct critical_step {
 	/* What the thread was doing. It is never a sleep with a waker, and NULL if there is no
 	 * span. */
 	const struct span *span;
-	/* The threads that waited for it, from the path's own on. They are only lent for the call.
+	/*
+	 * The threads that waited for it, from the path's own on. They are only lent for the call.
 	 */
 	const struct critical_waiter *waiters;
 	size_t waiter_count;

@@ -8,7 +8,8 @@ struct deadlocked {
 	const struct span *sleep;
 };
 
-/* Each thread waits for a mutex that the next one holds, and the last for one that the first holds.
+/*
+ * Each thread waits for a mutex that the next one holds, and the last for one that the first holds.
  */
 struct deadlock {
 	VEC(struct deadlocked) threads;

@@ -20,7 +20,8 @@ void shares_add(struct shares *shares, uint32_t id, uint64_t ns);
 void shares_rank(struct shares *shares);
 void shares_deinit(struct shares *shares);
 
-/* The following need ranked shares. This returns the largest portion, or zeroes if there is none.
+/*
+ * The following need ranked shares. This returns the largest portion, or zeroes if there is none.
  */
 static inline struct portion shares_top(const struct shares *shares)
 {

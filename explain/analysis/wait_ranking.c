@@ -11,8 +11,7 @@ struct kind_sum {
 	uint32_t wait;  /* 1 plus the index of the kind's wait, or 0 if no span of it has counted */
 	uint32_t queue; /* the mutex that its spans wait for, as an id for shares, or 0 */
 	uint64_t counted_ns, idle_ns;
-	uint64_t all_ns; /* this includes spans that the filter leaves out, and those of non-targets
-			  */
+	uint64_t all_ns; /* of all its spans, whether or not they count */
 };
 
 struct ranking {

@@ -27,7 +27,8 @@ double scale_factor(enum scale scale, const struct diff_input *before,
 	return 1;
 }
 
-/* The "worker-1" of one run is "worker-#" in a run that had two workers, so numbers are left out.
+/*
+ * The "worker-1" of one run is "worker-#" in a run that had two workers, so numbers are left out.
  */
 static void add_thread_name(struct buf *key, const char *text)
 {

@@ -11,8 +11,7 @@ struct diff_input {
 
 	/* These are set by diff_input_explain(). */
 	const struct causes *causes;
-	double unit; /* what one `ns` of a cause stands for: 1 for a trace, else in the lines' unit
-		      */
+	double unit; /* what one `ns` of a cause stands for; it is 1 for a trace */
 	struct explanation *explanation; /* NULL for folded lines */
 	/* These two are only for folded lines. */
 	struct folded_parts parts;

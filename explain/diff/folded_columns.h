@@ -1,4 +1,5 @@
-/* Sets two runs side by side as "stack BEFORE AFTER" lines, for flamegraph.pl to draw a difference.
+/*
+ * Sets two runs side by side as "stack BEFORE AFTER" lines, for flamegraph.pl to draw a difference.
  */
 #pragma once
 

@@ -59,7 +59,8 @@ static struct lead row_lead(uint64_t ns, const char *share)
 	return lead;
 }
 
-/* Under a row come clauses, joined by semicolons. This starts the next, and returns where it goes.
+/*
+ * Under a row come clauses, joined by semicolons. This starts the next, and returns where it goes.
  */
 static struct buf *clause(struct printer *printer)
 {

@@ -1,3 +1,4 @@
+/* Writes a stack as the JSON of `explain` and `diff` has it. */
 #pragma once
 
 #include "base/buf.h"

@@ -167,7 +167,8 @@ static bool votes_idle(const struct idle *idle, const struct thread *thread,
 
 static void take_votes(struct idle *idle)
 {
-	/* A signal can end any sleep, as when a program is killed, so such a wake is no evidence.
+	/*
+	 * A signal can end any sleep, as when a program is killed, so such a wake is no evidence.
 	 */
 	static const char *const signalling[] = { "signal_wake_up*", "complete_signal",
 						  "zap_other_threads", NULL };

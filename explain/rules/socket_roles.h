@@ -1,4 +1,5 @@
-/* Tells servers from clients. A server that reads a socket waits for work; a client, for a reply.
+/*
+ * Tells servers from clients. A server that reads a socket waits for work; a client, for a reply.
  */
 #pragma once
 

@@ -22,7 +22,8 @@ enum wait_class {
 	WAIT_DISK,
 };
 
-/* Where a rule's function must be in the stack. A rule of a later scope overrides an earlier one.
+/*
+ * Where a rule's function must be in the stack. A rule of a later scope overrides an earlier one.
  */
 enum wait_rule_scope {
 	IN_KERNEL,

@@ -16,7 +16,8 @@ enum {
 	PATH_ID = 5000000,
 	INTERRUPT_ID = PATH_ID + 1, /* the process that holds a track for each kind of interrupt */
 	TIMER_ID = PATH_ID + 3,     /* the first of those tracks */
-	SPARE_IDS = PATH_ID + 100,  /* plus a thread, if its own id is unknown or taken */
+	SPARE_IDS =
+		PATH_ID + 100, /* a thread whose own id is unknown or taken gets one from here */
 };
 
 enum {

@@ -8,8 +8,7 @@
 
 struct stack_text {
 	struct buf frames; /* root first, joined by ';' */
-	struct buf leaf;   /* the innermost named frame of user code or, if there is none, of the
-			      kernel */
+	struct buf leaf;   /* the innermost named frame; user code is preferred */
 	bool leaf_is_user;
 };
 

@@ -1,4 +1,4 @@
-// Making elements and formatting numbers. Names reach the page only as text nodes.
+// Makes elements and formats numbers. Names from a trace reach the page only as text nodes.
 "use strict";
 
 /** @param {string} id */

@@ -1,4 +1,4 @@
-// The answer: a sentence, the largest causes as bars, and the text of `wakechain explain`.
+// Draws the answer: a sentence, the largest causes as bars, and the text of `wakechain explain`.
 "use strict";
 
 /**

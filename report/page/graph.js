@@ -1,4 +1,5 @@
-// Who waits for whom: threads in a column, and on the right the devices and CPUs where chains end.
+// Draws who waits for whom. Threads are in a column on the left, and the devices and CPUs where
+// chains end are in a column on the right.
 // Arrows between threads that are not neighbours arc round the left, so none has to cross a box.
 "use strict";
 
@@ -82,7 +83,8 @@ function chooseEdges(edges, total) {
 }
 
 /**
- * Threads go in the order in which chains pass them, but each draws its closest partner next to it.
+ * Threads go in the order in which chains pass through them, except that each is followed by the
+ * thread that it shares its largest arrow with.
  * @param {Vertex[]} threads
  * @param {Edge[]} edges the largest first
  */
@@ -101,7 +103,7 @@ function orderThreads(threads, edges) {
 }
 
 /**
- * Each end goes near its threads.
+ * Each end of a chain is placed near the threads that have arrows to it.
  * @param {Edge[]} edges
  */
 function placeVertices(edges) {
@@ -123,7 +125,7 @@ function placeVertices(edges) {
 }
 
 /**
- * Neighbours are joined straight across the gap between them, unless a loop is there.
+ * Neighbours are joined by a straight arrow, unless a loop takes up the gap between them.
  * @param {Edge[]} edges
  * @param {Edge} edge
  * @returns {"end" | "loop" | "straight" | "arc"}
@@ -201,7 +203,7 @@ function pointOn(curve, t) {
 }
 
 /**
- * A label goes toward the end of its arrow where fewer others are.
+ * A label goes toward the end of its arrow that it shares with fewer other arrows.
  * @param {Edge[]} edges
  * @param {Edge} edge
  * @param {Curve} curve

@@ -1,4 +1,4 @@
-// The report's data, as report/picture/page.c writes it, and lines of boxes made from it.
+// Reads the report's data, as report/picture/page.c writes it, and unpacks it into lines of boxes.
 "use strict";
 
 /**
@@ -141,7 +141,7 @@ function invertedThreadBox(name, heldUp) {
 
 /**
  * Puts the end of each chain first, then each thread from there back to the first, with its stack
- * from the leaf. Wake stacks say how and not why, so they are left out.
+ * from the leaf. A wake stack says how a thread was woken and not why it waited, so it is left out.
  * @param {Lines} lines
  * @returns {Lines}
  */
@@ -171,7 +171,7 @@ function invertLines(lines) {
 }
 
 /**
- * The numbers of the lines that have one of these boxes.
+ * Returns the numbers of the lines that have one of these boxes.
  * @param {Lines} lines
  * @param {boolean[]} wanted by box
  */

@@ -1,4 +1,4 @@
-// The controls: each change chooses lines, and draws them again.
+// Sets up the controls. Whenever one changes, the lines are chosen and drawn again.
 "use strict";
 
 const noLines = unpackLines([]);

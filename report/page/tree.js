@@ -29,7 +29,7 @@ class FlameNode {
     this.value += this.lines.values[line];
   }
 
-  /** Widest first. */
+  /** Returns them with the widest first. */
   children() {
     if (this.knownChildren) return this.knownChildren;
     const { boxes, starts } = this.lines;
@@ -50,8 +50,8 @@ class FlameNode {
   }
 
   /**
-   * Its children of at least this value, then the others in one bundle that can be zoomed into.
-   * A bundle always shows its widest, or zooming would get no further.
+   * Returns its children of at least this value, and then the others in one bundle that can be
+   * zoomed into. A bundle always shows its widest children, or zooming would get no further.
    * @param {number} least
    */
   wideChildren(least) {
@@ -70,7 +70,7 @@ class FlameNode {
     return this.id < 0 && this.parent !== null;
   }
 
-  /** The nodes from the root down to this one. */
+  /** Returns the nodes from the root down to this one. */
   path() {
     const nodes = [];
     for (let node = /** @type {FlameNode | null} */ (this); node; node = node.parent) {

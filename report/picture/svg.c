@@ -21,13 +21,14 @@ static const double least_width = 1;
 static const double least_row_width = 8;
 static const double letter_width = 6.65; /* of any monospaced font at 11px */
 
-/* A box in its place. It stands for the sorted lines from `first` to `end`, which agree down to it.
+/*
+ * A box in its place. It stands for the sorted lines from `first` to `end`, which agree down to it.
  */
 struct cell {
 	size_t first, end;
 	size_t row; /* 0 is the root, which has no box */
 	double offset, value;
-	bool branches; /* it is visibly narrower than the cell above */
+	bool branches; /* whether it is visibly narrower than the cell above */
 };
 
 struct graph {
@@ -129,7 +130,7 @@ static struct short_text value_text(double value, uint64_t unit_ns)
 	return text;
 }
 
-/* Cuts `text` to `room` columns, with dots if any is lost. Returns how many are left over. */
+/* Cuts `text` to `room` columns, and marks a cut with dots. Returns how many columns are spare. */
 static size_t shorten(struct buf *text, size_t room)
 {
 	size_t columns = 0, fits = 0;

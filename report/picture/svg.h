@@ -1,4 +1,5 @@
-/* Draws a flame graph as plain SVG with no script. The root is on top, and wide boxes come first.
+/*
+ * Draws a flame graph as plain SVG with no script. The root is on top, and wide boxes come first.
  */
 #pragma once
 

@@ -43,7 +43,7 @@ static struct box_lines paint_view(struct drawing *drawing, struct boxes *boxes,
 	struct box_lines lines = { 0 };
 	paint_chains(&lines.busy, boxes, chains, GROUP_BUSY, view_infos[view].stack_role);
 	paint_chains(&lines.idle, boxes, chains, GROUP_IDLE, view_infos[view].stack_role);
-	/* A page makes its wall view from two others. */
+	/* Report on the lines that the user sees first. A page's wall view is two other views. */
 	bool is_part_of_wall =
 		chosen->view == VIEW_WALL && (view == VIEW_CHAIN || view == VIEW_CPU);
 	if (brief == chosen->brief && (view == chosen->view || is_part_of_wall)) {

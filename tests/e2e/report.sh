@@ -116,5 +116,7 @@ test_the_page_works_in_a_browser() {
 		seq -f 'main;leaf%g 1' 5000
 		echo "main;$(seq -s ';' 2000) 5000"
 	} | wakechain report - -o large.html
+	printf 'web;read;--;proxy;--;%s\n' '[more waits];--;db;--;sort;[running] 3' '[running] 1' |
+		wakechain report - -o shortened.html
 	node "$ROOT/tests/page/page_test.js"
 }

@@ -117,6 +117,30 @@ const tests = {
     ok((await labels(browser)).includes("1000"));
   },
 
+  async "wall time is the waits and the time on a CPU together"(browser) {
+    await browser.open("trace.html");
+    const totals = [];
+    for (const view of ["Wake chains", "On CPU", "Wall time"]) {
+      await browser.click("#views label", view);
+      totals.push(await browser.evaluate("sum(shownLines.values)"));
+    }
+    ok(totals[0] > 0 && totals[1] > 0);
+    same(totals[2], totals[0] + totals[1]);
+    same((await labels(browser, ".thread")).sort(), ["backup", "db", "web"]);
+  },
+
+  async "hops that were left out are shown as such"(browser) {
+    const noteIsHidden = () => browser.evaluate("document.getElementById('shortened').hidden");
+    await browser.open("trace.html");
+    same(await noteIsHidden(), true);
+    await browser.open("shortened.html");
+    same(await noteIsHidden(), false);
+    same(await browser.texts("#shortened-share"), ["75.0%"]);
+    same(await labels(browser, ".more"), ["[more waits]"]);
+    same((await arrows(browser)).sort(), ["[more waits] → db: 3", "db → on CPU [running]: 3",
+      "proxy → [more waits]: 3", "proxy → on CPU [running]: 1", "web → proxy: 4"]);
+  },
+
   async "it fits a narrow screen and follows the colour scheme"(browser) {
     for (const [scheme, background] of [["light", /24\d/], ["dark", /\(1\d,/]]) {
       await browser.open("trace.html", { width: 360, scheme });

@@ -124,7 +124,8 @@ static bool stage_is_slower(const struct trace *trace, uint32_t id, const struct
 		return false;
 	if (span_kind(trace, span)->state == SPAN_RUNNING)
 		return true;
-	/* `other` is the stage's waker or, if the stage is runnable, the thread that has its CPU.
+	/*
+	 * `other` is the stage's waker or, if the stage is runnable, the thread that has its CPU.
 	 */
 	return stream_of(trace, wait) != AWAITS_CONDITION && span->other != id;
 }

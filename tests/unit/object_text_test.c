@@ -2,7 +2,7 @@
 #include "explain/render/object_text.h"
 
 #include "base/alloc.h"
-#include "sources/capture/objects.h"
+#include "sources/capture/object_names.h"
 #include "tests/unit/test.h"
 
 TEST(an_object_is_spelled_as_its_capture_had_it)
@@ -31,9 +31,9 @@ TEST(an_object_is_spelled_as_its_capture_had_it)
 	for (size_t i = 0; i < ARRAY_SIZE(objects); i++) {
 		CLEANUP(buf_deinit) struct buf storage = { 0 }, text = { 0 };
 		struct trace_object object =
-			capture_object_parse(&(struct capture_object){ .kind = objects[i].kind,
-								       .name = objects[i].name },
-					     &storage);
+			object_names_parse(&(struct capture_object){ .kind = objects[i].kind,
+								     .name = objects[i].name },
+					   &storage);
 		CU_ASSERT((object.type == OBJECT_OTHER) ==
 			  (objects[i].kind == CAPTURE_OBJECT_OTHER));
 		object_text_add(&text, &object);
