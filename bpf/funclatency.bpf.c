@@ -11,6 +11,12 @@
 #define CALL_SETS 16384
 #define CALLS_PER_SET 8
 #define X86_COMPAT_CODE_SEGMENT 0x23
+/* The low bits of a call's key. */
+#define KEY_USED 1ULL
+#define KEY_JUMPING 2ULL
+/* What the program of a session tells the kernel at an entry. */
+#define SESSION_PROBE_RETURN 0
+#define SESSION_LEAVE_ALONE 1
 
 const volatile __u64 unit_ns = 1;
 const volatile bool keyed = false, user_functions = false;
@@ -69,7 +75,9 @@ static __always_inline __u64 mix(__u64 value)
 static __always_inline __u64 call_key(const struct task_struct *task, __u64 cookie, __u64 place)
 {
 	__u64 thread = (__u64)task->pid << 32 | low_half(task);
-	return mix(mix(mix(thread) + cookie) + (cookie & LATENCY_COOKIE_NO_SP ? 0 : place)) | 1;
+	__u64 function = mix(mix(thread) + (__u32)cookie);
+	return (mix(function + (cookie & LATENCY_COOKIE_NO_SP ? 0 : place)) & ~KEY_JUMPING) |
+	       KEY_USED;
 }
 
 static __always_inline struct call_set *set_of(__u64 key)
@@ -101,21 +109,31 @@ static __always_inline struct call *claim(struct call_set *set, __u64 key, bool 
 	return __sync_val_compare_and_swap(&oldest->key, evicted, key) == evicted ? oldest : 0;
 }
 
-static __always_inline int enter(void *context, __u64 place)
+/* Returns whether the call is a target's. */
+static __always_inline bool enter(void *context, __u64 place)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 	if (!live_tracing || !(user_functions ? target_selects(task) : target_covers(task)))
-		return 0;
+		return false;
 	__u64 cookie = bpf_get_attach_cookie(context), key = call_key(task, cookie, place);
 	struct latency_totals *own = own_totals();
 	struct call_set *set = set_of(key);
 	if (!own || !set)
-		return 0;
+		return false;
 	__sync_fetch_and_add(&own->entries, 1);
 	struct call *call = claim(set, key, place && !(cookie & LATENCY_COOKIE_NO_SP));
 	if (call)
 		call->start_ns = bpf_ktime_get_ns();
-	return 0;
+	return true;
+}
+
+/* Gives a call another key of the same set, or frees it. Returns whether there was one. */
+static __always_inline bool rekey(struct call_set *set, __u64 from, __u64 to)
+{
+	for (int i = 0; i < CALLS_PER_SET; i++)
+		if (set->calls[i].key == from)
+			return __sync_val_compare_and_swap(&set->calls[i].key, from, to) == from;
+	return false;
 }
 
 /* Removes the newest call with this key, and returns its start, or 0. */
@@ -196,7 +214,8 @@ static __always_inline __u64 entry_sp(const struct pt_regs *registers,
 SEC("kprobe")
 int probe_entry(struct pt_regs *registers)
 {
-	return enter(registers, entry_sp(registers, false));
+	enter(registers, entry_sp(registers, false));
+	return 0;
 }
 
 SEC("kprobe")
@@ -205,11 +224,50 @@ int probe_return(struct pt_regs *registers)
 	return leave(registers, entry_sp(registers, true));
 }
 
+/* Runs at both ends of a call. The kernel changes the return address only where this asks it to. */
+SEC("kprobe")
+int probe_session(struct pt_regs *registers)
+{
+#if defined(__TARGET_ARCH_x86)
+	__u64 here = registers->ip;
+#else
+	__u64 here = registers->pc;
+#endif
+	if (here != bpf_get_func_ip(registers))
+		return leave(registers, entry_sp(registers, true));
+	return enter(registers, entry_sp(registers, false)) ? SESSION_PROBE_RETURN
+							    : SESSION_LEAVE_ALONE;
+}
+
+/* At every site the stack pointer is what it was at the entry. */
+SEC("kprobe")
+int probe_site(struct pt_regs *registers)
+{
+	__u64 cookie = bpf_get_attach_cookie(registers), sp = registers->sp;
+	__u64 key = call_key(bpf_get_current_task_btf(), cookie, sp);
+	__u32 roles = cookie >> LATENCY_COOKIE_ROLE_SHIFT;
+	struct call_set *set = set_of(key);
+	if (!set)
+		return 0;
+	if (!rekey(set, key | KEY_JUMPING, key)) {
+		if (roles & SITE_START)
+			enter(registers, sp);
+		else if (roles & SITE_ARRIVE)
+			rekey(set, key, 0);
+	}
+	if (roles & SITE_JUMP)
+		rekey(set, key, key | KEY_JUMPING);
+	else if (roles & SITE_RETURN)
+		leave(registers, sp);
+	return 0;
+}
+
 /* For fentry and fexit, whose context lies in the one frame that both run from. */
 SEC("kprobe")
 int frame_entry(void *context)
 {
-	return enter(context, low_half(context));
+	enter(context, low_half(context));
+	return 0;
 }
 
 SEC("kprobe")

@@ -8,6 +8,20 @@
 
 /* A probe's cookie is its function's index, with this bit if returns report no stack pointer. */
 #define LATENCY_COOKIE_NO_SP (1ULL << 32)
+/* Above that, the cookie of a site holds its roles. */
+#define LATENCY_COOKIE_ROLE_SHIFT 33
+
+/*
+ * What a probe in a user function does to the call of that function which has this thread and stack
+ * pointer. A site with several roles plays them in this order.
+ */
+enum site_role {
+	SITE_START = 1,   /* Starts a call, unless the call has jumped here. */
+	SITE_ARRIVE = 2,  /* Drops the call, which was abandoned, unless it has jumped here. */
+	SITE_STAY = 4,    /* The conditional jump just before was not taken. */
+	SITE_JUMP = 8,    /* The call may be about to jump to one of the first two. */
+	SITE_RETURN = 16, /* Ends the call. */
+};
 
 struct latency_key {
 	__u32 function;

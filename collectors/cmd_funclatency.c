@@ -2,22 +2,31 @@
 #include <bpf/bpf.h>
 
 #include "base/clock.h"
+#include "base/json_writer.h"
 #include "base/program.h"
+#include "collectors/funclatency/kernel_functions.h"
+#include "collectors/funclatency/notes.h"
 #include "collectors/funclatency/probes.h"
 #include "collectors/funclatency/report.h"
+#include "collectors/funclatency/user_functions.h"
 
 #include <funclatency.skel.h>
 
 struct funclatency {
 	struct live_options options;
 	const char *pattern_text;
-	bool regexp, by_function, only_kprobes;
+	bool regexp, by_function, only_kprobes, unsafe_returns;
 	struct latency_format format;
 	struct pattern pattern;
 	struct functions functions;
+	struct return_policy policy;
 	struct funclatency_bpf *bpf;
 	struct probes probes;
 	struct histogram_reader reader;
+};
+
+enum {
+	OPTION_UNSAFE_RETURNS = 0x200,
 };
 
 static const struct argp_option options[] = {
@@ -32,6 +41,9 @@ static const struct argp_option options[] = {
 	{ "regexp", 'r', NULL, 0, "FUNCTION is a regular expression, not a wildcard", 0 },
 	{ "level", 'l', "N", 0, "Ignored: nested calls are always timed", 0 },
 	{ "kprobes", 'k', NULL, 0, "Use plain kprobes for kernel functions", 0 },
+	{ "unsafe-returns", OPTION_UNSAFE_RETURNS, NULL, 0,
+	  "Time a user function whose exits cannot be probed with a return probe, though an exception that passes through it then ends the target",
+	  0 },
 	{ "verbose", 'v', NULL, 0, "Print libbpf's log and how the probes were attached", 0 },
 	{ 0 },
 };
@@ -97,6 +109,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case 'k':
 		tool->only_kprobes = true;
 		return 0;
+	case OPTION_UNSAFE_RETURNS:
+		tool->unsafe_returns = true;
+		return 0;
 	case 'v':
 		tool->options.verbose = true;
 		return 0;
@@ -123,9 +138,9 @@ static const struct argp argp = {
 	.doc = "Time calls of kernel or user functions, and print a histogram.\v"
 	       "FUNCTION may hold wildcards. Alone it is in the kernel. FILE is a library (c for libc), "
 	       "a program or a path, or empty for the target's own program. C++ and Rust names match "
-	       "demangled, with or without their arguments. Go programs are refused, because return "
-	       "probes crash them; an exception that unwinds through a timed function ends its program "
-	       "too.\n\n"
+	       "demangled, with or without their arguments. A call that an exception leaves counts "
+	       "as not timed. Go programs are refused, and so is a function that cannot be timed "
+	       "without risk to its program.\n\n"
 	       "Examples:\n"
 	       "  wakechain funclatency -u -d 5 vfs_read\n"
 	       "      one kernel function, for 5 s\n"
@@ -135,36 +150,38 @@ static const struct argp argp = {
 	       "      libc's malloc in one process\n"
 	       "  wakechain funclatency -m :commit -- ./db\n"
 	       "      a function of a command\n\n"
-	       "Overhead: two probes fire on each call. They cost far more in user functions than in the "
-	       "kernel, and part of that is in the times shown. Unless -p names one process, every "
-	       "process that runs the file pays for them.",
+	       "Overhead: two probes fire on each call, and two more for each tail call that it ends "
+	       "in. They cost far more in user functions than in the kernel, and part of that is in "
+	       "the times shown. Unless the target is one process, every process that runs the file "
+	       "may pay for them.",
 };
 
-static int find_functions(struct funclatency *tool, struct error *err)
+static int find_user_functions(struct funclatency *tool, struct live *live, struct error *err)
 {
-	const id_list *pids = &tool->options.target.pids;
-	char **command = tool->options.command;
-	struct functions *functions = &tool->functions;
-	if (tool->pattern.library ? functions_find_in_file(functions, &tool->pattern,
-							   pids->count ? pids->items[0] : 0,
-							   command ? command[0] : NULL, err)
-				  : functions_find_in_kernel(functions, &tool->pattern, err))
+	struct return_request request = {
+		.target = &tool->options.target,
+		.command = tool->options.command ? tool->options.command[0] : NULL,
+		.command_pid = live->command_pid,
+		.has_sessions = probe_sessions_exist(&live->loader),
+		.unsafe = tool->unsafe_returns,
+	};
+	return user_functions_find(&tool->functions, &tool->policy, &tool->pattern, &request, err);
+}
+
+static int find_functions(struct funclatency *tool, struct live *live, struct error *err)
+{
+	if (tool->pattern.library ? find_user_functions(tool, live, err)
+				  : kernel_functions_find(&tool->functions, &tool->pattern, err))
 		return -1;
-	if (functions->list.count)
-		return 0;
-	if (functions->left_out)
-		return error_set(err, "%s", functions->left_out);
-	return error_set(
-		err,
-		"0 functions matched by \"%s\". Exiting.\n  An inlined function has no symbol. Try a wildcard, or look in %s%s%s.",
-		tool->pattern_text, functions->path ? "`nm -C " : "/proc/kallsyms",
-		functions->path ?: "", functions->path ? "`" : "");
+	return tool->functions.list.count
+		       ? 0
+		       : notes_explain_no_match(&tool->functions, tool->pattern_text, err);
 }
 
 static int open_bpf(void *context, struct live *live, struct error *err)
 {
 	struct funclatency *tool = context;
-	if (find_functions(tool, err))
+	if (find_functions(tool, live, err))
 		return -1;
 	if (!(tool->bpf = funclatency_bpf__open()))
 		return loader_error("open the BPF programs", err);
@@ -186,24 +203,6 @@ static void add_kernel_histograms(const struct funclatency *tool)
 		bpf_map_update_elem(bpf_map__fd(tool->bpf->maps.histograms), &key, &empty, BPF_ANY);
 }
 
-static void tell_of_probes(const struct funclatency *tool)
-{
-	const struct functions *functions = &tool->functions;
-	size_t refused = functions->list.count - tool->probes.total;
-	if (refused)
-		program_note("left out %zu of the matches: the kernel refuses to probe them",
-			     refused);
-	if (functions->left_out)
-		program_note("left out %zu of the matches; for one, %s", functions->left_out_count,
-			     functions->left_out);
-	if (functions->may_throw)
-		program_note(
-			"an exception or panic that unwinds through a timed function ends its program");
-	for (enum probe_kind kind = 0; tool->options.verbose && kind < PROBE_KINDS; kind++)
-		if (tool->probes.counts[kind])
-			program_note("%zu by %s", tool->probes.counts[kind], probe_kind_name(kind));
-}
-
 static void tell_duration(const struct funclatency *tool, const char *what, uint64_t start_ns)
 {
 	if (tool->options.verbose)
@@ -214,21 +213,23 @@ static void tell_duration(const struct funclatency *tool, const char *what, uint
 static int attach_probes(void *context, struct live *live, struct error *err)
 {
 	struct funclatency *tool = context;
-	const id_list *pids = &tool->options.target.pids;
 	struct probe_request request = {
 		.loader = &live->loader,
 		.stop = live->stop,
 		.functions = &tool->functions,
 		.by_registers = { tool->bpf->progs.probe_entry, tool->bpf->progs.probe_return },
 		.by_frame = { tool->bpf->progs.frame_entry, tool->bpf->progs.frame_return },
-		.pid = pids->count == 1 ? pids->items[0] : 0,
+		.by_session = tool->bpf->progs.probe_session,
+		.by_site = tool->bpf->progs.probe_site,
+		.policy = &tool->policy,
 		.only_kprobes = tool->only_kprobes,
 	};
 	uint64_t start_ns = monotonic_ns();
 	if (probes_attach(&tool->probes, &request, err))
 		return -1;
 	tell_duration(tool, "attaching", start_ns);
-	tell_of_probes(tool);
+	notes_on_matches(&tool->functions, &tool->pattern, &tool->probes);
+	notes_on_probes(&tool->probes, &tool->policy, tool->options.verbose);
 	if (tool->format.keyed && !tool->pattern.library)
 		add_kernel_histograms(tool);
 	return 0;
@@ -243,17 +244,14 @@ static void begin(void *context, struct live *live)
 		buf_add_string(&live->out, "\"... Hit Ctrl-C to end.\n");
 		return;
 	}
-	live_json_text(live, "pattern", tool->pattern_text);
-	live_json_number(live, "functions", tool->probes.total);
-	const char *comma = "";
-	buf_add_string(&live->out, ",\"probes\":[");
-	for (enum probe_kind kind = 0; kind < PROBE_KINDS; kind++) {
-		if (tool->probes.counts[kind]) {
-			buf_printf(&live->out, "%s\"%s\"", comma, probe_kind_name(kind));
-			comma = ",";
-		}
-	}
-	buf_add_char(&live->out, ']');
+	json_string(&live->out, "pattern", tool->pattern_text);
+	json_uint(&live->out, "functions", tool->probes.total);
+	json_begin_array(&live->out, "probes");
+	for (enum probe_kind kind = 0; kind < PROBE_KINDS; kind++)
+		if (tool->probes.counts[kind])
+			json_string(&live->out, NULL, probe_kind_name(kind));
+	json_end_array(&live->out);
+	json_uint(&live->out, "by_exits", tool->probes.by_exits);
 }
 
 static void tick(void *context, struct live *live)
@@ -271,17 +269,7 @@ static void end(void *context, struct live *live)
 		buf_add_string(&live->out, "Detaching...\n");
 	if (tool->reader.entries > tool->reader.timed)
 		live->lost = tool->reader.entries - tool->reader.timed;
-	if (live->lost)
-		program_note(
-			"%s of %s calls were not timed: they had not returned, or the kernel dropped their return probes (deep nesting, many threads at once)",
-			text_count(live->lost).text, text_count(tool->reader.entries).text);
-	else if (!tool->reader.timed)
-		program_note("the target made no such call while it was traced");
-	uint64_t skipped = probes_skipped_entries(&tool->probes);
-	if (skipped)
-		program_note(
-			"up to %s more calls were not seen: the kernel skips a probe while that CPU is still in it",
-			text_count(skipped).text);
+	notes_on_calls(&tool->probes, tool->reader.timed, live->lost);
 }
 
 static void close_bpf(void *context)
@@ -293,6 +281,7 @@ static void close_bpf(void *context)
 	histogram_reader_deinit(&tool->reader);
 	funclatency_bpf__destroy(tool->bpf);
 	functions_deinit(&tool->functions);
+	return_policy_deinit(&tool->policy);
 	pattern_deinit(&tool->pattern);
 }
 

@@ -14,6 +14,7 @@ void functions_deinit(struct functions *functions)
 		vec_foreach (alias, &function->aliases)
 			free(alias->name);
 		vec_deinit(&function->aliases);
+		vec_deinit(&function->sites);
 		free(function->name);
 	}
 	vec_deinit(&functions->list);

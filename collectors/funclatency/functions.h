@@ -1,12 +1,11 @@
 /* The functions that a pattern names, in the kernel or in one ELF file. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 #include "base/vec.h"
-#include "collectors/funclatency/pattern.h"
-#include "symbolize/kallsyms.h"
+#include "collectors/funclatency/code/sites.h"
 
 struct alias {
 	char *name;
@@ -15,9 +14,12 @@ struct alias {
 
 struct function {
 	char *name;
-	uint64_t address; /* in the kernel, where 0 means hidden; or an offset in the file */
-	/* All names of a kernel function: BTF and ftrace each know it by only one. */
-	VEC(struct alias) aliases;
+	/* For a kernel function: */
+	uint64_t address;          /* 0 if it is hidden */
+	VEC(struct alias) aliases; /* BTF and ftrace each know it by only one of its names */
+	/* For a user function: */
+	site_list sites; /* by their offsets in the file */
+	bool by_exits;   /* else each site is a start, and gets a return probe too */
 };
 
 struct functions {
@@ -25,7 +27,9 @@ struct functions {
 	/* For user functions: */
 	char *path;
 	int fd;
+	bool stripped;  /* only the functions that the file exports have names */
 	bool may_throw; /* some have C++ or Rust names */
+	bool has_ifunc;
 	/* Why the first match that cannot be timed was left out, or NULL; and how many were. */
 	char *left_out;
 	size_t left_out_count;
@@ -33,15 +37,6 @@ struct functions {
 
 #define FUNCTIONS_INIT ((struct functions){ .fd = -1 })
 
-/* Matching nothing is no failure. */
-int functions_find_in_kernel(struct functions *functions, const struct pattern *pattern,
-			     struct error *err);
-void functions_find_in_kallsyms(struct functions *functions, const struct pattern *pattern,
-				const struct kallsyms *kallsyms);
-/* `pid`, or else `command`, tells which file is meant; they may be 0 and NULL. */
-int functions_find_in_file(struct functions *functions, const struct pattern *pattern, pid_t pid,
-			   const char *command, struct error *err);
-void functions_deinit(struct functions *functions);
-
-/* For the finders above. */
+/* `reason` continues a sentence that starts with the name. */
 void functions_leave_out(struct functions *functions, const char *name, const char *reason);
+void functions_deinit(struct functions *functions);

@@ -1,4 +1,4 @@
-#include "collectors/funclatency/functions.h"
+#include "collectors/funclatency/kernel_functions.h"
 
 #include "base/alloc.h"
 #include "base/intern.h"
@@ -58,8 +58,8 @@ static void mark_unique(struct functions *functions, const struct kallsyms *kall
 			alias->unique = uses[intern_string(&names, alias->name)] == 1;
 }
 
-void functions_find_in_kallsyms(struct functions *functions, const struct pattern *pattern,
-				const struct kallsyms *kallsyms)
+void kernel_functions_match(struct functions *functions, const struct pattern *pattern,
+			    const struct kallsyms *kallsyms)
 {
 	struct kernel_symbol symbol;
 	uint64_t address = 0;
@@ -79,13 +79,13 @@ void functions_find_in_kallsyms(struct functions *functions, const struct patter
 	mark_unique(functions, kallsyms);
 }
 
-int functions_find_in_kernel(struct functions *functions, const struct pattern *pattern,
-			     struct error *err)
+int kernel_functions_find(struct functions *functions, const struct pattern *pattern,
+			  struct error *err)
 {
 	struct kallsyms *kallsyms = kallsyms_load(err);
 	if (!kallsyms)
 		return -1;
-	functions_find_in_kallsyms(functions, pattern, kallsyms);
+	kernel_functions_match(functions, pattern, kallsyms);
 	kallsyms_destroy(kallsyms);
 	return 0;
 }

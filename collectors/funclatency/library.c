@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -10,7 +11,6 @@
 #include "base/text.h"
 
 #define LOADER_CACHE "/etc/ld.so.cache"
-#define DELETED " (deleted)"
 
 #if defined(__x86_64__)
 #define OWN_MACHINE EM_X86_64
@@ -53,34 +53,25 @@ static int open_inside(pid_t pid, const char *file, char **path)
 	return open_as(inside, file, path);
 }
 
-static int open_mapping(pid_t pid, char *line, const char *name, char **path)
+int library_open_mapping(pid_t pid, const struct process_mapping *mapping, char **path)
 {
-	char *file = strchr(line, '/'), *end;
-	if (!file)
-		return -1;
-	file[strcspn(file, "\n")] = '\0';
-	bool deleted = text_ends_with(file, DELETED);
-	if (deleted)
-		file[strlen(file) - strlen(DELETED)] = '\0';
-	if (!is_called(file, name))
-		return -1;
-	unsigned long from = strtoul(line, &end, 16), to = strtoul(end + 1, NULL, 16);
-	AUTO_FREE char *mapped = xasprintf("/proc/%d/map_files/%lx-%lx", pid, from, to);
+	AUTO_FREE char *file = xstrndup(mapping->path, mapping->path_length);
+	AUTO_FREE char *mapped = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+					   mapping->start, mapping->end);
 	int fd = open_as(mapped, file, path);
-	return fd >= 0 || deleted ? fd : open_inside(pid, file, path);
+	return fd >= 0 || mapping->deleted ? fd : open_inside(pid, file, path);
 }
 
 static int open_mapped(pid_t pid, const char *name, char **path)
 {
-	AUTO_FREE char *maps_path = xasprintf("/proc/%d/maps", pid);
-	AUTO_FREE char *line = NULL;
-	FILE *maps = fopen(maps_path, "re");
-	if (!maps)
-		return -1;
+	CLEANUP(mapping_reader_close) struct mapping_reader reader;
+	mapping_reader_open(&reader, pid, 0);
 	int fd = -1;
-	for (size_t capacity = 0; fd < 0 && getline(&line, &capacity, maps) > 0;)
-		fd = open_mapping(pid, line, name, path);
-	fclose(maps);
+	for (struct process_mapping mapping; fd < 0 && mapping_reader_next(&reader, &mapping);) {
+		AUTO_FREE char *file = xstrndup(mapping.path, mapping.path_length);
+		if (*file == '/' && is_called(file, name))
+			fd = library_open_mapping(pid, &mapping, path);
+	}
 	return fd;
 }
 
@@ -93,7 +84,7 @@ static bool is_native(const char *path)
 }
 
 /* In every version of its format, the cache holds the libraries' paths as C strings. */
-static int open_installed(const char *name, char **path)
+int library_open_installed(const char *name, char **path)
 {
 	AUTO_FREE char *text = NULL;
 	FILE *cache = fopen(LOADER_CACHE, "re");
@@ -107,7 +98,7 @@ static int open_installed(const char *name, char **path)
 	return fd;
 }
 
-static int open_program(const char *name, char **path)
+int library_open_program(const char *name, char **path)
 {
 	if (strchr(name, '/'))
 		return open_as(name, name, path);
@@ -129,7 +120,7 @@ static int open_own_program(pid_t pid, const char *command, char **path, struct 
 			err,
 			"':FUNCTION' means the target's own program: add -p PID or -- COMMAND");
 	AUTO_FREE char *program = pid ? xasprintf("/proc/%d/exe", pid) : xstrdup(command);
-	int fd = open_program(program, path);
+	int fd = library_open_program(program, path);
 	return fd >= 0 ? fd : error_set(err, "cannot open the program %s", program);
 }
 
@@ -142,11 +133,11 @@ int library_open(const char *name, pid_t pid, const char *command, char **path, 
 	if (fd < 0 && pid && *name == '/')
 		fd = open_inside(pid, name, path);
 	if (fd < 0 && command && !is_path && !strcmp(basename(command), name))
-		fd = open_program(command, path);
+		fd = library_open_program(command, path);
 	if (fd < 0 && !is_path)
-		fd = open_installed(name, path);
+		fd = library_open_installed(name, path);
 	if (fd < 0 && !is_path)
-		fd = open_program(name, path);
+		fd = library_open_program(name, path);
 	if (fd < 0)
 		fd = open_as(name, name, path);
 	if (fd >= 0)
@@ -154,4 +145,16 @@ int library_open(const char *name, pid_t pid, const char *command, char **path, 
 	if (is_path)
 		return error_errno(err, "cannot open %s", name);
 	return error_set(err, "no library or program is called '%s'; give its path", name);
+}
+
+bool library_moved_to_libc(const char *name)
+{
+	static const char *const files[] = {
+		"/libpthread.so.0", "/libdl.so.2",  "/librt.so.1",
+		"/libutil.so.1",    "/libanl.so.1", "/libresolv.so.2"
+	};
+	for (size_t i = 0; *name && i < ARRAY_SIZE(files); i++)
+		if (is_called(files[i], basename(name)))
+			return true;
+	return false;
 }

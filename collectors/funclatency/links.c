@@ -39,7 +39,7 @@ static int link_uprobes(int program, const struct link_sites *sites, bool return
 		__u32 count, probe_flags, pid, padding;
 	} request = {
 		.program = program,
-		.attach_type = ATTACH_UPROBE_MULTI,
+		.attach_type = sites->session ? ATTACH_UPROBE_SESSION : ATTACH_UPROBE_MULTI,
 		.path = address_of(sites->path),
 		.offsets = address_of(sites->addresses),
 		.cookies = address_of(sites->cookies),

@@ -10,6 +10,7 @@
 #define UPROBE_PMU "/sys/bus/event_source/devices/uprobe"
 /* From Linux 6.6, and so not in every distribution's headers. */
 #define ATTACH_UPROBE_MULTI ((enum bpf_attach_type)48)
+#define ATTACH_UPROBE_SESSION ((enum bpf_attach_type)57)
 
 /* Loads a loaded program's instructions again, for another attachment. `btf_id` is for fentry. */
 int link_copy_program(const struct bpf_insn *code, size_t length, enum bpf_attach_type type,
@@ -21,7 +22,8 @@ struct link_sites {
 	const __u64 *addresses;   /* or offsets in the file */
 	const __u64 *cookies;
 	size_t count;
-	pid_t pid; /* for user functions; 0 for all */
+	pid_t pid;    /* for user functions; 0 for all */
+	bool session; /* for uprobe.multi: the program runs at the entry and at the return */
 };
 
 /* A kprobe.multi or uprobe.multi link. */

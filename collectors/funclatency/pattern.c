@@ -76,3 +76,8 @@ bool pattern_matches(const struct pattern *pattern, const char *name)
 	/* The comparison is for names such as operator[]. */
 	return !strcmp(pattern->name, name) || !fnmatch(pattern->name, name, 0);
 }
+
+bool pattern_is_name(const struct pattern *pattern)
+{
+	return !pattern->is_regexp && !strpbrk(pattern->name, "*?[");
+}

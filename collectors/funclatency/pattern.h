@@ -19,3 +19,5 @@ void pattern_deinit(struct pattern *pattern);
 
 /* A wildcard must match the whole name, a regexp any part of it. */
 bool pattern_matches(const struct pattern *pattern, const char *name);
+/* Whether it is a plain name, with no wildcard. */
+bool pattern_is_name(const struct pattern *pattern);

@@ -1,7 +1,6 @@
 #include "collectors/funclatency/probes.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
@@ -18,80 +17,31 @@
  * slow.
  */
 #define FEW_FUNCTIONS 16
+/* Removing a plain uprobe takes the kernel about a tenth of a second. */
+#define FEW_SITES 4
 
 typedef VEC(uint32_t) index_list;
+
+/* How a function's end is seen. */
+enum way {
+	WAY_RETURN_PROBE, /* one program at the entry, and another at the return */
+	WAY_SESSION,      /* one program at both */
+	WAY_EXITS,        /* one program at every site */
+};
 
 struct attempt {
 	struct probes *probes;
 	const struct probe_request *request;
 	enum probe_kind kind;
+	enum way way;
+	id_list pids; /* the processes whose code gets the probes, where 0 is all; borrowed */
 	int programs[2];
 	char *path; /* NULL for the kernel */
 	__u64 cookie_flags;
 	index_list refused;
-	int error; /* the last refusal's */
+	bool tried; /* the kernel has a kind that could have done */
+	int error;  /* the last refusal's */
 };
-
-const char *probe_kind_name(enum probe_kind kind)
-{
-	static const char *const names[] = {
-		[PROBE_KPROBE_MULTI] = "kprobe.multi",
-		[PROBE_FENTRY] = "fentry",
-		[PROBE_KPROBE] = "kprobes",
-		[PROBE_UPROBE_MULTI] = "uprobe.multi",
-		[PROBE_UPROBE] = "uprobes",
-	};
-	return names[kind];
-}
-
-static int function_id(struct loader *loader, const char *name)
-{
-	const struct btf *btf = loader_btf(loader);
-	return btf ? btf__find_by_name_kind(btf, name, BTF_KIND_FUNC) : -1;
-}
-
-static bool try_fentry(struct loader *loader)
-{
-	static const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-						   { .code = BPF_JMP | BPF_EXIT } };
-	int id = function_id(loader, "bpf_fentry_test1");
-	if (id <= 0)
-		return false;
-	AUTO_CLOSE int program =
-		link_copy_program(nothing, ARRAY_SIZE(nothing), BPF_TRACE_FENTRY, id);
-	AUTO_CLOSE int link = program < 0 ? -1 : link_trampoline(program, 1, false);
-	return link >= 0;
-}
-
-bool probe_kind_exists(struct loader *loader, enum probe_kind kind)
-{
-	switch (kind) {
-	case PROBE_KPROBE_MULTI:
-		return loader_has_type(loader, "bpf_kprobe_multi_link");
-	case PROBE_KPROBE:
-		return !access(KPROBE_PMU, F_OK);
-	case PROBE_UPROBE_MULTI:
-		return loader_has_type(loader, "bpf_uprobe_multi_link");
-	case PROBE_UPROBE:
-		return !access(UPROBE_PMU, F_OK);
-	default:
-		return try_fentry(loader);
-	}
-}
-
-bool probe_kind_is_allowed(enum probe_kind kind)
-{
-	/* The kernel checks privileges before it finds that there is no such place. */
-	static const char *const nowhere = "/";
-	static const __u64 zero;
-	struct link_sites sites = { .addresses = &zero, .cookies = &zero, .count = 1 };
-	if (kind == PROBE_UPROBE)
-		sites.path = nowhere;
-	else
-		sites.names = &nowhere;
-	AUTO_CLOSE int link = link_single(-1, &sites, false);
-	return link >= 0 || (errno != EACCES && errno != EPERM);
-}
 
 static int copy_program(const struct bpf_program *program, enum bpf_attach_type type, __u32 btf_id)
 {
@@ -110,7 +60,7 @@ static int link_by_frame(const struct attempt *attempt, uint32_t index, bool ret
 	int id = 0;
 	vec_foreach (alias, &function->aliases)
 		if (id <= 0 && alias->unique)
-			id = function_id(attempt->request->loader, alias->name);
+			id = probe_function_id(attempt->request->loader, alias->name);
 	errno = ENOENT;
 	if (id <= 0)
 		return -1;
@@ -131,45 +81,92 @@ static bool is_multi(enum probe_kind kind)
 	return kind == PROBE_KPROBE_MULTI || kind == PROBE_UPROBE_MULTI;
 }
 
-static int link_functions(const struct attempt *attempt, const uint32_t *indexes, size_t count,
-			  bool returning)
+/* The places of some functions, as the kernel takes them. */
+struct places {
+	VEC(const char *) names;
+	VEC(__u64) addresses, cookies;
+};
+
+static void places_deinit(struct places *places)
 {
-	if (attempt->kind == PROBE_FENTRY)
-		return link_by_frame(attempt, *indexes, returning);
-	AUTO_FREE const char **names = xcalloc(count, sizeof(*names));
-	AUTO_FREE __u64 *addresses = xcalloc(count, sizeof(*addresses));
-	AUTO_FREE __u64 *cookies = xcalloc(count, sizeof(*cookies));
-	for (size_t i = 0; i < count; i++) {
-		names[i] = function_at(attempt, indexes[i])->name;
-		addresses[i] = function_at(attempt, indexes[i])->address;
-		cookies[i] = indexes[i] | attempt->cookie_flags;
-	}
-	struct link_sites sites = {
-		.path = attempt->path,
-		.names = attempt->path || *addresses ? NULL : names,
-		.addresses = addresses,
-		.cookies = cookies,
-		.count = count,
-		.pid = attempt->path ? attempt->request->pid : 0,
-	};
-	return (is_multi(attempt->kind) ? link_multi : link_single)(attempt->programs[returning],
-								    &sites, returning);
+	vec_deinit(&places->names);
+	vec_deinit(&places->addresses);
+	vec_deinit(&places->cookies);
 }
 
-static bool link_both(struct attempt *attempt, const uint32_t *indexes, size_t count)
+static void add_places(struct places *places, const struct attempt *attempt, uint32_t index)
 {
-	int returning = link_functions(attempt, indexes, count, true);
-	int entering = returning < 0 ? -1 : link_functions(attempt, indexes, count, false);
-	if (entering < 0) {
-		attempt->error = errno;
-		close_fd(&returning);
-		return false;
+	const struct function *function = function_at(attempt, index);
+	vec_foreach (site, &function->sites) {
+		vec_push(&places->addresses, site->address);
+		vec_push(&places->cookies, index | (__u64)site->roles << LATENCY_COOKIE_ROLE_SHIFT);
 	}
-	vec_push(&attempt->probes->fds, entering);
-	vec_push(&attempt->probes->fds, returning);
-	attempt->probes->counts[attempt->kind] += count;
-	attempt->probes->total += count;
+	if (attempt->path)
+		return;
+	if (!function->address)
+		vec_push(&places->names, function->name);
+	vec_push(&places->addresses, function->address);
+	vec_push(&places->cookies, index | attempt->cookie_flags);
+}
+
+static bool keep_link(struct attempt *attempt, int link)
+{
+	if (link < 0)
+		attempt->error = errno;
+	else
+		vec_push(&attempt->probes->fds, link);
+	return link >= 0;
+}
+
+static bool link_places(struct attempt *attempt, const struct places *places, pid_t pid,
+			bool returning)
+{
+	int program = attempt->programs[returning];
+	struct link_sites sites = {
+		.path = attempt->path,
+		.names = places->names.items,
+		.addresses = places->addresses.items,
+		.cookies = places->cookies.items,
+		.count = places->addresses.count,
+		.pid = pid,
+		.session = attempt->way == WAY_SESSION,
+	};
+	if (is_multi(attempt->kind))
+		return keep_link(attempt, link_multi(program, &sites, returning));
+	for (; sites.count; sites.count--, sites.addresses++, sites.cookies++)
+		if (!keep_link(attempt, link_single(program, &sites, returning)))
+			return false;
 	return true;
+}
+
+static bool link_end(struct attempt *attempt, const uint32_t *indexes, size_t count, bool returning)
+{
+	if (attempt->kind == PROBE_FENTRY)
+		return keep_link(attempt, link_by_frame(attempt, *indexes, returning));
+	CLEANUP(places_deinit) struct places places = { 0 };
+	for (size_t i = 0; i < count; i++)
+		add_places(&places, attempt, indexes[i]);
+	vec_foreach (pid, &attempt->pids)
+		if (!link_places(attempt, &places, *pid, returning))
+			return false;
+	return true;
+}
+
+/* Links all of their probes, or none. */
+static bool link_functions(struct attempt *attempt, const uint32_t *indexes, size_t count)
+{
+	struct probes *probes = attempt->probes;
+	size_t known = probes->fds.count;
+	if ((attempt->way != WAY_RETURN_PROBE || link_end(attempt, indexes, count, true)) &&
+	    link_end(attempt, indexes, count, false)) {
+		probes->counts[attempt->kind] += count;
+		probes->total += count;
+		probes->by_exits += attempt->way == WAY_EXITS ? count : 0;
+		return true;
+	}
+	while (probes->fds.count > known)
+		close_fd(&probes->fds.items[--probes->fds.count]);
+	return false;
 }
 
 /* One function that the kernel refuses fails a whole multi link, so halve until it is alone. */
@@ -177,7 +174,7 @@ static void attach_range(struct attempt *attempt, const uint32_t *indexes, size_
 {
 	if (stop_requested(attempt->request->stop))
 		return;
-	if ((count == 1 || is_multi(attempt->kind)) && link_both(attempt, indexes, count))
+	if ((count == 1 || is_multi(attempt->kind)) && link_functions(attempt, indexes, count))
 		return;
 	if (count == 1) {
 		vec_push(&attempt->refused, *indexes);
@@ -187,20 +184,30 @@ static void attach_range(struct attempt *attempt, const uint32_t *indexes, size_
 	attach_range(attempt, indexes + count / 2, count - count / 2);
 }
 
+static enum bpf_attach_type attach_type(const struct attempt *attempt)
+{
+	if (attempt->kind == PROBE_UPROBE_MULTI)
+		return attempt->way == WAY_SESSION ? ATTACH_UPROBE_SESSION : ATTACH_UPROBE_MULTI;
+	return attempt->kind == PROBE_KPROBE_MULTI ? BPF_TRACE_KPROBE_MULTI : 0;
+}
+
 static bool load_programs(struct attempt *attempt)
 {
 	const struct probe_request *request = attempt->request;
-	enum bpf_attach_type type = attempt->kind == PROBE_KPROBE_MULTI   ? BPF_TRACE_KPROBE_MULTI
-				    : attempt->kind == PROBE_UPROBE_MULTI ? ATTACH_UPROBE_MULTI
-									  : 0;
-	for (int i = 0; attempt->kind != PROBE_FENTRY && i < 2; i++) {
-		attempt->programs[i] = copy_program(request->by_registers[i], type, 0);
+	const struct bpf_program *const programs[][2] = {
+		[WAY_RETURN_PROBE] = { request->by_registers[0], request->by_registers[1] },
+		[WAY_SESSION] = { request->by_session },
+		[WAY_EXITS] = { request->by_site },
+	};
+	for (int i = 0; attempt->kind != PROBE_FENTRY && i < 2 && programs[attempt->way][i]; i++) {
+		attempt->programs[i] =
+			copy_program(programs[attempt->way][i], attach_type(attempt), 0);
 		if (attempt->programs[i] < 0) {
 			attempt->error = errno;
 			return false;
 		}
 	}
-	return attempt->kind != PROBE_UPROBE_MULTI || !request->pid ||
+	return attempt->kind != PROBE_UPROBE_MULTI || !attempt->pids.items[0] ||
 	       link_uprobe_multi_takes_processes(attempt->programs[0]);
 }
 
@@ -225,26 +232,47 @@ static void attach_kind(struct attempt *attempt, enum probe_kind kind, index_lis
 	close_fd(&attempt->programs[1]);
 }
 
-/* Best first, ending in PROBE_KINDS. */
-static const enum probe_kind *choose_kinds(const struct probe_request *request, size_t count)
+static const enum probe_kind *choose_user_kinds(const struct attempt *attempt)
 {
-	static const enum probe_kind user[] = { PROBE_UPROBE_MULTI, PROBE_UPROBE, PROBE_KINDS };
+	static const enum probe_kind any[] = { PROBE_UPROBE_MULTI, PROBE_UPROBE, PROBE_KINDS };
+	static const enum probe_kind multi[] = { PROBE_UPROBE_MULTI, PROBE_KINDS };
+	static const enum probe_kind plain[] = { PROBE_UPROBE, PROBE_KINDS };
+	static const enum probe_kind plain_first[] = { PROBE_UPROBE, PROBE_UPROBE_MULTI,
+						       PROBE_KINDS };
+	const struct return_policy *policy = attempt->request->policy;
+	if (attempt->way == WAY_SESSION)
+		return multi;
+	if (attempt->way == WAY_EXITS || !attempt->pids.items[0])
+		return any;
+	/* return_policy.h says why plain uprobes keep better to their process. */
+	if (policy->targets_fork)
+		return plain;
+	size_t sites = 0;
+	vec_foreach (function, &attempt->request->functions->list)
+		sites += function->by_exits ? 0 : function->sites.count * attempt->pids.count;
+	return policy->file_is_calm || sites > FEW_SITES ? any : plain_first;
+}
+
+/* Best first, ending in PROBE_KINDS. */
+static const enum probe_kind *choose_kinds(const struct attempt *attempt, size_t count)
+{
 	static const enum probe_kind few[] = { PROBE_FENTRY, PROBE_KPROBE_MULTI, PROBE_KPROBE,
 					       PROBE_KINDS };
 	static const enum probe_kind multi[] = { PROBE_KPROBE_MULTI, PROBE_KINDS };
 	static const enum probe_kind kprobes[] = { PROBE_KPROBE, PROBE_KINDS };
-	if (request->functions->path)
-		return user;
+	const struct probe_request *request = attempt->request;
+	if (attempt->path)
+		return choose_user_kinds(attempt);
 	if (request->only_kprobes)
 		return kprobes;
 	bool many = count > FEW_FUNCTIONS && probe_kind_exists(request->loader, PROBE_KPROBE_MULTI);
 	return many ? multi : few;
 }
 
-static int explain_failure(const struct attempt *attempt, bool tried, struct error *err)
+static int explain_failure(const struct attempt *attempt, struct error *err)
 {
 	const struct functions *functions = attempt->request->functions;
-	if (!tried)
+	if (!attempt->tried)
 		return error_set(err, "%s", functions->path ? NO_USER_PROBES : NO_KERNEL_PROBES);
 	if ((attempt->error == EACCES || attempt->error == EPERM) &&
 	    !loader_has_capability(CAP_SYS_ADMIN))
@@ -262,8 +290,8 @@ static int explain_failure(const struct attempt *attempt, bool tried, struct err
 
 static int attach_pending(struct attempt *attempt, index_list *pending, struct error *err)
 {
-	bool tried = !pending->count;
-	for (const enum probe_kind *kind = choose_kinds(attempt->request, pending->count);
+	size_t attached = attempt->probes->total;
+	for (const enum probe_kind *kind = choose_kinds(attempt, pending->count);
 	     *kind != PROBE_KINDS && pending->count; kind++) {
 		if (!probe_kind_exists(attempt->request->loader, *kind))
 			continue;
@@ -274,15 +302,15 @@ static int attach_pending(struct attempt *attempt, index_list *pending, struct e
 				"%s functions match, and the limit with %s is %s; narrow the pattern",
 				text_count(pending->count).text, probe_kind_name(*kind),
 				text_count(limit).text);
-		tried = true;
+		attempt->tried = true;
 		attach_kind(attempt, *kind, pending);
 		/* What uprobe.multi refuses, so do uprobes. */
-		if (*kind == PROBE_UPROBE_MULTI && attempt->probes->total)
+		if (*kind == PROBE_UPROBE_MULTI && attempt->probes->total > attached)
 			break;
 	}
 	if (stop_requested(attempt->request->stop))
 		return error_set(err, "stopped before all probes were in place");
-	return attempt->probes->total ? 0 : explain_failure(attempt, tried, err);
+	return 0;
 }
 
 static void allow_many_descriptors(void)
@@ -303,26 +331,69 @@ static bool is_listed(const struct function *function, const struct interner *na
 	return false;
 }
 
+static int attach_in_kernel(struct attempt *attempt, struct error *err)
+{
+	const struct functions *functions = attempt->request->functions;
+	CLEANUP(interner_deinit) struct interner traceable = { 0 };
+	bool filtered = functions->list.count > FEW_FUNCTIONS && traceable_list(&traceable);
+	index_list pending = { 0 };
+	for (uint32_t i = 0; i < functions->list.count; i++)
+		if (!filtered || is_listed(&functions->list.items[i], &traceable))
+			vec_push(&pending, i);
+	attempt->tried = !pending.count;
+	int status = attach_pending(attempt, &pending, err);
+	vec_deinit(&pending);
+	return status;
+}
+
+/* Attaches those of the user functions that are timed in that way. */
+static int attach_in_file(struct attempt *attempt, enum way way, struct error *err)
+{
+	const struct functions *functions = attempt->request->functions;
+	index_list pending = { 0 };
+	for (uint32_t i = 0; i < functions->list.count; i++)
+		if (functions->list.items[i].by_exits == (way == WAY_EXITS))
+			vec_push(&pending, i);
+	attempt->way = way;
+	int status = attach_pending(attempt, &pending, err);
+	vec_deinit(&pending);
+	return status;
+}
+
+static int attach_user_functions(struct attempt *attempt, struct error *err)
+{
+	const struct return_policy *policy = attempt->request->policy;
+	/* A site that is in every process would bring a return probe at the same place with it. */
+	bool has_returns = false;
+	vec_foreach (function, &attempt->request->functions->list)
+		has_returns |= !function->by_exits;
+	if (policy->lists_all_targets && (policy->return_pids.count == 1 || has_returns))
+		attempt->pids = policy->return_pids;
+	if (attach_in_file(attempt, WAY_EXITS, err))
+		return -1;
+	if (policy->return_pids.count)
+		attempt->pids = policy->return_pids;
+	return attach_in_file(attempt, policy->by_session ? WAY_SESSION : WAY_RETURN_PROBE, err);
+}
+
 int probes_attach(struct probes *probes, const struct probe_request *request, struct error *err)
 {
 	const struct functions *functions = request->functions;
 	/* By descriptor, so that the probes go into the very file whose symbols were read. */
 	AUTO_FREE char *path =
 		functions->path ? xasprintf("/proc/self/fd/%d", functions->fd) : NULL;
+	pid_t all = 0;
 	struct attempt attempt = {
-		.probes = probes, .request = request, .path = path, .error = EINVAL
+		.probes = probes,
+		.request = request,
+		.pids = { .items = &all, .count = 1 },
+		.path = path,
+		.error = EINVAL,
 	};
-	CLEANUP(interner_deinit) struct interner traceable = { 0 };
-	bool filtered =
-		!path && functions->list.count > FEW_FUNCTIONS && traceable_list(&traceable);
-	index_list pending = { 0 };
-	for (uint32_t i = 0; i < functions->list.count; i++)
-		if (!filtered || is_listed(&functions->list.items[i], &traceable))
-			vec_push(&pending, i);
 	allow_many_descriptors();
-	int status = attach_pending(&attempt, &pending, err);
-	vec_deinit(&pending);
-	return status;
+	if (path ? attach_user_functions(&attempt, err) : attach_in_kernel(&attempt, err))
+		return -1;
+	return probes->total ? 0 : explain_failure(&attempt, err);
 }
 
 uint64_t probes_skipped_entries(const struct probes *probes)

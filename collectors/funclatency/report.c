@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/json_writer.h"
 
 static void print_text(struct buf *out, const struct latency_format *format,
 		       const struct functions *functions, const struct histogram_reader *reader)
@@ -32,16 +33,17 @@ static void print_text(struct buf *out, const struct latency_format *format,
 
 static void add_json_buckets(struct buf *out, const struct latency_histogram *histogram)
 {
-	const char *comma = "";
-	buf_add_string(out, ",\"buckets\":[");
+	json_begin_array(out, "buckets");
 	for (unsigned i = 0; i < LATENCY_BUCKETS; i++) {
 		if (!histogram->buckets[i])
 			continue;
-		buf_printf(out, "%s{\"low\":%" PRIu64 ",\"high\":%" PRIu64 ",\"count\":%llu}",
-			   comma, histogram_low(i), histogram_high(i), histogram->buckets[i]);
-		comma = ",";
+		json_begin_object(out, NULL);
+		json_uint(out, "low", histogram_low(i));
+		json_uint(out, "high", histogram_high(i));
+		json_uint(out, "count", histogram->buckets[i]);
+		json_end_object(out);
 	}
-	buf_add_char(out, ']');
+	json_end_array(out);
 }
 
 void latency_report(struct live *live, const struct latency_format *format,
@@ -56,13 +58,13 @@ void latency_report(struct live *live, const struct latency_format *format,
 		live_json_begin(live, "histogram");
 		live_json_time(live, now_ns);
 		if (format->keyed)
-			live_json_text(live, "function",
-				       functions->list.items[news->key.function].name);
+			json_string(&live->out, "function",
+				    functions->list.items[news->key.function].name);
 		if (format->keyed && functions->path)
-			live_json_number(live, "pid", news->key.pid);
-		live_json_number(live, "count", histogram_count(&news->histogram));
-		live_json_number(live, "total_ns", news->histogram.total_ns);
-		live_json_text(live, "unit", format->unit);
+			json_uint(&live->out, "pid", news->key.pid);
+		json_uint(&live->out, "count", histogram_count(&news->histogram));
+		json_uint(&live->out, "total_ns", news->histogram.total_ns);
+		json_string(&live->out, "unit", format->unit);
 		add_json_buckets(&live->out, &news->histogram);
 		live_json_end(live);
 	}

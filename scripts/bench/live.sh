@@ -31,10 +31,11 @@ start() {
 finish() { tracer=$(cat "$1/pid") && cd "$1" && stop_tracer && cd ..; }
 
 # compare_cost TITLE 'WORKLOAD ARG...' 'OUR ARG...' 'PEER ARG...'. The workload prints its own cost.
+# The last may be empty.
 compare_cost() {
 	local name round names=(none ours)
 	local -A commands=([ours]="wakechain $3" [theirs]=$4)
-	! peer "${4%% *}" || names+=(theirs)
+	[ -z "$4" ] || ! peer "${4%% *}" || names+=(theirs)
 	rm -f ./*.cost
 	for ((round = 0; round < RUNS; round++)); do
 		for name in "${names[@]}"; do
@@ -87,8 +88,14 @@ done
 compare_total 'user calls in the bucket of 3 ms' calls_of_3_ms 'calls spin 300 3000' \
 	'funclatency -u -p PID :spin_for' 'funclatency -u -p PID :spin_for'
 count=$((10000 * scale))
-compare_cost 'user function' "calls empty $count" \
+compare_cost 'user function, by a return probe' "calls empty $count" \
 	'funclatency -p PID :empty' 'funclatency -p PID :empty'
+expect_equal "$(calls_counted ours/out)" "$count"
+# This program has an unwinder, so the peer's return probe would be no safe alternative.
+compare_cost 'user function, by its exits' "unwinds cost $count" 'funclatency -p PID :may_throw' ''
+expect_equal "$(calls_counted ours/out)" "$count"
+compare_cost 'user function, by its exits, through a tail call' "unwinds tail-cost $count" \
+	'funclatency -p PID :hands_on' ''
 expect_equal "$(calls_counted ours/out)" "$count"
 
 [ -n "${WAKECHAIN_GUEST:-}" ] || exit 0

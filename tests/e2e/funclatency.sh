@@ -1,16 +1,7 @@
 # shellcheck shell=bash
 source "$ROOT/tests/lib.sh"
 source "$ROOT/tests/live.sh"
-
-# Probes go into a file, whoever runs it, so each test has a copy of its own.
-need_uprobes() {
-	need_bpf
-	need jq
-	[ -d /sys/bus/event_source/devices/uprobe ] || skip "needs uprobes"
-	cp "$WORKLOADS/calls" .
-}
-
-count_of() { lines histogram "map(select(.function == \"$1\").count) | add"; }
+source "$ROOT/tests/funclatency.sh"
 
 test_a_known_call_has_the_right_bucket_and_count() {
 	need_uprobes
@@ -96,8 +87,6 @@ test_a_wildcard_spares_what_a_return_probe_would_break() {
 	wakechain funclatency --json -F -o out ':*' -- ./calls empty 5 >cost 2>err
 	expect_equal "$(count_of main) $(count_of empty)" "1 5"
 	expect_match err 'left out .* is not entered by a call'
-	expect_status 1 wakechain funclatency -p $$ c:strlen
-	expect_match stderr ifunc
 }
 
 test_cxx_names_match_demangled() {
@@ -107,9 +96,72 @@ test_cxx_names_match_demangled() {
 		int main() { return db::commit(0) + db::commit(0) + db::commit(""); }' | g++ -x c++ - -o db
 	wakechain funclatency --json -F ./db:db::commit -- ./db >out 2>err
 	expect_equal "$(count_of 'db::commit(int)') $(count_of 'db::commit(char const*)')" "2 1"
-	expect_match err exception
 	wakechain funclatency --json 'db:db::commit(int)' -- ./db >out
 	expect_equal "$(lines histogram '.[].count')" 2
+}
+
+test_an_ifunc_is_timed_in_whichever_implementation_runs() {
+	need_uprobes
+	build copier -fno-builtin <<'END'
+#include <string.h>
+char from[4096], to[4096];
+int main(void) { for (int i = 0; i < 500; i++) memcpy(to, from, 4 * i + strlen(from)); }
+END
+	own_libc
+	wakechain funclatency --json -o out ./libc.so.6:memcpy -- ./copier
+	expect_that "$(calls) >= 500 && $(calls) < 600 && $(not_timed) == 0"
+	# The target picks another than the tool would, and by way of env it is timed by its exits.
+	wakechain funclatency --json -o out ./libc.so.6:strlen -- \
+		env GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2,-AVX512VL ./copier
+	expect_that "$(calls) >= 500 && $(calls) < 700 && $(not_timed) == 0 && $(by_exits) == 1"
+	[ "$(uname -m)" = x86_64 ] || return 0
+	expect_status 1 wakechain funclatency ./libc.so.6:gettimeofday
+	expect_match stderr 'runs in the vDSO'
+}
+
+test_a_programs_own_ifunc_needs_no_names_for_its_implementations() {
+	need_uprobes
+	build chooser -s -rdynamic <<'END'
+static int slow(int n) { return n + 1; }
+static int fast(int n) { return n + 2; }
+int wants_fast = 1;
+static void *choose(void) { return wants_fast ? fast : slow; }
+int step(int) __attribute__((ifunc("choose")));
+int main(void) { int n = 0; for (int i = 0; i < 21; i++) n = step(n); return n != 42; }
+END
+	wakechain funclatency --json -F -o out :step -- ./chooser
+	expect_equal "$(count_of step)" 21
+}
+
+test_a_stub_library_stands_for_libc() {
+	need_uprobes
+	hold calls threads 3
+	start_tracer wakechain funclatency --json -p "$held" pthread:pthread_join
+	release
+	stop_tracer
+	expect_equal "$(calls)" 3
+	local pattern
+	for pattern in 'libpthread.so.0:pthread_mutex_try*' rt:shm_open dl:dlerror util:openpty \
+		resolv:res_query; do
+		wakechain funclatency --json -o out "$pattern" -- ./calls empty 1 >cost
+	done
+	expect_status 1 wakechain funclatency -p $$ pthread:no_such_function
+	expect_match stderr '0 functions matched'
+}
+
+test_a_stripped_program_is_said_to_be() {
+	need_uprobes
+	need strip
+	strip calls -o bare
+	expect_status 1 wakechain funclatency ./bare:spin_for
+	expect_equal "$(grep -c 'bare is stripped.*install its -dbgsym' stderr)" 1
+	expect_status 1 wakechain funclatency ./calls:no_such_function
+	expect_no_match stderr stripped
+	build exporter -s -rdynamic <<<'void work(void) {} int main(void) { work(); }'
+	wakechain funclatency -o out ':wor*' -- ./exporter 2>err
+	expect_equal "$(grep -c 'exporter is stripped' err)" 1
+	wakechain funclatency -o out :work -- ./exporter 2>err
+	expect_no_match err stripped
 }
 
 test_go_is_refused_with_the_reason() {
@@ -163,6 +215,17 @@ test_kernel_calls_by_kprobes() {
 	"$WORKLOADS/calls" getppid 1000 >cost
 	stop_tracer
 	expect_equal "$(lines start '.[].probes[]') $(lines histogram '.[].count')" "kprobes 1000"
+}
+
+test_kernel_addresses_that_are_hidden_get_a_note() {
+	need_guest
+	local setting=/proc/sys/kernel/kptr_restrict
+	wakechain funclatency --json -o out '__*64_sys_getppid' -- "$WORKLOADS/calls" getppid 1 >cost 2>err
+	expect_no_match err kptr_restrict
+	defer sh -c "echo $(cat $setting) >$setting"
+	echo 2 >$setting
+	wakechain funclatency --json -o out '__*64_sys_getppid' -- "$WORKLOADS/calls" getppid 9 >cost 2>err
+	expect_equal "$(grep -c 'cannot be told apart.*kptr_restrict' err) $(calls)" "1 9"
 }
 
 test_kernel_wildcard_by_kprobe_multi() {

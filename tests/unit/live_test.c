@@ -1,8 +1,8 @@
 #include "base/alloc.h"
 #include "collectors/common/features.h"
 #include "collectors/common/live.h"
-#include "collectors/funclatency/functions.h"
 #include "collectors/funclatency/histogram.h"
+#include "collectors/funclatency/kernel_functions.h"
 #include "tests/unit/test.h"
 
 static bool matches(const char *text, bool is_regexp, const char *name)
@@ -42,7 +42,7 @@ static void find(struct functions *functions, const char *text)
 	struct kallsyms *kallsyms = kallsyms_parse(kallsyms_text, strlen(kallsyms_text));
 	REQUIRE(!pattern_parse(&pattern, text, false, &err));
 	functions_deinit(functions);
-	functions_find_in_kallsyms(functions, &pattern, kallsyms);
+	kernel_functions_match(functions, &pattern, kallsyms);
 	kallsyms_destroy(kallsyms);
 }
 

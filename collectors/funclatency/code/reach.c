@@ -1,0 +1,353 @@
+#include "collectors/funclatency/code/reach.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "collectors/funclatency/code/ifunc.h"
+
+#define MAX_PARTS 200
+#define MAX_INSTRUCTIONS 1000000
+#define MAX_PADDING 64
+/* How far before a computed jump its address is looked for, in instructions. */
+#define MAX_LOOK_BACK 16
+/* The first cases of a switch may lie in a cold part. */
+#define TABLE_ENTRIES_TRIED 4
+#define MAX_TABLE_ENTRIES 4096
+
+static bool holds(const struct code_part *part, uint64_t address)
+{
+	return address >= part->start && address < part->end;
+}
+
+/* Valid until the next part is added. NULL if no symbol or CFI covers the address. */
+static struct reached_part *part_at(struct reach *reach, uint64_t address)
+{
+	vec_foreach (part, &reach->parts)
+		if (holds(&part->bounds, address))
+			return part;
+	struct reached_part part = { 0 };
+	if (!code_part_at(reach->code, address, &part.bounds))
+		return NULL;
+	vec_push(&reach->parts, part);
+	return vec_last(&reach->parts);
+}
+
+static int refuse(const struct reach *reach, const char *what, uint64_t address)
+{
+	return error_set(reach->err, "%s at 0x%" PRIx64, what, address);
+}
+
+static bool is_function_entry(struct reach *reach, const struct code_part *part, uint64_t address)
+{
+	return address == part->start && !(part->name && strstr(part->name, ".cold")) &&
+	       !code_has_frame(reach->code, address);
+}
+
+static int follow_address(struct reach *reach, const struct machine_instruction *jump,
+			  uint64_t target)
+{
+	struct reached_part *part = part_at(reach, target);
+	if (!part)
+		return refuse(reach, "jumps to code of unknown extent", jump->address);
+	if (is_function_entry(reach, &part->bounds, target)) {
+		part->is_function = true;
+		vec_push(&reach->handovers, (struct handover){ *jump, target });
+	}
+	vec_push(&reach->pending, target);
+	return 0;
+}
+
+static int follow_got(struct reach *reach, const struct machine_instruction *jump,
+		      const struct got_target *target)
+{
+	if (!target->address)
+		return error_set(reach->err, "ends in a tail call to %s in another file",
+				 target->name ?: "a function");
+	if (!target->is_resolver)
+		return follow_address(reach, jump, target->address);
+	address_list choices = { 0 };
+	int status = 0;
+	if (ifunc_implementations(reach->code, target->address, &choices, reach->err))
+		status = refuse(reach, "has a tail call to an ifunc", jump->address);
+	vec_foreach (choice, &choices)
+		status = status ?: follow_address(reach, jump, *choice);
+	vec_deinit(&choices);
+	return status;
+}
+
+static int follow_jump(struct reach *reach, const struct machine_instruction *jump,
+		       const struct code_part *part)
+{
+	struct got_target target;
+	struct code_part next;
+	if (holds(part, jump->target))
+		return follow_address(reach, jump, jump->target);
+	if (code_stub_target(reach->code, jump->target, &target))
+		return follow_got(reach, jump, &target);
+	/* A compiler sends what cannot happen to the end of the function. */
+	if (jump->target == part->end && !code_part_at(reach->code, part->end, &next))
+		return 0;
+	return follow_address(reach, jump, jump->target);
+}
+
+/* Assembly may run on, through padding, into the next function. */
+static void run_past_end(struct reach *reach, uint64_t end)
+{
+	struct machine_instruction padding;
+	for (uint64_t address = end; address - end < MAX_PADDING; address += padding.size) {
+		if (part_at(reach, address)) {
+			vec_push(&reach->pending, address);
+			return;
+		}
+		if (!code_decode(reach->code, address, &padding) || !padding.is_padding)
+			return;
+	}
+}
+
+static bool goes_on(enum control control)
+{
+	return control == CONTROL_NEXT || control == CONTROL_CALL || control == CONTROL_BRANCH;
+}
+
+static int decode_within(struct reach *reach, const struct code_part *part, uint64_t address,
+			 struct machine_instruction *instruction)
+{
+	if (!code_decode(reach->code, address, instruction) ||
+	    instruction->size > part->end - address)
+		return refuse(reach, "has bytes that are no instruction", address);
+	return 0;
+}
+
+/* Takes in the instructions from `address` up to one that does not go on to the next. */
+static int follow_run(struct reach *reach, uint64_t address)
+{
+	const struct reached_part *reached = part_at(reach, address);
+	if (!reached)
+		return error_set(reach->err, "has no size in the symbol table, and no CFI");
+	const struct code_part part = reached->bounds;
+	bool after_call = true;
+	while (address < part.end) {
+		struct machine_instruction instruction;
+		if (map_find(&reach->starts, address))
+			return 0;
+		if (reach->instructions.count == MAX_INSTRUCTIONS || reach->parts.count > MAX_PARTS)
+			return error_set(reach->err, "leads to too much code to follow");
+		if (decode_within(reach, &part, address, &instruction))
+			return -1;
+		map_slot(&reach->starts, address)->value = reach->instructions.count;
+		address += instruction.size;
+		map_slot(&reach->ends, address)->value = reach->instructions.count;
+		vec_push(&reach->instructions, instruction);
+
+		if (instruction.control == CONTROL_CALL) {
+			/* 32-bit code calls the next instruction to learn its own address. */
+			if (holds(&part, instruction.target) && instruction.target != part.start &&
+			    instruction.target != address)
+				return refuse(reach, "jumps by way of a call", instruction.address);
+		} else if (instruction.target && follow_jump(reach, &instruction, &part)) {
+			return -1;
+		}
+		if (!goes_on(instruction.control))
+			return 0;
+		if (!instruction.is_padding)
+			after_call = instruction.control == CONTROL_CALL;
+	}
+	if (!after_call)
+		run_past_end(reach, part.end);
+	return 0;
+}
+
+/* The instruction that works out where a computed jump goes: itself, an earlier one, or NULL. */
+static const struct machine_instruction *source_of(const struct reach *reach,
+						   const struct machine_instruction *jump)
+{
+	const struct machine_instruction *instruction = jump;
+	for (int i = 0; jump->jump_register && i < MAX_LOOK_BACK; i++) {
+		const struct map_entry *before = map_find(&reach->ends, instruction->address);
+		instruction = before ? &reach->instructions.items[before->value] : NULL;
+		if (!instruction || (instruction->control != CONTROL_NEXT &&
+				     instruction->control != CONTROL_BRANCH))
+			return NULL;
+		if (instruction->written & jump->jump_register)
+			return instruction;
+	}
+	return jump->jump_register ? NULL : jump;
+}
+
+static bool is_table_of_cases(struct reach *reach, uint64_t table, const struct code_part *part)
+{
+	for (size_t i = 0; i < TABLE_ENTRIES_TRIED; i++) {
+		uint64_t target = code_read_pointer(reach->code, table, i);
+		if (holds(part, target) && target != part->start)
+			return true;
+	}
+	return false;
+}
+
+/* A switch in a loop may have the function's first instruction as one of its cases. */
+static bool table_leads_to_start(struct reach *reach, uint64_t table, const struct code_part *part)
+{
+	for (size_t i = 0; i < MAX_TABLE_ENTRIES; i++) {
+		uint64_t target = code_read_pointer(reach->code, table, i);
+		if (target == part->start || (!holds(part, target) && i >= TABLE_ENTRIES_TRIED))
+			return target == part->start;
+	}
+	return false;
+}
+
+/*
+ * A computed jump is a switch or a tail call. A tail call leaves no frame behind, and takes a whole
+ * pointer; a switch adds an offset from its table to a base, or has a table of its own addresses.
+ */
+static int follow_computed(struct reach *reach, struct machine_instruction jump)
+{
+	const struct machine_instruction *source = source_of(reach, &jump);
+	struct got_target target;
+	if (source && !source->indexed && code_got_target(reach->code, source->memory, &target))
+		return follow_got(reach, &jump, &target);
+	struct reached_part *part = part_at(reach, jump.address);
+	uint64_t table = source && source->indexed ? source->memory : 0;
+	if (!jump.is_switch && !(source && source->adds) &&
+	    !code_has_frame(reach->code, jump.address) &&
+	    !(table && is_table_of_cases(reach, table, &part->bounds)))
+		return refuse(reach, "jumps through a pointer", jump.address);
+	if (table && part->is_function && table_leads_to_start(reach, table, &part->bounds))
+		vec_push(&reach->handovers, (struct handover){ jump, part->bounds.start });
+	part->has_switch = reach->has_switch = true;
+	return 0;
+}
+
+static int sweep(struct reach *reach, struct reached_part *reached)
+{
+	const struct code_part part = reached->bounds;
+	struct machine_instruction instruction;
+	reached->swept = true;
+	for (uint64_t address = part.start; address < part.end; address += instruction.size) {
+		if (decode_within(reach, &part, address, &instruction))
+			return -1;
+		if (!instruction.is_padding && !map_find(&reach->starts, address))
+			vec_push(&reach->pending, address);
+	}
+	/* Those tables may lead straight to a cold part. */
+	uint64_t start;
+	for (size_t position = 0;
+	     code_next_cold_part(reach->code, part.start, &position, &start);) {
+		struct reached_part *cold = part_at(reach, start);
+		if (cold)
+			cold->has_switch = true;
+	}
+	return 0;
+}
+
+static struct reached_part *next_to_sweep(const struct reach *reach)
+{
+	vec_foreach (part, &reach->parts)
+		if (!part->swept && (part->has_switch || part->bounds.has_landing_pads ||
+				     (reach->has_switch && !part->is_function)))
+			return part;
+	return NULL;
+}
+
+static int follow_all(struct reach *reach)
+{
+	int status = 0;
+	while (!status) {
+		struct reached_part *part;
+		if (reach->pending.count) {
+			status = follow_run(reach, reach->pending.items[--reach->pending.count]);
+		} else if (reach->classified < reach->instructions.count) {
+			struct machine_instruction next =
+				reach->instructions.items[reach->classified++];
+			status =
+				next.control == CONTROL_COMPUTED ? follow_computed(reach, next) : 0;
+		} else if ((part = next_to_sweep(reach))) {
+			status = sweep(reach, part);
+		} else {
+			break;
+		}
+	}
+	return status;
+}
+
+bool reach_is_inside_instruction(const struct reach *reach, uint64_t address)
+{
+	for (unsigned back = 1; back < INSTRUCTION_MAX_SIZE; back++) {
+		const struct map_entry *start = map_find(&reach->starts, address - back);
+		if (start && reach->instructions.items[start->value].size > back)
+			return true;
+	}
+	return false;
+}
+
+static bool was_taken_for_code(struct reach *reach, uint64_t address)
+{
+	return map_find(&reach->starts, address) || reach_is_inside_instruction(reach, address);
+}
+
+/* Whether an address that `taker` puts in a register is jumped to before anything is read. */
+static bool is_only_jumped_to(const struct reach *reach, const struct machine_instruction *taker)
+{
+	const struct machine_instruction *next = taker;
+	while (next && next->control == CONTROL_NEXT && !next->loads) {
+		const struct map_entry *after =
+			map_find(&reach->starts, next->address + next->size);
+		next = after ? &reach->instructions.items[after->value] : NULL;
+	}
+	return next && next->control == CONTROL_COMPUTED && !next->loads;
+}
+
+static bool is_jump_target(const struct reach *reach, uint64_t address)
+{
+	vec_foreach (instruction, &reach->instructions)
+		if (instruction->target == address)
+			return true;
+	return false;
+}
+
+/* Data shows in that the code refers to it, or in that decoding it gets out of step. */
+static int check_for_data(struct reach *reach, const struct machine_instruction *instruction)
+{
+	const struct reached_part *part = part_at(reach, instruction->address);
+	uint64_t taken = instruction->constant;
+	if (!instruction->indexed && instruction->memory &&
+	    was_taken_for_code(reach, instruction->memory))
+		return refuse(reach, "has data among its code", instruction->memory);
+	/* Only compilers make landing pads, and they keep data elsewhere. */
+	if (code_has_fixed_width(reach->code) || part->bounds.has_landing_pads)
+		return 0;
+	if (instruction->indexed)
+		taken = instruction->memory;
+	if (holds(&part->bounds, taken) && taken != part->bounds.start &&
+	    was_taken_for_code(reach, taken) && !is_only_jumped_to(reach, instruction) &&
+	    !is_jump_target(reach, taken))
+		return refuse(reach, "may have data among its code", taken);
+	if (part->swept && reach_is_inside_instruction(reach, instruction->address))
+		return refuse(reach, "jumps into the middle of an instruction",
+			      instruction->address);
+	return 0;
+}
+
+int reach_find(struct reach *reach, struct code *code, uint64_t entry, struct error *err)
+{
+	*reach = (struct reach){ .code = code, .err = err };
+	struct reached_part *first = part_at(reach, entry);
+	if (first)
+		first->is_function = true;
+	vec_push(&reach->pending, entry);
+	if (follow_all(reach))
+		return -1;
+	vec_foreach (instruction, &reach->instructions)
+		if (check_for_data(reach, instruction))
+			return -1;
+	return 0;
+}
+
+void reach_deinit(struct reach *reach)
+{
+	vec_deinit(&reach->instructions);
+	vec_deinit(&reach->handovers);
+	vec_deinit(&reach->parts);
+	vec_deinit(&reach->pending);
+	map_deinit(&reach->starts);
+	map_deinit(&reach->ends);
+}
