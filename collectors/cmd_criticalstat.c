@@ -84,8 +84,7 @@ static int open_bpf(void *context, struct live *live, struct error *err)
 	if (!(tool->bpf = criticalstat_bpf__open()))
 		return loader_error("open the BPF programs", err);
 	struct bpf_program *program;
-	bpf_object__for_each_program(program, tool->bpf->obj)
-	{
+	bpf_object__for_each_program (program, tool->bpf->obj) {
 		if (text_starts_with(bpf_program__name(program),
 				     tool->preemption ? "irq_" : "preempt_"))
 			bpf_program__set_autoload(program, false);

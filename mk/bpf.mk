@@ -18,3 +18,6 @@ $(BUILD)/gen/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 
 $(call objects,$(call sources,collectors)): | $(SKELETONS)
+
+.PHONY: bpf-objects
+bpf-objects: $(patsubst %.c,$(BUILD)/obj/%.o,$(BPF_SOURCES))

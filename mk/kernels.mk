@@ -5,3 +5,9 @@ KERNELS ?= 6.1 6.12 6.12-rt tracing
 .PHONY: test-kernels
 test-kernels: all workloads
 	$(Q)BUILD=$(BUILD) TESTS='$(TESTS)' scripts/kernels/test $(KERNELS)
+
+$(BUILD)/tests/verifier-budget: $(call objects,tests/verifier/verifier_budget.c)
+	$(call say,LINK)
+	$(Q)$(CC) $(ALL_LDFLAGS) $^ $(call libs,libbpf) $(LDLIBS) -o $@
+
+test-programs test-kernels: $(BUILD)/tests/verifier-budget
