@@ -52,6 +52,8 @@ enum {
 	TASK_DEAD = 0x80,
 	TASK_NOLOAD = 0x400,
 	TASK_NEW = 0x800,
+	TASK_RTLOCK_WAIT = 0x1000, /* on a spinlock of a real-time kernel */
+	TASK_FROZEN = 0x8000,
 };
 
 enum {
@@ -144,6 +146,7 @@ struct task_struct {
 	unsigned int on_cpu, on_rq;
 	struct mm_struct *mm;
 	int exit_state;
+	unsigned int in_execve : 1;
 	int pid, tgid;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;

@@ -9,6 +9,7 @@ enum {
 	TCP_LISTEN = 10 /* also the state of a listening unix socket */
 };
 enum {
+	ANON_INODE_FS_MAGIC = 0x09041934,
 	PIPEFS_MAGIC = 0x50495045,
 	SOCKFS_MAGIC = 0x534f434b
 };

@@ -3,6 +3,11 @@
  *
  * An event is stamped after its place in the ring is reserved. So once the recorder has read the
  * clock, every event from before that time is in a ring, and it can merge the rings exactly.
+ *
+ * The kernel skips a program that is already running on the same CPU. From Linux 7.0 a program can
+ * be preempted unless interrupts are off, and is then skipped for everyone else on that CPU. So
+ * births and deaths are taken from the scheduler's tracepoints, which have interrupts off, and a
+ * skipped exec is made up for at the thread's next switch or sample.
  */
 #include "bpf/record_history.bpf.h"
 #include "bpf/record_kernel_stack.bpf.h"
@@ -93,8 +98,10 @@ int on_switch(__u64 *ctx)
 	char state = switch_state(ctx, prev);
 	notice_cgroup(prev, from);
 	notice_cgroup(next, to);
-	if (from)
+	if (from) {
+		notice_missed_exec(prev, from);
 		notice_missed_switch(prev, from);
+	}
 
 	struct outlet out;
 	__u64 now = 0;
@@ -106,8 +113,11 @@ int on_switch(__u64 *ctx)
 			mark_lost(to);
 		}
 	}
-	if (from && state == 'X' && from->ever_announced && outlet_open(&out))
-		send_gone(&out, from);
+	if (from && state == 'X') {
+		target_on_death(prev, from->identity.pid, from->identity.tid);
+		if (from->ever_announced && outlet_open(&out))
+			send_gone(&out, from);
+	}
 
 	if (!settings.follow)
 		return 0;
@@ -222,10 +232,43 @@ int on_waking(__u64 *ctx)
 	return on_wake(ctx, 0);
 }
 
+/* `task` is a new child or thread of the running one. */
+static __always_inline void on_birth(struct task_struct *task)
+{
+	target_on_birth(task);
+	struct thread *parent = thread_of(bpf_get_current_task_btf()), *thread = enrol(task);
+	struct outlet out;
+	if (!outlet_open(&out))
+		return;
+	if (!thread) {
+		if (is_traced(parent))
+			count_lost_event(&out);
+		return;
+	}
+	thread->born = true;
+	choose_role(task, thread);
+	if (thread->role == RECORD_OUTSIDER)
+		history_switch_out(thread, 'N', bpf_ktime_get_ns());
+	else if (control.recording)
+		send_thread(&out, task, thread, parent, RECORD_FORKED);
+}
+
+/* For kernels that cannot make a thread's storage under the scheduler's locks. */
+SEC("tp_btf/task_newtask")
+int on_new_task(__u64 *ctx)
+{
+	on_birth((struct task_struct *)ctx[0]);
+	return 0;
+}
+
 SEC("tp_btf/sched_wakeup_new")
 int on_wakeup_new(__u64 *ctx)
 {
-	return on_wake(ctx, RECORD_NEW_THREAD);
+	struct task_struct *task = (void *)ctx[0];
+	const struct thread *thread = thread_of(task);
+	if (settings.lockless_storage && !(thread && thread->born))
+		on_birth(task);
+	return settings.wakes ? on_wake(ctx, RECORD_NEW_THREAD) : 0;
 }
 
 SEC("perf_event")
@@ -233,6 +276,8 @@ int on_sample(void *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_of(task);
+	if (thread)
+		notice_missed_exec(task, thread);
 	struct outlet out;
 	if (!is_traced(thread) || !control.recording || !outlet_open(&out))
 		return 0;
@@ -248,28 +293,6 @@ int on_sample(void *ctx)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
-int on_fork(__u64 *ctx)
-{
-	struct task_struct *parent_task = (void *)ctx[0], *task = (void *)ctx[1];
-	target_on_fork(parent_task, task);
-	struct thread *parent = thread_of(parent_task), *thread = enrol(task);
-	struct outlet out;
-	if (!outlet_open(&out))
-		return 0;
-	if (!thread) {
-		if (is_traced(parent))
-			count_lost_event(&out);
-		return 0;
-	}
-	choose_role(task, thread);
-	if (thread->role == RECORD_OUTSIDER)
-		history_switch_out(thread, 'N', bpf_ktime_get_ns());
-	else if (control.recording)
-		send_thread(&out, task, thread, parent, RECORD_FORKED);
-	return 0;
-}
-
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *ctx)
 {
@@ -278,18 +301,9 @@ int on_exec(__u64 *ctx)
 	struct outlet out;
 	if (!thread)
 		return 0;
-	notice_program(task, thread);
-	choose_role(task, thread);
-	thread->announced = false;
-	if (is_traced(thread) && control.recording && outlet_open(&out))
-		send_thread(&out, task, thread, NULL, RECORD_EXECED);
-	return 0;
-}
-
-SEC("tp_btf/sched_process_exit")
-int on_exit(__u64 *ctx)
-{
-	target_on_exit((struct task_struct *)ctx[0]);
+	notice_exec(task, thread);
+	if (thread->execed && outlet_open(&out))
+		send_thread(&out, task, thread, NULL, 0);
 	return 0;
 }
 

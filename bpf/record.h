@@ -186,7 +186,18 @@ struct record_user_bytes {
 enum record_object_kind {
 	RECORD_PATH,
 	RECORD_PIPE,
-	RECORD_SOCKET
+	RECORD_SOCKET,
+	RECORD_ANONYMOUS, /* a timerfd, an eventfd or the like: they all share one inode */
+	RECORD_FUTEXES,   /* those of one futex_waitv call */
+};
+
+enum {
+	RECORD_MAX_FUTEXES = 4 /* of one call; the rest are only counted */
+};
+
+/* The kernel's struct futex_waitv. */
+struct record_futex {
+	__u64 expected, address, flags;
 };
 
 enum record_socket_side {
@@ -195,7 +206,7 @@ enum record_socket_side {
 	RECORD_LISTENING
 };
 
-/* The flags are its kind; the number counts the parts of the path, innermost first. */
+/* The flags are its kind. The number counts the futexes, or the path's parts, innermost first. */
 struct record_object {
 	struct record_head head;
 	__u64 key, inode;
@@ -203,10 +214,29 @@ struct record_object {
 	__u16 local_port, peer_port;
 	__u8 peer_address[16];
 	__u32 peer_pid;
-	__u8 rooted; /* the parts reach the root of a mount tree */
+	__u32 pid, fd; /* by which an anonymous file was reached */
+	__u8 rooted;   /* the parts reach the root of a mount tree */
 	__u8 side;
-	char parts[RECORD_PATH_DEPTH][RECORD_PATH_PART_SIZE];
+	union {
+		char parts[RECORD_PATH_DEPTH][RECORD_PATH_PART_SIZE];
+		struct record_futex futexes[RECORD_MAX_FUTEXES];
+	};
 };
+
+/* How many bytes of a futex_waitv call's list are kept. */
+static inline __u64 record_futexes_size(__u32 count)
+{
+	return (count < RECORD_MAX_FUTEXES ? count : RECORD_MAX_FUTEXES) *
+	       sizeof(struct record_futex);
+}
+
+static inline __u64 record_futexes_key(const struct record_object *object, __u64 seed)
+{
+	__u64 hash = record_mix(seed, object->head.number);
+	for (__u32 i = 0; i < RECORD_MAX_FUTEXES && i < object->head.number; i++)
+		hash = record_mix(hash, object->futexes[i].address);
+	return record_key(hash);
+}
 
 /* What the task iterator writes for each traced thread. */
 struct record_census {
@@ -215,6 +245,7 @@ struct record_census {
 	struct record_user_state user; /* pc is 0 if it has no user stack */
 	struct record_object object;   /* key is 0 if none */
 	__u64 futex, futex_operation, futex_expected;
+	__u64 futex_list, futex_count; /* of futex_waitv; the recorder reads the list */
 };
 
 enum {
@@ -320,11 +351,11 @@ struct record_counters {
 
 /* Fixed before the programs load. */
 struct record_settings {
-	bool follow, objects, preempt_stacks;
+	bool wakes, follow, objects, preempt_stacks;
 	bool user_stacks, kernel_stacks;
 	bool recheck_targets;  /* the target is a cgroup, which threads enter and leave */
 	bool switch_has_state; /* sched_switch has a fourth argument */
-	bool direct_reads;     /* the kernel has bpf_rdonly_cast */
+	bool lockless_storage; /* task storage may be made under the scheduler's locks */
 	__u32 wakeup_size;     /* the reader is woken once this many bytes wait in a ring */
 	__u64 pressure_size;   /* snapshots are given up while more than this wait */
 };

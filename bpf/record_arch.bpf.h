@@ -12,6 +12,8 @@ enum first_argument {
 	ARGUMENT_OTHER,
 	ARGUMENT_FD,
 	ARGUMENT_FUTEX,
+	ARGUMENT_FUTEX2, /* the second argument is the expected value, and there is no operation */
+	ARGUMENT_FUTEX_LIST,
 	ARGUMENT_POLLFDS
 };
 
@@ -57,6 +59,7 @@ static const __u8 first_arguments[512] = {
 	[288] = ARGUMENT_FD,                      /* accept4 */
 	[295 ... 296] = ARGUMENT_FD, [327 ... 328] = ARGUMENT_FD, /* preadv, pwritev */
 	[299] = ARGUMENT_FD, [306 ... 307] = ARGUMENT_FD, /* recvmmsg, syncfs, sendmmsg */
+	[449] = ARGUMENT_FUTEX_LIST, [455] = ARGUMENT_FUTEX2, /* futex_waitv, futex_wait */
 };
 /* clang-format on */
 
@@ -97,6 +100,7 @@ static const __u8 first_arguments[512] = {
 	[206 ... 207] = ARGUMENT_FD, [211 ... 212] = ARGUMENT_FD, /* sendto to recvmsg */
 	[243] = ARGUMENT_FD, [267] = ARGUMENT_FD, [269] = ARGUMENT_FD, /* recvmmsg, syncfs, sendmmsg */
 	[286 ... 287] = ARGUMENT_FD,              /* preadv2, pwritev2 */
+	[449] = ARGUMENT_FUTEX_LIST, [455] = ARGUMENT_FUTEX2, /* futex_waitv, futex_wait */
 };
 /* clang-format on */
 

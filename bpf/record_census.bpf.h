@@ -42,14 +42,21 @@ static __always_inline void census_enrol(struct task_struct *task)
 static __always_inline void census_object(struct task_struct *task, const struct pt_regs *regs)
 {
 	enum first_argument kind = first_argument_of(regs);
+	__u64 argument = USER_ARGUMENT_0(regs);
+	if (kind == ARGUMENT_FUTEX || kind == ARGUMENT_FUTEX2)
+		census.futex = argument;
 	if (kind == ARGUMENT_FUTEX) {
-		census.futex = USER_ARGUMENT_0(regs);
 		census.futex_operation = USER_ARGUMENT_1(regs);
 		census.futex_expected = USER_ARGUMENT_2(regs);
 	}
-	struct file *file = kind == ARGUMENT_FD ? file_of(task, USER_ARGUMENT_0(regs)) : NULL;
+	if (kind == ARGUMENT_FUTEX_LIST) {
+		census.futex_list = argument;
+		census.futex_count = USER_ARGUMENT_1(regs);
+	}
+	struct file *file = kind == ARGUMENT_FD ? file_of(task, argument) : NULL;
 	if (file)
-		describe_file(&census.object, (__u64)file, file_key(file));
+		describe_descriptor(&census.object, task, argument, file,
+				    file_key(task, argument, file));
 }
 
 static __always_inline void census_stacks(struct task_struct *task, const struct thread *thread)
@@ -82,7 +89,8 @@ int take_census(struct bpf_iter__task *ctx)
 	describe_thread(&census.thread, task, thread, 0);
 	census.thread.head.state = present_state(task);
 	census.kernel.head.number = 0;
-	census.user.pc = census.object.key = census.futex = 0;
+	census.user.pc = census.object.key = census.futex = census.futex_list = 0;
+	census.futex_operation = census.futex_expected = 0;
 	thread->ever_announced = true;
 	if (control.pass == RECORD_PASS_SNAPSHOT && census.thread.head.state)
 		census_stacks(task, thread);

@@ -128,6 +128,13 @@ static __always_inline struct kernel_memo *kernel_memo_at(struct workspace *work
 	return &work->kernel_memos[bounded(index, KERNEL_MEMO_SETS * KERNEL_MEMO_WAYS)];
 }
 
+/* Copies at most KERNEL_MEMO_WORDS words of the kernel's stack to work->words. */
+static __always_inline bool copy_stack_words(struct workspace *work, __u64 bottom, __u64 count)
+{
+	__u64 size = bounded(count, 2 * KERNEL_MEMO_WORDS) * 8;
+	return !bpf_probe_read_kernel(work->words, size, (void *)bottom);
+}
+
 __noinline int kernel_memo_matches(__u32 cpu, __u32 index, __u64 bottom, __u64 top)
 {
 	struct workspace *work = workspace_of(cpu);
@@ -139,12 +146,12 @@ __noinline int kernel_memo_matches(__u32 cpu, __u32 index, __u64 bottom, __u64 t
 		return false;
 	if (memo->outermost && kernel_word((void *)top - 8) != memo->outermost)
 		return false;
-	if (!settings.direct_reads)
-		bpf_probe_read_kernel(work->words, word_count * 8, (void *)bottom);
+	if (!DIRECT_READS)
+		copy_stack_words(work, bottom, word_count);
 	for (__u32 i = 0; i < KERNEL_MEMO_SLOTS && i < slot_count; i++) {
 		__u64 slot = memo->slots[i] % KERNEL_MEMO_WORDS;
-		__u64 word = settings.direct_reads ? kernel_word((void *)bottom + slot * 8)
-						   : work->words[slot];
+		__u64 word =
+			DIRECT_READS ? kernel_word((void *)bottom + slot * 8) : work->words[slot];
 		if (word != memo->values[i])
 			return false;
 	}
@@ -199,12 +206,11 @@ __noinline int kernel_memo_learn(__u32 cpu, __u32 index, __u64 bottom, __u64 top
 {
 	struct workspace *work = workspace_of(cpu);
 	__u64 word_count = (top - bottom) / 8;
-	barrier_var(word_count);
 	if (!work || word_count > KERNEL_MEMO_WORDS || !word_count)
 		return false;
 	__u32 count = work->address_count;
 	if (count < 2 || count >= RECORD_KERNEL_DEPTH ||
-	    bpf_probe_read_kernel(work->words, word_count * 8, (void *)bottom))
+	    !copy_stack_words(work, bottom, word_count))
 		return false;
 
 	struct kernel_memo *memo = kernel_memo_at(work, index);

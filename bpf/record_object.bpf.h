@@ -16,12 +16,16 @@ static __always_inline struct file *file_of(struct task_struct *task, __u32 fd)
 	return (struct file *)kernel_word((void *)address_of(table->fd) + fd * sizeof(void *));
 }
 
-static __always_inline __u64 file_key(struct file *file)
+static __always_inline __u64 file_key(struct task_struct *task, __u32 fd, struct file *file)
 {
 	struct inode *inode = KERNEL_POINTER(file, f_inode);
 	struct dentry *dentry = KERNEL_POINTER(file, f_path.dentry);
+	struct super_block *system = KERNEL_POINTER(inode, i_sb);
 	__u64 hash = record_mix(control.epoch, (__u64)inode);
-	hash = record_mix(hash, kernel_word(&inode->i_ino));
+	if (kernel_word(&system->s_magic) == ANON_INODE_FS_MAGIC)
+		hash = record_mix(hash, (__u64)task->tgid << 32 | fd);
+	else
+		hash = record_mix(hash, kernel_word(&inode->i_ino));
 	return record_key(record_mix(hash, kernel_word(&dentry->d_name.hash_len)));
 }
 
@@ -110,13 +114,36 @@ __noinline int describe_file(struct record_object *object, __u64 file_address, _
 	object->inode = BPF_CORE_READ(file, f_inode, i_ino);
 	object->peer_pid = 0;
 	object->rooted = false;
-	if (BPF_CORE_READ(file, f_inode, i_sb, s_magic) == PIPEFS_MAGIC)
+	__u64 system = BPF_CORE_READ(file, f_inode, i_sb, s_magic);
+	if (system == PIPEFS_MAGIC)
 		object->head.flags = RECORD_PIPE;
-	else if (BPF_CORE_READ(file, f_inode, i_sb, s_magic) == SOCKFS_MAGIC)
+	else if (system == SOCKFS_MAGIC)
 		describe_socket(object, file);
 	else
 		describe_path(object, file);
+	if (system == ANON_INODE_FS_MAGIC)
+		object->head.flags = RECORD_ANONYMOUS;
 	return 0;
+}
+
+static __always_inline void describe_descriptor(struct record_object *object,
+						struct task_struct *task, __u32 fd,
+						struct file *file, __u64 key)
+{
+	describe_file(object, (__u64)file, key);
+	object->pid = task_pid(task);
+	object->fd = fd;
+}
+
+/* Sends out->work->object. Returns its key, or 0 if there was no room. */
+static __always_inline __u64 send_object(const struct outlet *out)
+{
+	struct record_object *object = &out->work->object;
+	if (bpf_ringbuf_output(out->ring, object, sizeof(*object),
+			       wakeup_flag(out, sizeof(*object))))
+		return 0;
+	mark_sent(out->work, object->key);
+	return object->key;
 }
 
 static __always_inline __u64 send_file(const struct outlet *out, struct task_struct *task, __u32 fd)
@@ -124,16 +151,27 @@ static __always_inline __u64 send_file(const struct outlet *out, struct task_str
 	struct file *file = file_of(task, fd);
 	if (!file)
 		return 0;
-	__u64 key = file_key(file);
+	__u64 key = file_key(task, fd, file);
 	if (was_sent(out->work, key))
 		return key;
-	struct record_object *object = &out->work->object;
-	describe_file(object, (__u64)file, key);
-	if (bpf_ringbuf_output(out->ring, object, sizeof(*object),
-			       wakeup_flag(out, sizeof(*object))))
+	describe_descriptor(&out->work->object, task, fd, file, key);
+	return send_object(out);
+}
+
+__noinline __u64 send_futexes(__u32 cpu, __u64 list, __u32 count)
+{
+	struct outlet out;
+	if (!outlet_open_on(&out, cpu))
 		return 0;
-	mark_sent(out->work, key);
-	return key;
+	struct record_object *object = &out.work->object;
+	object->head = (struct record_head){ .kind = RECORD_OBJECT,
+					     .flags = RECORD_FUTEXES,
+					     .number = count };
+	if (bpf_probe_read_user(object->futexes, bounded(record_futexes_size(count), 128),
+				(void *)list))
+		return 0;
+	object->key = record_futexes_key(object, control.epoch);
+	return was_sent(out.work, object->key) ? object->key : send_object(&out);
 }
 
 /* The owner of the running thread's futex, in its own namespace, if that reads as a mutex. */
@@ -154,10 +192,14 @@ static __always_inline void find_sleep_object(const struct outlet *out, struct t
 	enum first_argument kind = first_argument_of(regs);
 	__u64 argument = USER_ARGUMENT_0(regs);
 	__u32 fd = argument;
-	if (kind == ARGUMENT_FUTEX) {
+	if (kind == ARGUMENT_FUTEX || kind == ARGUMENT_FUTEX2) {
 		event->head.flags |= RECORD_ON_FUTEX;
-		event->head.number = futex_owner(regs);
+		event->head.number = kind == ARGUMENT_FUTEX ? futex_owner(regs) : 0;
 		event->object = argument;
+		return;
+	}
+	if (kind == ARGUMENT_FUTEX_LIST) {
+		event->object = send_futexes(out->cpu, argument, USER_ARGUMENT_1(regs));
 		return;
 	}
 	if (kind == ARGUMENT_POLLFDS && USER_ARGUMENT_1(regs) == 1 &&

@@ -6,6 +6,11 @@
 
 #include "bpf/record.h"
 
+/* Whether the kernel has bpf_rdonly_cast. See bpf/record_older.bpf.c. */
+#ifndef DIRECT_READS
+#define DIRECT_READS 1
+#endif
+
 const volatile struct record_settings settings;
 struct record_control control;
 
@@ -63,7 +68,9 @@ struct {
 		});
 } rings SEC(".maps");
 
-/* An index below `limit`, a power of two, in a way that the compiler cannot hide from the verifier.
+/*
+ * Keeps `index` below `limit`, a power of two, in a way that the verifier sees. A comparison will
+ * not do: the compiler may test one copy of a value and then use another.
  */
 static __always_inline __u64 bounded(__u64 index, __u64 limit)
 {
@@ -130,21 +137,25 @@ static __always_inline void mark_sent(struct workspace *work, __u64 key)
 	work->sent[(key >> 8) % SENT_KEYS] = key;
 }
 
-extern void *bpf_rdonly_cast(const void *object, __u32 btf_id) __ksym __attribute__((weak));
+/* kernel_word() gives any word of kernel memory, or 0. With DIRECT_READS that is a plain load. */
+#if DIRECT_READS
+extern void *bpf_rdonly_cast(const void *object, __u32 btf_id) __ksym;
 
-/* Any word of kernel memory, or 0. A plain load where the kernel allows one. */
 static __always_inline __u64 kernel_word(const void *address)
 {
-	if (settings.direct_reads) {
-		const struct mm_struct *cast = bpf_rdonly_cast(
-			address - bpf_core_field_offset(struct mm_struct, start_stack),
-			bpf_core_type_id_kernel(struct mm_struct));
-		return cast->start_stack;
-	}
+	const struct mm_struct *cast =
+		bpf_rdonly_cast(address - bpf_core_field_offset(struct mm_struct, start_stack),
+				bpf_core_type_id_kernel(struct mm_struct));
+	return cast->start_stack;
+}
+#else
+static __always_inline __u64 kernel_word(const void *address)
+{
 	__u64 word = 0;
 	bpf_probe_read_kernel(&word, sizeof(word), address);
 	return word;
 }
+#endif
 
 /* A pointer as a number, which the verifier then lets a program do anything with. */
 static __always_inline __u64 address_of(const void *pointer)

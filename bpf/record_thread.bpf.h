@@ -1,8 +1,8 @@
 /*
  * What is kept for each thread of the machine, and how the recorder is told of one.
  *
- * Storage is made at the start and at each fork, never under the scheduler's locks. A waker writes
- * to its wakee's while that may run on another CPU, so each field is stored whole, never updated.
+ * Storage is made at the start and when a thread is born. A waker writes to its wakee's while that
+ * may run on another CPU, so each field is stored whole, never updated.
  */
 #pragma once
 
@@ -19,6 +19,8 @@ struct thread {
 	__u8 announced; /* the recorder knows the thread as it is now */
 	__u8 ever_announced;
 	__u8 lost;
+	__u8 born;       /* its birth has been dealt with */
+	__u8 execed;     /* the recorder has yet to be told of an exec */
 	__u8 selectable; /* false for the recorder's own threads */
 	__u8 newest;     /* of `history` */
 	__u64 switches;  /* the kernel's count at the last switch-out, which shows a missed one */
@@ -55,12 +57,15 @@ static __always_inline __u64 key_of(const struct task_struct *task, const struct
 	return task->pid ? RECORD_KEY_LOST : 0;
 }
 
+/* The letter that ps shows. */
 static __always_inline char state_letter(__u32 state)
 {
 	if (state == TASK_RUNNING)
 		return 'R';
 	if (state & TASK_DEAD)
 		return 'X';
+	if (state & (TASK_RTLOCK_WAIT | TASK_FROZEN))
+		return 'D';
 	if (state & TASK_UNINTERRUPTIBLE)
 		return state & TASK_NOLOAD ? 'I' : 'D';
 	if (state & TASK_STOPPED_BIT)
@@ -88,10 +93,10 @@ static __always_inline void notice_name(struct task_struct *task, struct thread 
 	thread->announced = false;
 }
 
-static __always_inline __u32 innermost_id(const struct pid *pid)
+static __always_inline __u32 innermost_id(struct pid *pid)
 {
-	const struct upid *upid = (const void *)pid + bpf_core_field_offset(struct pid, numbers) +
-				  BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
+	struct upid *upid = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+			    BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
 	return BPF_CORE_READ(upid, nr);
 }
 
@@ -142,6 +147,23 @@ static __always_inline void notice_cgroup(struct task_struct *task, struct threa
 		choose_role(task, thread);
 }
 
+static __always_inline void notice_exec(struct task_struct *task, struct thread *thread)
+{
+	notice_program(task, thread);
+	choose_role(task, thread);
+	thread->announced = false;
+	thread->execed = is_traced(thread) && control.recording;
+}
+
+/* Catches up with an exec for which the kernel skipped our program. */
+static __always_inline void notice_missed_exec(struct task_struct *task, struct thread *thread)
+{
+	__u64 mm = address_of(task->mm);
+	if (mm != thread->mm && mm && !(task->flags & PF_KTHREAD) &&
+	    !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+		notice_exec(task, thread);
+}
+
 static __always_inline void describe_thread(struct record_thread *message, struct task_struct *task,
 					    const struct thread *thread, __u8 flags)
 {
@@ -181,8 +203,9 @@ static __always_inline bool is_new_program(const struct outlet *out, struct task
 static __noinline bool send_thread(const struct outlet *out, struct task_struct *task,
 				   struct thread *thread, const struct thread *parent, __u8 flags)
 {
-	/* Stamped first: fork and exec can be preempted, and a late stamp would delay the events.
-	 */
+	if (thread->execed)
+		flags |= RECORD_EXECED;
+	/* Stamped first: a birth or an exec can be preempted, and a late stamp delays events. */
 	__u64 now = bpf_ktime_get_ns();
 	struct record_thread *message = bpf_ringbuf_reserve(out->ring, sizeof(*message), 0);
 	if (!message) {
@@ -200,7 +223,7 @@ static __noinline bool send_thread(const struct outlet *out, struct task_struct 
 		      ((flags & RECORD_EXECED) && is_new_program(out, task));
 	bpf_ringbuf_submit(message,
 			   urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(out, sizeof(*message)));
-	thread->lost = false;
+	thread->lost = thread->execed = false;
 	thread->announced = thread->ever_announced = true;
 	return true;
 }

@@ -80,6 +80,8 @@ int runq_wakeup(const __u64 *arguments)
 SEC("tp_btf/sched_wakeup_new")
 int runq_wakeup_new(const __u64 *arguments)
 {
+	/* live_birth() is on the same tracepoint, and may come second. */
+	target_on_birth((void *)arguments[0]);
 	start_wait((void *)arguments[0]);
 	return 0;
 }

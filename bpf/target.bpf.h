@@ -1,14 +1,15 @@
 /*
  * The target filter's kernel side; collectors/common/target.h sets it up.
  *
- * A tool calls target_on_fork() first thing in its sched_process_fork program, and target_on_exit()
- * last thing in its sched_process_exit program. Tasks must be BTF pointers: a tp_btf argument, an
- * iterator's task, or bpf_get_current_task_btf().
+ * A tool calls target_on_birth() for each new task before anything else, and target_on_death() for
+ * each that ends. Tasks must be BTF pointers: a tp_btf argument, an iterator's task, or
+ * bpf_get_current_task_btf().
  *
  * A command is selected from its exec on: target_selects() is false for the launcher, and turns
  * true inside execve(), once the task has its new name and address space, and before
  * sched_process_exec. So a tool that caches the verdict asks again on exec, on fork, and when
- * task->cgroups changes. After target_on_exit() the verdict may be false for the task's last steps.
+ * task->cgroups changes. After target_on_death() the verdict may be false for the task's last
+ * steps.
  */
 #pragma once
 
@@ -38,14 +39,13 @@ struct {
 /* The number that a struct pid has in the tool's namespace. Global, so that it is verified once. */
 __noinline __u32 target_number_of(__u64 address)
 {
-	const struct pid *pid = (const struct pid *)address;
+	struct pid *pid = (struct pid *)address;
 	if (!pid)
 		return 0;
 	__u32 deepest = BPF_CORE_READ(pid, level);
 	__u64 numbers = address + bpf_core_field_offset(pid->numbers);
 	for (__u32 level = 0; level < TARGET_MAX_PID_LEVELS && level <= deepest; level++) {
-		const struct upid *upid =
-			(void *)(numbers + level * bpf_core_type_size(struct upid));
+		struct upid *upid = (void *)(numbers + level * bpf_core_type_size(struct upid));
 		if (BPF_CORE_READ(upid, ns, ns.inum) == target_config.pid_namespace)
 			return BPF_CORE_READ(upid, nr);
 	}
@@ -62,7 +62,7 @@ static __always_inline __u32 task_tid(const struct task_struct *task)
 {
 	if (target_sees_all_ids())
 		return task->pid;
-	return target_number_of((__u64)BPF_CORE_READ(task, thread_pid));
+	return target_number_of((__u64)BPF_CORE_READ((struct task_struct *)task, thread_pid));
 }
 
 static __always_inline __u32 task_pid(const struct task_struct *task)
@@ -82,7 +82,8 @@ static __always_inline bool target_has_process(const struct task_struct *task, _
 	const struct task_struct___exec_ids *ids = (const void *)task;
 	const __u32 *mark = bpf_map_lookup_elem(&target_ids, &pid);
 	/* Fork makes the two equal, threads inherit both, and each exec advances one. */
-	return mark && (*mark == TARGET_MARK_NOW || ids->self_exec_id != ids->parent_exec_id);
+	return mark &&
+	       (*mark != TARGET_MARK_AFTER_EXEC || ids->self_exec_id != ids->parent_exec_id);
 }
 
 static __always_inline bool target_has_thread(const struct task_struct *task)
@@ -132,32 +133,45 @@ static __always_inline bool target_covers(const struct task_struct *task)
 	return !target_is_own(task);
 }
 
-static __always_inline void target_forget_thread(const struct task_struct *task)
+static __always_inline void target_forget_thread(__u32 tid)
 {
-	__u32 key = task_tid(task) | TARGET_THREAD_KEY;
+	__u32 key = tid | TARGET_THREAD_KEY;
 	if (target_config.by_tid)
 		bpf_map_delete_elem(&target_ids, &key);
 }
 
-/* Adds a target's child, and makes sure that no other new task inherits a dead one's mark. */
-static __always_inline void target_on_fork(const struct task_struct *parent,
-					   const struct task_struct *child)
+/* Tells a process from a later one with the same id, for as long as any of its threads exists. */
+static __always_inline __u32 target_tag_of(const struct task_struct *task)
 {
-	target_forget_thread(child);
-	if (!target_config.by_pid || child->pid != child->tgid)
+	__u64 shared_by_threads = (__u64)BPF_CORE_READ((struct task_struct *)task, signal);
+	return shared_by_threads >> 4 | (TARGET_MARK_AFTER_EXEC + 1);
+}
+
+/*
+ * Adds a child of the running task if that is a target, and makes sure that no other new task
+ * inherits a dead one's mark. Calling it twice does no harm.
+ */
+static __always_inline void target_on_birth(const struct task_struct *child)
+{
+	const struct task_struct *parent = bpf_get_current_task_btf();
+	target_forget_thread(task_tid(child));
+	if (!target_config.by_pid)
 		return;
-	__u32 pid = task_pid(child), mark = TARGET_MARK_NOW;
-	if (!target_config.children || !target_has_process(parent, task_pid(parent)))
-		bpf_map_delete_elem(&target_ids, &pid);
-	else if (bpf_map_update_elem(&target_ids, &pid, &mark, BPF_ANY))
+	__u32 id = task_tid(child), tag = target_tag_of(child);
+	if (child->pid != child->tgid || !target_config.children ||
+	    !target_has_process(parent, task_pid(parent)))
+		bpf_map_delete_elem(&target_ids, &id);
+	else if (bpf_map_update_elem(&target_ids, &id, &tag, BPF_ANY))
 		__sync_fetch_and_add(&target_overflows, 1);
 }
 
-static __always_inline void target_on_exit(const struct task_struct *task)
+/* May be called as late as the task's last switch, when another task may already have its ids. */
+static __always_inline void target_on_death(const struct task_struct *task, __u32 pid, __u32 tid)
 {
-	target_forget_thread(task);
+	target_forget_thread(tid);
 	if (!target_config.by_pid || task->signal->live.counter)
 		return;
-	__u32 pid = task_pid(task);
-	bpf_map_delete_elem(&target_ids, &pid);
+	const __u32 *mark = bpf_map_lookup_elem(&target_ids, &pid);
+	if (mark && (*mark <= TARGET_MARK_AFTER_EXEC || *mark == target_tag_of(task)))
+		bpf_map_delete_elem(&target_ids, &pid);
 }

@@ -9,7 +9,7 @@
 /* A key of the map target_ids is a process id, or a thread id with this bit. */
 #define TARGET_THREAD_KEY (1U << 31)
 
-/* Its value. */
+/* Its value is one of these, or for a child that BPF has added, that child's target_tag_of(). */
 enum target_mark {
 	TARGET_MARK_NOW,
 	TARGET_MARK_AFTER_EXEC,

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/alloc.h"
+#include "base/json_writer.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "collectors/doctor/checks.h"
@@ -59,18 +60,11 @@ static unsigned obstacles(const struct use *use, const struct check *checks)
 	       checks_in_state(checks, CHECK_FAILED);
 }
 
-static void add_list(struct buf *out, const struct check *checks, unsigned set, bool json)
+static void add_titles(struct buf *out, const struct check *checks, unsigned set)
 {
-	for (size_t i = 0; i < CHECK_COUNT; i++) {
-		if (!(set >> i & 1))
-			continue;
-		if (json)
-			text_add_json(out, checks[i].id);
-		else
-			buf_add_string(out, checks[i].title);
-		if (set >> (i + 1))
-			buf_add_string(out, json ? "," : ", ");
-	}
+	for (size_t i = 0; i < CHECK_COUNT; i++)
+		if (set >> i & 1)
+			buf_printf(out, "%s%s", checks[i].title, set >> (i + 1) ? ", " : "");
 }
 
 static void add_paragraph(struct buf *out, const char *text)
@@ -105,7 +99,7 @@ static void add_text(struct buf *out, const struct utsname *system, const struct
 			   !works(use, checks) ? "does not work: needs "
 			   : set               ? "works, but without "
 					       : "works");
-		add_list(out, checks, set, false);
+		add_titles(out, checks, set);
 		buf_add_char(out, '\n');
 		mentioned |= set;
 	}
@@ -123,35 +117,47 @@ static void add_text(struct buf *out, const struct utsname *system, const struct
 
 static void add_json_use(struct buf *out, const struct use *use, const struct check *checks)
 {
-	buf_printf(out, "{\"verb\":\"%s\"", use->verb);
+	json_begin_object(out, NULL);
+	json_string(out, "verb", use->verb);
 	if (use->mode)
-		buf_printf(out, ",\"mode\":\"%s\"", use->mode);
-	buf_printf(out, ",\"works\":%s,\"lacks\":[", works(use, checks) ? "true" : "false");
-	add_list(out, checks, obstacles(use, checks), true);
-	buf_add_string(out, "]}");
+		json_string(out, "mode", use->mode);
+	json_bool(out, "works", works(use, checks));
+	json_begin_array(out, "lacks");
+	for (size_t i = 0; i < CHECK_COUNT; i++)
+		if (obstacles(use, checks) >> i & 1)
+			json_string(out, NULL, checks[i].id);
+	json_end_array(out);
+	json_end_object(out);
 }
 
-static void add_json(struct buf *out, const struct utsname *system, const struct check *checks)
+static void add_json_check(struct buf *out, const struct check *check)
 {
 	static const char *const states[] = {
 		[CHECK_PASSED] = "passed", [CHECK_FAILED] = "failed", [CHECK_UNTESTED] = "untested"
 	};
-	buf_printf(out, "{\"version\":%d,\"kernel\":", JSON_VERSION);
-	text_add_json(out, system->release);
-	buf_add_string(out, ",\"verbs\":[");
-	for (const struct use *use = tracing_uses; use->verb; use++) {
+	json_begin_object(out, NULL);
+	json_string(out, "check", check->id);
+	json_string(out, "state", states[check->state]);
+	if (check->state == CHECK_FAILED)
+		json_string(out, "fix", check->problem.message);
+	json_end_object(out);
+}
+
+static void add_json(struct buf *out, const struct utsname *system, const struct check *checks)
+{
+	json_begin_object(out, NULL);
+	json_uint(out, "version", JSON_VERSION);
+	json_string(out, "kernel", system->release);
+	json_begin_array(out, "verbs");
+	for (const struct use *use = tracing_uses; use->verb; use++)
 		add_json_use(out, use, checks);
-		buf_add_string(out, use[1].verb ? "," : "],\"checks\":[");
-	}
-	for (size_t i = 0; i < CHECK_COUNT; i++) {
-		buf_printf(out, "{\"check\":\"%s\",\"state\":\"%s\"", checks[i].id,
-			   states[checks[i].state]);
-		if (checks[i].state == CHECK_FAILED) {
-			buf_add_string(out, ",\"fix\":");
-			text_add_json(out, checks[i].problem.message);
-		}
-		buf_add_string(out, i + 1 < CHECK_COUNT ? "}," : "}]}\n");
-	}
+	json_end_array(out);
+	json_begin_array(out, "checks");
+	for (size_t i = 0; i < CHECK_COUNT; i++)
+		add_json_check(out, &checks[i]);
+	json_end_array(out);
+	json_end_object(out);
+	buf_add_char(out, '\n');
 }
 
 int main(int argc, char **argv)

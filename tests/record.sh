@@ -1,9 +1,11 @@
 # shellcheck shell=bash
 # What the tests and benchmarks of the recorder share. Source it after tests/lib.sh.
 
+is_real_time() { uname -v | grep -q PREEMPT_RT; }
+
 # What a timer's wake stack leads to. A real-time kernel runs timers in threads of its own.
 export TIMER='\[irq:timer\]'
-! uname -v | grep -q PREEMPT_RT || TIMER='(\[irq:timer\]|ktimers/)'
+! is_real_time || TIMER='(\[irq:timer\]|ktimers/)'
 
 # record ARG...: the command's output goes to ./out, and the closing line to ./summary.
 record() {

@@ -66,7 +66,7 @@ static int load(struct run *run, struct error *err)
 	    loader_init(&live->loader, err) || steps->open(run->tool, live, err))
 		return -1;
 	*live->bpf.target_config = run->target.config;
-	if (loader_load(live->bpf.skeleton, err) ||
+	if (loader_load(&live->loader, live->bpf.skeleton, err) ||
 	    target_mark(&run->target, live->bpf.target_ids, err))
 		return -1;
 	if (live->bpf.ring) {

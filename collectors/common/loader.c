@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "collectors/common/refusal.h"
 
 /* The kernel's own "not supported", which has no name in user space. */
 #define ENOTSUPP 524
@@ -74,8 +75,6 @@ static bool first_line_has(const char *path, const char *text)
 
 static const char *refusal_fix(void)
 {
-	if (first_line_has("/sys/kernel/security/lockdown", "[confidentiality]"))
-		return "the kernel is locked down; boot with lockdown=integrity";
 	if (!access("/proc/self/uid_map", F_OK) &&
 	    !first_line_has("/proc/self/uid_map", "4294967295"))
 		return "capabilities in a user namespace do not count for BPF; run on the host, or in a container that has no user namespace";
@@ -108,7 +107,7 @@ int loader_check_btf(struct error *err)
 	return error_set(
 		err,
 		"this kernel has no BTF (" KERNEL_BTF_PATH
-		"); boot one with CONFIG_DEBUG_INFO_BTF=y, as Debian 11, Ubuntu 20.10, RHEL 8.2 and later have");
+		"); boot one with CONFIG_DEBUG_INFO_BTF=y, as those of Debian 12, Ubuntu 22.04 and later are");
 }
 
 int loader_init(struct loader *loader, struct error *err)
@@ -165,23 +164,61 @@ static const char *fix_for(int error)
 	case EMFILE:
 		return "raise the limit of open files with `ulimit -n`";
 	default:
-		return "this kernel may lack a feature (Linux 6.1 and later are tested); `wakechain doctor` checks, and WAKECHAIN_DEBUG=1 shows the whole log";
+		return "this kernel may lack a feature (Linux 5.15 and later are tested); `wakechain doctor` checks, and WAKECHAIN_DEBUG=1 shows the whole log";
 	}
 }
 
 int loader_error(const char *action, struct error *err)
 {
 	int error = errno == ENOTSUPP ? EOPNOTSUPP : errno;
+	/* libbpf tries again without BTF after any failure, and reports the second one. */
+	if (strstr(kept_log, strerror(EMFILE)))
+		error = EMFILE;
 	error_format(err, "cannot %s: %s; %s%s%s%s", action, strerror(error), fix_for(error),
 		     *kept_log ? " [" : "", kept_log + (*kept_log == ' '), *kept_log ? "]" : "");
 	loader_clear_log();
 	return -1;
 }
 
-int loader_load(struct bpf_object_skeleton *skeleton, struct error *err)
+/*
+ * Before Linux 6.1 a hash map takes its entries from the ordinary allocator, which can deadlock
+ * where our programs run. Such a kernel logs a warning, which on some machines is a panic.
+ */
+static void preallocate_hash_maps(struct bpf_object *object)
 {
+	struct bpf_map *map;
+	bpf_object__for_each_map (map, object)
+		if (bpf_map__type(map) == BPF_MAP_TYPE_HASH ||
+		    bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_HASH)
+			bpf_map__set_map_flags(map, bpf_map__map_flags(map) & ~BPF_F_NO_PREALLOC);
+}
+
+int loader_load(struct loader *loader, struct bpf_object_skeleton *skeleton, struct error *err)
+{
+	if (!loader_has_type(loader, "bpf_mem_alloc"))
+		preallocate_hash_maps(*skeleton->obj);
 	loader_clear_log();
-	return bpf_object__load_skeleton(skeleton) ? loader_error("load the BPF programs", err) : 0;
+	if (!bpf_object__load_skeleton(skeleton))
+		return 0;
+	loader_error("load the BPF programs", err);
+	/* Either of these replaces that error with a plainer one. */
+	if (loader_btf(loader) && !refusal_check_features(loader_btf(loader), err))
+		refusal_check_lockdown(err);
+	return -1;
+}
+
+uint64_t loader_skipped_runs(const struct bpf_object_skeleton *skeleton)
+{
+	uint64_t skipped = 0;
+	struct bpf_program *program;
+	bpf_object__for_each_program (program, *skeleton->obj) {
+		struct bpf_prog_info info = { 0 };
+		uint32_t size = sizeof(info);
+		if (bpf_program__autoload(program))
+			bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
+		skipped += info.recursion_misses;
+	}
+	return skipped;
 }
 
 int loader_attach(struct bpf_object_skeleton *skeleton, struct error *err)

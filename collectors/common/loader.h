@@ -3,7 +3,7 @@
  *
  *	loader_init(&loader, err);
  *	skeleton = NAME_bpf__open();	if NULL: loader_error("open the BPF programs", err)
- *	loader_load(skeleton->skeleton, err);
+ *	loader_load(&loader, skeleton->skeleton, err);
  *	loader_attach(skeleton->skeleton, err);
  *
  * libbpf stays quiet: the end of its log goes into the error. WAKECHAIN_DEBUG=1 prints all of it.
@@ -13,6 +13,7 @@
 
 #include <bpf/libbpf.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 #include "collectors/common/stop.h"
@@ -40,8 +41,10 @@ bool loader_has_tracepoint(struct loader *loader, const char *name);
 /* NULL if it cannot be read. */
 const struct btf *loader_btf(struct loader *loader);
 
-int loader_load(struct bpf_object_skeleton *skeleton, struct error *err);
+int loader_load(struct loader *loader, struct bpf_object_skeleton *skeleton, struct error *err);
 int loader_attach(struct bpf_object_skeleton *skeleton, struct error *err);
+/* How often the kernel has skipped a program because that was already running on the same CPU. */
+uint64_t loader_skipped_runs(const struct bpf_object_skeleton *skeleton);
 
 /* For any other libbpf call that has just failed: "cannot ACTION: " with errno, the fix and log. */
 int loader_error(const char *action, struct error *err);

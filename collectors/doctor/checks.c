@@ -10,11 +10,12 @@
 
 #include "base/alloc.h"
 #include "collectors/common/features.h"
+#include "collectors/common/refusal.h"
 #include "collectors/common/target.h"
 #include "collectors/funclatency/probes.h"
 
 #define BIT(check) (1U << CHECK_##check)
-#define TRACING (BIT(PRIVILEGES) | BIT(BTF) | BIT(PROC) | BIT(BPF_FEATURES))
+#define TRACING (BIT(PRIVILEGES) | BIT(BTF) | BIT(PROC) | BIT(BPF_FEATURES) | BIT(LOCKDOWN))
 #define STACKS (TRACING | BIT(PERF_EVENTS))
 
 const struct use tracing_uses[] = {
@@ -55,18 +56,12 @@ static int check_proc(UNUSED struct loader *loader, struct error *err)
 
 static int check_bpf_features(struct loader *loader, struct error *err)
 {
-	static const struct {
-		const char *function, *what;
-	} features[] = {
-		{ "bpf_trace_run4", "BPF tracing; boot one with CONFIG_BPF_EVENTS=y" },
-		{ "bpf_ringbuf_reserve", "BPF ring buffer; boot Linux 6.1 or later" },
-		{ "bpf_task_storage_get", "BPF task storage; boot Linux 6.1 or later" },
-		{ "bpf_task_pt_regs", "bpf_task_pt_regs helper; boot Linux 6.1 or later" },
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
-		if (!loader_has_function(loader, features[i].function))
-			return error_set(err, "this kernel has no %s", features[i].what);
-	return 0;
+	return refusal_check_features(loader_btf(loader), err);
+}
+
+static int check_lockdown(UNUSED struct loader *loader, struct error *err)
+{
+	return refusal_check_lockdown(err);
 }
 
 /* The kind of event that tells of mappings; this one is never switched on. */
@@ -163,9 +158,10 @@ static const struct {
 	[CHECK_USER_PROBES] = { "user_probes", "uprobes", check_user_probes,
 				BIT(PRIVILEGES) | BIT(BTF) },
 	[CHECK_IRQ_TRACEPOINTS] = { "irq_tracepoints", "irq tracepoints",
-				    feature_check_irq_tracepoints, BIT(BTF) },
+				    feature_check_irq_tracepoints, BIT(BPF_FEATURES) },
 	[CHECK_PREEMPT_TRACEPOINTS] = { "preempt_tracepoints", "preempt tracepoints",
-					feature_check_preempt_tracepoints, BIT(BTF) },
+					feature_check_preempt_tracepoints, BIT(BPF_FEATURES) },
+	[CHECK_LOCKDOWN] = { "lockdown", "an unlocked kernel", check_lockdown, BIT(PRIVILEGES) },
 };
 
 void checks_run(struct check checks[CHECK_COUNT])

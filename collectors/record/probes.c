@@ -10,6 +10,7 @@
 #include "collectors/record/translate/kernel_stacks.h"
 
 #include <record.skel.h>
+#include <record_older.skel.h>
 
 enum {
 	LARGEST_WAKEUP_SIZE = 1 << 20
@@ -35,8 +36,12 @@ static void configure(struct probes *probes, const struct session_options *optio
 		      struct loader *loader, size_t ring_size)
 {
 	struct record_bpf *skeleton = probes->skeleton;
+	/* A real-time kernel has the lockless allocator too, but it fails with interrupts off. */
+	bool lockless_storage = loader_has_function(loader, "bpf_map_kmalloc_nolock");
+	bool real_time = loader_has_function(loader, "rt_spin_lock");
 	skeleton->rodata->target_config = probes->target.config;
 	skeleton->rodata->settings = (struct record_settings){
+		.wakes = options->wakes,
 		.follow = options->follow && options->wakes,
 		.objects = options->objects,
 		.preempt_stacks = options->preempt_stacks,
@@ -44,7 +49,7 @@ static void configure(struct probes *probes, const struct session_options *optio
 		.kernel_stacks = options->kernel_stacks,
 		.recheck_targets = options->target->cgroup,
 		.switch_has_state = switch_has_state(loader),
-		.direct_reads = loader_has_function(loader, "bpf_rdonly_cast"),
+		.lockless_storage = lockless_storage,
 		.wakeup_size =
 			ring_size / 8 < LARGEST_WAKEUP_SIZE ? ring_size / 8 : LARGEST_WAKEUP_SIZE,
 		.pressure_size = ring_size / 2,
@@ -53,7 +58,9 @@ static void configure(struct probes *probes, const struct session_options *optio
 	bpf_map__set_max_entries(skeleton->maps.counters, probes->cpus);
 	bpf_map__set_max_entries(skeleton->maps.rings, probes->cpus);
 	bpf_program__set_autoload(skeleton->progs.on_waking, options->wakes);
-	bpf_program__set_autoload(skeleton->progs.on_wakeup_new, options->wakes);
+	bpf_program__set_autoload(skeleton->progs.on_wakeup_new,
+				  options->wakes || lockless_storage);
+	bpf_program__set_autoload(skeleton->progs.on_new_task, !lockless_storage || real_time);
 	bpf_program__set_autoload(skeleton->progs.on_sample, options->sample_hz > 0);
 }
 
@@ -63,17 +70,33 @@ static void *share(const struct bpf_map *map, size_t size)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+/* The two builds of the programs have the same parts, so one skeleton serves for either. */
+static struct record_bpf *open_skeleton(struct loader *loader)
+{
+	if (loader_has_function(loader, "bpf_rdonly_cast"))
+		return record_bpf__open();
+	struct record_bpf *skeleton = xcalloc(1, sizeof(*skeleton));
+	if (!record_bpf__create_skeleton(skeleton)) {
+		struct bpf_object_skeleton *parts = skeleton->skeleton;
+		parts->data = (void *)record_older_bpf__elf_bytes(&parts->data_sz);
+		if (!bpf_object__open_skeleton(parts, NULL))
+			return skeleton;
+	}
+	record_bpf__destroy(skeleton);
+	return NULL;
+}
+
 static int load(struct probes *probes, const struct session_options *options, struct loader *loader,
 		struct error *err)
 {
-	struct record_bpf *skeleton = probes->skeleton = record_bpf__open();
+	struct record_bpf *skeleton = probes->skeleton = open_skeleton(loader);
 	int cpus = libbpf_num_possible_cpus();
 	if (!skeleton || cpus <= 0)
 		return loader_error("open the BPF programs", err);
 	probes->cpus = cpus;
 	size_t ring_size = options->ring_size ?: rings_default_size();
 	configure(probes, options, loader, ring_size);
-	if (loader_load(skeleton->skeleton, err) < 0)
+	if (loader_load(loader, skeleton->skeleton, err) < 0)
 		return -1;
 
 	probes->control = &skeleton->bss->control;
@@ -157,18 +180,9 @@ bool probes_target_has_ended(const struct probes *probes)
 	return target_has_ended(&probes->target, probes->skeleton->maps.target_ids);
 }
 
-static uint64_t skipped_runs(const struct bpf_program *program)
-{
-	struct bpf_prog_info info = { 0 };
-	uint32_t size = sizeof(info);
-	bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
-	return info.recursion_misses;
-}
-
 uint64_t probes_lost_events(const struct probes *probes)
 {
-	uint64_t lost = skipped_runs(probes->skeleton->progs.on_switch) +
-			skipped_runs(probes->skeleton->progs.on_waking);
+	uint64_t lost = loader_skipped_runs(probes->skeleton->skeleton);
 	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
 		lost += __atomic_load_n(&probes->counters[cpu].lost_events, __ATOMIC_RELAXED);
 	return lost;

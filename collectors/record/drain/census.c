@@ -50,6 +50,18 @@ static void read_stack(struct snapshot *snapshot, uint32_t tid)
 	snapshot_seal(snapshot);
 }
 
+/* BPF cannot read another process's memory, so it says only where futex_waitv's list is. */
+static void read_futexes(struct record_census *census)
+{
+	struct record_object *object = &census->object;
+	ssize_t size = (ssize_t)record_futexes_size(census->futex_count);
+	object->head =
+		(struct record_head){ .flags = RECORD_FUTEXES, .number = census->futex_count };
+	if (proc_read_memory(census->thread.identity.tid, census->futex_list, object->futexes,
+			     size) == size)
+		object->key = record_futexes_key(object, 0);
+}
+
 struct sleeper *census_read_sleeper(const struct record_census *census)
 {
 	struct sleeper *sleeper = xcalloc(1, sizeof(*sleeper));
@@ -62,6 +74,8 @@ struct sleeper *census_read_sleeper(const struct record_census *census)
 	if (census->futex && record_may_be_mutex(census->futex_operation, census->futex_expected) &&
 	    proc_read_memory(tid, census->futex, words, sizeof(words)) == sizeof(words))
 		sleeper->mutex_owner = record_mutex_owner(words);
+	if (census->futex_list)
+		read_futexes(&sleeper->census);
 	sleeper->read_ns = monotonic_ns();
 	return sleeper;
 }

@@ -7,7 +7,7 @@ static enum capture_object_kind describe_path(const struct record_object *object
 {
 	uint32_t count = object->head.number;
 	if (!object->rooted && count < RECORD_PATH_DEPTH) {
-		/* Not in any tree: an eventfd, an epoll, a memfd. */
+		/* Not in any tree, as a memfd. */
 		buf_printf(name, "%.*s", RECORD_PATH_PART_SIZE, count ? object->parts[0] : "?");
 		return CAPTURE_OBJECT_OTHER;
 	}
@@ -50,10 +50,28 @@ static void describe_inet(const struct record_object *object, struct buf *name)
 			   sides[object->side], address, ntohs(object->peer_port));
 }
 
+static void describe_futexes(const struct record_object *object, struct buf *name)
+{
+	uint32_t count = object->head.number;
+	for (uint32_t i = 0; i < count && i < RECORD_MAX_FUTEXES; i++)
+		buf_printf(name, "%s0x%llx", i ? " or " : "", object->futexes[i].address);
+	if (count > RECORD_MAX_FUTEXES)
+		buf_printf(name, " or %u more", count - RECORD_MAX_FUTEXES);
+}
+
 enum capture_object_kind object_describe(const struct record_object *object, struct buf *name)
 {
 	if (object->head.flags == RECORD_PATH)
 		return describe_path(object, name);
+	if (object->head.flags == RECORD_ANONYMOUS) {
+		buf_printf(name, "%.*s (fd %u of pid %u)", RECORD_PATH_PART_SIZE, object->parts[0],
+			   object->fd, object->pid);
+		return CAPTURE_OBJECT_OTHER;
+	}
+	if (object->head.flags == RECORD_FUTEXES) {
+		describe_futexes(object, name);
+		return CAPTURE_OBJECT_FUTEX;
+	}
 	if (object->head.flags == RECORD_PIPE) {
 		buf_printf(name, "pipe:[%llu]", object->inode);
 		return CAPTURE_OBJECT_PIPE;
