@@ -42,6 +42,15 @@ counted() { wakechain dump "${2:-wakechain.data}" | tail -n 1 | grep -Eo " $1=[0
 # roles ROLE: the names of the capture's threads that ever had that role.
 roles() { wakechain dump wakechain.data | sed -n "s/.* thread .* name=[0-9]*:\(.*\) role=$1 .*/\1/p" | sort -u | xargs; }
 
+# expect_clean_stacks FILE: folded lines, with or without CPU samples, show no tracer and no cut stack.
+# The one exception is a sample that finds the kernel copying a page of the stack after a fork: for
+# that instant the page is not mapped.
+expect_clean_stacks() {
+	expect_no_match "$1" 'bpf_(trace_|prog_|ringbuf_)|__traceiter_|\[unknown\];'
+	grep -Ev '\[truncated\];[^-]*;do_wp_page;[^-]*\[running\] ' "$1" >"$1.mapped"
+	expect_no_match "$1.mapped" '\[truncated\]'
+}
+
 is_asleep() { ! grep -qs '^State:.[^S]' "/proc/$1"/task/*/status; }
 
 # start_postgres: a server for this test alone, in $PG. Its pid is $postmaster.

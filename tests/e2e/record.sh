@@ -16,14 +16,24 @@ test_a_chain_leads_through_a_pipe_a_futex_and_a_socket_to_a_timer() {
 		'.*;run_courier;ask_backend;.*unix_stream.*;--;.*;answer_courier;run_backend;.*;backend'
 		"_start;.*;run_backend;slow_lookup;.*;--;.*hrtimer_wakeup;.*;$TIMER"
 	)
-	# On a busy machine the backend starts to sleep before the client has begun to wait.
-	local slept explained
+	# On a busy machine the backend may sleep while a thread before it still waits for a CPU.
+	local slept explained delayed
 	slept=$(total chain "^backend;.*slow_lookup.*$TIMER")
 	explained=$(total chain "${hops[0]};--;${hops[1]};--;${hops[2]};--;${hops[3]}")
-	expect_that "$slept >= 0.95 * 500e6 && $explained >= 0.9 * 500e6 && $explained <= $slept"
-	# Only a CPU sample can land in the tracer, or find a page of the stack in mid-copy.
-	fold wake --view wake
-	expect_no_match wake 'bpf_|\[truncated\]|\[unknown\];'
+	grep -v ';backend;' chain >before_backend
+	delayed=$(total before_backend '^client;(.*;)?\[runnable\] ')
+	expect_that "$slept >= 0.95 * 500e6 && $explained > 0 && $explained <= $slept"
+	expect_that "$explained + $delayed >= 0.95 * $slept"
+	expect_clean_stacks chain
+}
+
+# Forks and execs, sampled so often that some samples land in our own programs and in page faults.
+test_cpu_samples_show_no_tracer_and_are_whole() {
+	need_bpf
+	record -F 10000 -- sh -c "for run in \$(seq 100); do $WORKLOADS/relay 2 0; done"
+	fold cpu --view cpu --thread relay --thread client --thread proxy --thread backend
+	expect_match cpu ';bprm_execve;'
+	expect_clean_stacks cpu
 }
 
 test_every_view_has_the_same_total_and_wall_time_is_the_threads_own() {

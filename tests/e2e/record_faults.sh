@@ -157,8 +157,8 @@ test_two_recorders_see_the_same() {
 	wakechain record -o outer.data -- wakechain record -o inner.data -- "$WORKLOADS/relay" 5 20
 	local capture
 	for capture in inner outer; do
-		wakechain collapse "$capture.data" --view wake --thread backend >"$capture" 2>notes
-		expect_no_match "$capture" 'bpf_|__traceiter|\[truncated\]'
+		wakechain collapse "$capture.data" --view wall --thread backend >"$capture" 2>notes
+		expect_clean_stacks "$capture"
 	done
 	local slept="slow_lookup.*$TIMER"
 	expect_that "$(total inner "$slept") > 75000 && ($(total inner "$slept") - $(total outer "$slept"))^2 < 5000^2"

@@ -6,6 +6,7 @@
 #include "collectors/record/handoff/address_space.h"
 #include "collectors/record/handoff/messages.h"
 #include "collectors/record/translate/bpf_keys.h"
+#include "collectors/record/translate/kernel_stacks.h"
 #include "collectors/record/translate/stack_memo.h"
 #include "tests/unit/test.h"
 
@@ -171,4 +172,22 @@ TEST(keys_reach_the_capture_when_used_and_outlive_one_epoch)
 	EXPECT_NUMBER(bpf_keys_object(keys, 100001), 2);
 	bpf_keys_destroy(keys);
 	catalog_destroy(catalog);
+}
+
+TEST(a_sample_deep_in_the_tracer_keeps_only_the_frames_that_called_it)
+{
+	const char *const sample[] = { "native_write_msr",
+				       "native_apic_msr_write",
+				       "arch_irq_work_raise",
+				       "irq_work_queue",
+				       "bpf_ringbuf_submit",
+				       "",
+				       "",
+				       "bpf_trace_run3",
+				       "__traceiter_sched_process_exec",
+				       "bprm_execve",
+				       "do_syscall_64" };
+	EXPECT_NUMBER(kernel_stacks_count_tracer_frames(sample, ARRAY_SIZE(sample)), 9);
+	const char *const loader[] = { "do_check", "bpf_check", "bpf_prog_load", "__sys_bpf" };
+	EXPECT_NUMBER(kernel_stacks_count_tracer_frames(loader, ARRAY_SIZE(loader)), 0);
 }

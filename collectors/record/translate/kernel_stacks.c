@@ -1,12 +1,8 @@
 #include "collectors/record/translate/kernel_stacks.h"
 
 #include "base/kernel_frames.h"
+#include "base/text.h"
 #include "trace/wake_stack.h"
-
-/* BPF programs have no names, so the tracer's frames are known by the last that has one. */
-enum {
-	MOST_TRACER_FRAMES = 6
-};
 
 static enum record_range_role range_role(const char *name)
 {
@@ -49,6 +45,18 @@ void kernel_stacks_find_ranges(const struct kallsyms *kallsyms, struct record_co
 		control->ranges[count++].start = UINT64_MAX;
 }
 
+size_t kernel_stacks_count_tracer_frames(const char *const *names, size_t count)
+{
+	size_t end = 0;
+	while (end < count && !text_starts_with(names[end], "bpf_trace_run"))
+		end++;
+	if (end == count)
+		return 0;
+	while (end < count && kernel_frame_role(names[end]) == KERNEL_FRAME_TRACER)
+		end++;
+	return end;
+}
+
 uint32_t kernel_stacks_define(struct catalog *catalog, const struct kallsyms *kallsyms,
 			      const __u64 *addresses, uint32_t count, bool of_wake)
 {
@@ -56,18 +64,16 @@ uint32_t kernel_stacks_define(struct catalog *catalog, const struct kallsyms *ka
 						    .path = "[kernel]" };
 	struct kernel_symbol symbols[RECORD_KERNEL_DEPTH] = { 0 };
 	const char *names[RECORD_KERNEL_DEPTH];
-	size_t first = 0, kept = count;
 	for (size_t i = 0; i < count; i++) {
-		/* A return address may lie just past its function, after a call that never returns.
-		 */
+		/* After a call that never returns, a return address lies just past its function. */
 		names[i] = kallsyms_find(kallsyms, addresses[i] - (i > 0), &symbols[i])
 				   ? symbols[i].name
 				   : "";
-		if (i < MOST_TRACER_FRAMES && kernel_frame_role(names[i]) == KERNEL_FRAME_TRACER)
-			first = i + 1;
 	}
+	size_t kept = count;
 	if (of_wake)
 		wake_stack_judge(names, count, false, &kept);
+	size_t first = kernel_stacks_count_tracer_frames(names, kept);
 	if (first >= kept)
 		return 0;
 
