@@ -71,3 +71,16 @@ void box_lines_deinit(struct box_lines *lines)
 	profile_deinit(&lines->busy);
 	profile_deinit(&lines->idle);
 }
+
+void boxes_sum_roles(const struct boxes *boxes, const struct profile *lines,
+		     double totals[BOX_ROLE_COUNT])
+{
+	for (uint32_t index = 0; index < profile_line_count(lines); index++) {
+		struct profile_line line = profile_line(lines, index);
+		unsigned roles = 0;
+		for (size_t i = 0; i < line.count; i++)
+			roles |= 1U << boxes_role(boxes, line.frames[i]);
+		for (enum box_role role = 0; role < BOX_ROLE_COUNT; role++)
+			totals[role] += roles >> role & 1 ? line.value : 0;
+	}
+}

@@ -75,7 +75,12 @@ struct box_lines {
 
 void box_lines_deinit(struct box_lines *lines);
 
-static inline bool box_lines_any(const struct box_lines *lines)
+/* Idle lines are drawn if the user asks for them, or if there are no others. */
+static inline bool box_lines_show_idle(bool keep_idle, double busy_total)
 {
-	return lines->busy.total + lines->idle.total > 0;
+	return keep_idle || busy_total == 0;
 }
+
+/* Adds to each role's total the values of the lines that have a box of that role. */
+void boxes_sum_roles(const struct boxes *boxes, const struct profile *lines,
+		     double totals[BOX_ROLE_COUNT]);

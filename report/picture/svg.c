@@ -35,7 +35,7 @@ struct graph {
 	const struct svg_options *options;
 	const struct boxes *boxes;
 	VEC(struct profile_line) lines; /* they hold boxes */
-	double total;
+	double total, role_totals[BOX_ROLE_COUNT];
 	VEC(struct cell) cells; /* row by row */
 };
 
@@ -90,6 +90,7 @@ static void add_lines(struct graph *graph, const struct profile *lines)
 		vec_push(&graph->lines, profile_line(lines, i));
 		graph->total += profile_line(lines, i).value;
 	}
+	boxes_sum_roles(graph->boxes, lines, graph->role_totals);
 }
 
 static void place_cells(struct graph *graph)
@@ -182,18 +183,6 @@ static void add_cell(struct buf *out, const struct graph *graph, const struct ce
 	buf_add_string(out, "</g>\n");
 }
 
-/* Adds up, for each role, the values of the lines that have a box of that role. */
-static void sum_roles(const struct graph *graph, double totals[BOX_ROLE_COUNT])
-{
-	vec_foreach (line, &graph->lines) {
-		bool has_role[BOX_ROLE_COUNT] = { 0 };
-		for (size_t i = 0; i < line->count; i++)
-			has_role[boxes_role(graph->boxes, line->frames[i])] = true;
-		for (enum box_role role = 0; role < BOX_ROLE_COUNT; role++)
-			totals[role] += has_role[role] ? line->value : 0;
-	}
-}
-
 static void add_legend(struct buf *out, const double role_totals[BOX_ROLE_COUNT])
 {
 	double x = MARGIN;
@@ -229,7 +218,7 @@ void svg_add_flame_graph(struct buf *out, const struct boxes *boxes, const struc
 			 const struct svg_options *options)
 {
 	struct graph graph = { .options = options, .boxes = boxes };
-	bool draws_idle = options->keep_idle || lines->busy.total == 0;
+	bool draws_idle = box_lines_show_idle(options->keep_idle, lines->busy.total);
 	add_lines(&graph, &lines->busy);
 	if (draws_idle)
 		add_lines(&graph, &lines->idle);
@@ -238,9 +227,7 @@ void svg_add_flame_graph(struct buf *out, const struct boxes *boxes, const struc
 	size_t rows = graph.cells.count ? vec_last(&graph.cells)->row + 1 : 0;
 	size_t height = TOP + rows * ROW_HEIGHT + MARGIN;
 
-	double role_totals[BOX_ROLE_COUNT] = { 0 };
-	sum_roles(&graph, role_totals);
-	double shortened = role_totals[BOX_MORE_WAITS];
+	double shortened = graph.role_totals[BOX_MORE_WAITS];
 
 	buf_printf(out,
 		   "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -253,7 +240,7 @@ void svg_add_flame_graph(struct buf *out, const struct boxes *boxes, const struc
 		   shortened > 0 ? asset_more_waits_colours : "");
 	add_heading(out, "title", 26, options->title);
 	add_heading(out, "quiet", 45, options->subtitle);
-	add_legend(out, role_totals);
+	add_legend(out, graph.role_totals);
 	if (shortened > 0)
 		add_remark(out, 26, "time in shortened chains",
 			   screen_percent(shortened, graph.total).text);

@@ -1,5 +1,7 @@
 #include "report/picture/trace_picture.h"
 
+#include <math.h>
+
 #include "base/alloc.h"
 #include "base/program.h"
 #include "base/text.h"
@@ -11,6 +13,12 @@
 #include "report/picture/svg.h"
 #include "report/views.h"
 
+/*
+ * The budget for each graph, as folded text. A page stores each distinct stack only once, so it
+ * takes a small part of this, and it has two graphs that can grow: the brief and the full chains.
+ */
+#define PICTURE_BUDGET_BYTES ((uint64_t)16 << 20)
+
 enum {
 	GROUP_BUSY = 1,
 	GROUP_IDLE,
@@ -21,6 +29,8 @@ struct drawing {
 	const struct trace *trace;
 	const struct picture_options *options;
 	const struct idle *idle;
+	/* By role, the time of the lines in the graph that the user sees first. */
+	double busy_ns[BOX_ROLE_COUNT], idle_ns[BOX_ROLE_COUNT];
 };
 
 static uint32_t group_of(void *context, uint32_t thread, const struct span *span)
@@ -36,23 +46,39 @@ static struct box_lines paint_view(struct drawing *drawing, struct boxes *boxes,
 	struct chain_options options = *chosen;
 	options.view = view;
 	options.brief = brief;
-	options.budget_bytes = chosen->budget_bytes ?: CHAIN_BUDGET_PICTURE;
+	options.budget_bytes = chosen->budget_bytes ?: PICTURE_BUDGET_BYTES;
 	options.group_of = group_of;
 	options.context = drawing;
 	struct chains *chains = chains_build(drawing->trace, &options);
 	struct box_lines lines = { 0 };
 	paint_chains(&lines.busy, boxes, chains, GROUP_BUSY, view_infos[view].stack_role);
 	paint_chains(&lines.idle, boxes, chains, GROUP_IDLE, view_infos[view].stack_role);
-	/* Report on the lines that the user sees first. A page's wall view is two other views. */
+	chains_destroy(chains);
+
+	/* A page makes its wall view from two others. */
 	bool is_part_of_wall =
 		chosen->view == VIEW_WALL && (view == VIEW_CHAIN || view == VIEW_CPU);
 	if (brief == chosen->brief && (view == chosen->view || is_part_of_wall)) {
-		struct picture *picture = drawing->picture;
-		picture->has_lines |= box_lines_any(&lines);
-		picture->budget_note = picture->budget_note ?: chains_budget_note(chains);
+		boxes_sum_roles(boxes, &lines.busy, drawing->busy_ns);
+		boxes_sum_roles(boxes, &lines.idle, drawing->idle_ns);
 	}
-	chains_destroy(chains);
 	return lines;
+}
+
+/* The note gives the same share as the picture, so it leaves out idle lines if that does. */
+static void sum_up(struct drawing *drawing)
+{
+	/* Every line starts with its thread, so the time of that role is the whole. */
+	double total_ns = drawing->busy_ns[BOX_THREAD],
+	       shortened_ns = drawing->busy_ns[BOX_MORE_WAITS];
+	if (box_lines_show_idle(drawing->options->explain.keep_idle, total_ns)) {
+		total_ns += drawing->idle_ns[BOX_THREAD];
+		shortened_ns += drawing->idle_ns[BOX_MORE_WAITS];
+	}
+	drawing->picture->has_lines = total_ns > 0;
+	drawing->picture->budget_note = chains_budget_note(
+		&(struct chains){ .total_ns = (uint64_t)fmin(total_ns, 0x1p63),
+				  .shortened_ns = (uint64_t)fmin(shortened_ns, 0x1p63) });
 }
 
 /* Returns "postgres (pid 812)", or else the command's name or the file's. The caller frees it. */
@@ -160,4 +186,5 @@ void trace_picture_draw(struct picture *picture, const struct trace *trace,
 {
 	struct drawing drawing = { .picture = picture, .trace = trace, .options = options };
 	(options->svg ? draw_svg : draw_page)(&drawing);
+	sum_up(&drawing);
 }

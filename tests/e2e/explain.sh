@@ -128,6 +128,14 @@ test_diff_reads_folded_lines() {
 	expect_match stdout '^No cause changed'
 }
 
+test_diff_keeps_folded_lines_to_a_budget() {
+	cp "$TESTDATA/chains/queue.txt" .
+	expect_status 0 wakechain diff --folded --keep-idle --keep-repeats --budget 1 queue.txt queue.txt
+	expect_match stdout ';\[more waits\];--;worker;--;\[running\] 2000 2000$'
+	expect_match stderr 'queue.txt: 33.3% of the time'
+	expect_status 2 wakechain diff --budget 1 queue.txt queue.txt
+}
+
 # synced_by FUNCTION JOURNAL VALUE: a line in which a kernel thread does the waiting for db.
 synced_by() { echo "db;$1;__x64_sys_fsync;--;$2;--;kthread;kjournald2;--;[irq:block] $3"; }
 

@@ -92,12 +92,23 @@ test_pprof_has_chains_and_labels() {
 woken by db main reply write read query main web"
 }
 
+test_pprof_keeps_to_a_budget() {
+	need go
+	expect_status 0 wakechain export "$TESTDATA/chains/queue.txt" --keep-repeats --budget 1 \
+		--format pprof -o out.pb.gz
+	expect_match stderr '33.3% of the time .*\[more waits\]'
+	pprof -top -cum out.pb.gz >top
+	expect_match top 'of 36000us total'
+	expect_match top ' 12000us .*\[more waits\]'
+}
+
 test_wrong_usage_is_refused() {
 	expect_status 2 wakechain export "$trace" -o out
 	expect_match stderr 'perfetto or --format pprof'
 	expect_status 2 wakechain export "$trace" --format svg -o out
 	expect_status 2 wakechain export "$trace" --format pprof
 	expect_status 2 wakechain export "$trace" --format perfetto --view cpu -o out
+	expect_status 2 wakechain export "$trace" --format perfetto --budget 1M -o out
 }
 
 test_a_failure_leaves_the_earlier_export() {

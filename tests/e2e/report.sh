@@ -50,6 +50,24 @@ test_folded_chains_draw_as_their_trace_does() {
 	done
 }
 
+test_a_picture_shows_what_its_budget_shortened() {
+	local queue=("$TESTDATA/chains/queue.txt" --keep-repeats --full)
+	expect_status 0 wakechain report "${queue[@]}" -o whole.svg
+	expect_no_match whole.svg 'more waits|shortened'
+	expect_no_match stderr 'more waits'
+
+	# Of the queue's 36 ms of waiting, 12 ms are in chains of two hops or more.
+	expect_status 0 wakechain report "${queue[@]}" --keep-idle --budget 1 -o short.svg
+	expect_match stderr '33.3% of the time .*\[more waits\]'
+	expect_match short.svg '>time in shortened chains: 33%<'
+	expect_match <(boxes short.svg) '^all all \(36.0 ms'
+	expect_match <(boxes short.svg) '^more \[more waits\] \(12.0 ms'
+	expect_status 0 wakechain report "${queue[@]}" --keep-idle --budget 1 -o short.html
+	expect_match stderr '33.3% of the time'
+	expect_status 0 wakechain report "${queue[@]}" --budget 1 --view offcpu -o short.html
+	expect_no_match stderr 'more waits'
+}
+
 test_other_tools_lines_keep_every_frame_however_saved() {
 	printf 'main;schedule 1.5\nmain;work 3\n' >clean
 	wakechain report clean -o clean.svg
@@ -91,6 +109,7 @@ test_wrong_usage_is_refused() {
 	echo 'a;b 1' >in.html
 	expect_status 2 wakechain report in.html --min 1ms -o out.html
 	expect_match stderr 'folded lines, and --min needs a capture'
+	expect_status 2 wakechain report in.html --budget 1M -o out.html
 	expect_status 2 wakechain report in.html -o ./in.html
 	expect_equal "$(cat in.html)" 'a;b 1'
 }

@@ -244,6 +244,23 @@ TEST(an_address_is_one_object_whether_or_not_it_read_as_a_mutex)
 	EXPECT_CONTAINS(story_text(&story), "on 0x40; woken by holder");
 }
 
+TEST(a_cause_keeps_a_stack_that_has_one_name_in_user_code_and_in_the_kernel)
+{
+	CLEANUP(story_deinit) struct story story = story_begin();
+	uint32_t first = story_thread(&story, "first", 0),
+		 second = story_thread(&story, "second", 0);
+	story_sleep(&story, second, "pay;pthread_mutex_lock;futex_wait" FUTEX);
+	story_sleep(&story, first, "ship;" LOCK);
+	story_pass(&story, 10);
+	CAUSES(&story);
+	EXPECT_CONTAINS(
+		story_text(&story),
+		"first: still waiting at the end of the trace in pthread_mutex_lock under ship");
+	EXPECT_CONTAINS(
+		story_text(&story),
+		"second: still waiting at the end of the trace in pthread_mutex_lock under pay");
+}
+
 TEST(an_owner_that_has_unlocked_since_makes_no_deadlock)
 {
 	CLEANUP(story_deinit) struct story story = story_begin();
