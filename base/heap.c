@@ -14,11 +14,16 @@ void heap_replace_first(struct heap *heap, struct heap_entry entry)
 {
 	struct heap_entry *entries = heap->entries.items;
 	size_t count = heap->entries.count, at = 0;
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && entries[child + 1].key < entries[child].key;
+	for (size_t child; (child = 2 * at + 2) < count; at = child) {
+		child -= entries[child - 1].key <= entries[child].key;
 		if (entries[child].key >= entry.key)
 			break;
 		entries[at] = entries[child];
+	}
+	/* One entry can have a single child. Leaving that case out keeps the loop quick. */
+	if (2 * at + 2 == count && entries[count - 1].key < entry.key) {
+		entries[at] = entries[count - 1];
+		at = count - 1;
 	}
 	entries[at] = entry;
 }

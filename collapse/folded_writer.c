@@ -1,7 +1,5 @@
 #include "collapse/folded_writer.h"
 
-#include <inttypes.h>
-
 #include "base/alloc.h"
 
 static void add_frame(struct buf *out, const char *text)
@@ -91,6 +89,7 @@ struct speller {
 	const struct chains *chains;
 	struct buf text;
 	struct part *parts; /* by link */
+	struct buf value;   /* the end of the line that is being written */
 };
 
 /* A position in the text of a line. */
@@ -138,9 +137,23 @@ static bool refill(const struct speller *speller, struct spelling *spelling)
 	return spelling->size;
 }
 
+/* Neighbours in the order mostly begin with the same parts, whose text need not be looked at. */
+static void skip_equal_parts(const struct speller *speller, struct spelling *a, struct spelling *b)
+{
+	const struct link *links = speller->chains->links.items;
+	a->size = b->size = 0;
+	while (a->next && b->next &&
+	       !memcmp(&speller->parts[a->next], &speller->parts[b->next], sizeof(struct part))) {
+		a->next = links[a->next].next;
+		b->next = links[b->next].next;
+	}
+}
+
 static int compare_lines(const void *first, const void *second, void *speller)
 {
 	struct spelling a = spell(speller, first), b = spell(speller, second);
+	if (a.text == b.text)
+		skip_equal_parts(speller, &a, &b);
 	for (;;) {
 		bool more_a = refill(speller, &a), more_b = refill(speller, &b);
 		if (!more_a || !more_b)
@@ -154,12 +167,15 @@ static int compare_lines(const void *first, const void *second, void *speller)
 	}
 }
 
-static void write_line(FILE *out, const struct speller *speller, const struct line *line,
-		       uint64_t value)
+static void write_line(FILE *out, struct speller *speller, const struct line *line, uint64_t value)
 {
 	for (struct spelling rest = spell(speller, line); refill(speller, &rest); rest.size = 0)
 		fwrite_unlocked(rest.text, 1, rest.size, out);
-	fprintf(out, " %" PRIu64 "\n", value);
+	speller->value.size = 0;
+	buf_add_char(&speller->value, ' ');
+	buf_add_decimal(&speller->value, value);
+	buf_add_char(&speller->value, '\n');
+	fwrite_unlocked(speller->value.data, 1, speller->value.size, out);
 }
 
 size_t folded_write(FILE *out, const struct chains *chains, uint64_t unit_ns)
@@ -181,6 +197,7 @@ size_t folded_write(FILE *out, const struct chains *chains, uint64_t unit_ns)
 		}
 	}
 	buf_deinit(&speller.text);
+	buf_deinit(&speller.value);
 	free(speller.parts);
 	return written;
 }

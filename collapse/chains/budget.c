@@ -32,32 +32,22 @@ struct whole_lines {
 	struct sweep sweep;
 	struct line_table *lines;
 	uint64_t budget_bytes;
-	uint64_t known_bytes; /* the table's text_bytes when a line was last added */
-	uint64_t next_check;  /* the text_bytes at which to measure the lines again */
+	uint64_t next_check; /* the text_bytes at which to measure the lines again */
 };
 
-/*
- * The size of a line depends on its value, and a line under one unit has none, so measuring means
- * visiting all lines. To keep that cheap, it is only done after they have grown by an eighth.
- */
-static void check_size(struct whole_lines *whole)
-{
-	struct line_table *lines = whole->lines;
-	whole->known_bytes = lines->text_bytes;
-	if (lines->text_bytes <= whole->next_check)
-		return;
-	whole->sweep.stopped = line_table_bytes(lines) > whole->budget_bytes;
-	whole->next_check = lines->text_bytes + lines->text_bytes / 8;
-}
-
-static void take_whole(void *context, uint32_t head, struct share share)
+static void take_whole(void *context, uint32_t head, const share_vec *shares)
 {
 	struct whole_lines *whole = context;
-	if (whole->sweep.stopped)
+	struct line_table *lines = whole->lines;
+	line_table_add_shares(lines, head, shares->items, shares->count);
+	/*
+	 * The size of a line depends on its value, and a line under one unit has none. So measuring
+	 * means visiting all lines, and is only done again after they have grown by an eighth.
+	 */
+	if (lines->text_bytes <= whole->next_check)
 		return;
-	line_table_add_share(whole->lines, head, share);
-	if (whole->lines->text_bytes != whole->known_bytes)
-		check_size(whole);
+	whole->sweep.stopped |= line_table_bytes(lines) > whole->budget_bytes;
+	whole->next_check = lines->text_bytes + lines->text_bytes / 8;
 }
 
 bool budget_try_whole_lines(struct line_table *lines)
@@ -106,13 +96,12 @@ static uint32_t shorten(struct shortener *shortener, const struct chain_summary 
 	return chain_table_join(chains, whole->first, tail);
 }
 
-static void take_shortened(void *context, uint32_t head, struct share share)
+static void add_shortened(struct shortener *shortener, uint32_t head, struct share share)
 {
-	struct shortener *shortener = context;
 	struct line_table *lines = shortener->lines;
 	struct chain_summary whole = waker_path_summary(&lines->builder->path, share);
 	if (whole.hops < 2) {
-		line_table_add_share(lines, head, share);
+		line_table_add_shares(lines, head, &share, 1);
 		return;
 	}
 	uint32_t number = line_table_find(lines, head, shorten(shortener, &whole));
@@ -123,6 +112,12 @@ static void take_shortened(void *context, uint32_t head, struct share share)
 	if (bytes <= UINT32_MAX)
 		heavy_lines_add(&shortener->heavy, (struct heavy_line){ hash_of_line(head, &whole),
 									share.ns, bytes, number });
+}
+
+static void take_shortened(void *shortener, uint32_t head, const share_vec *shares)
+{
+	vec_foreach (share, shares)
+		add_shortened(shortener, head, *share);
 }
 
 /* Chooses the lines to spare, the heaviest first, as far as they fit in `room_bytes`. */
@@ -152,9 +147,8 @@ static void choose_spared(struct shortener *shortener, uint64_t room_bytes, uint
 	vec_deinit(&spared_ns);
 }
 
-static void take_spared(void *context, uint32_t head, struct share share)
+static void move_if_spared(struct shortener *shortener, uint32_t head, struct share share)
 {
-	struct shortener *shortener = context;
 	struct line_table *lines = shortener->lines;
 	struct chain_summary whole = waker_path_summary(&lines->builder->path, share);
 	if (whole.hops < 2 || !map_find(&shortener->spared, hash_of_line(head, &whole)))
@@ -162,7 +156,13 @@ static void take_spared(void *context, uint32_t head, struct share share)
 	uint32_t number = line_table_find(lines, head, shorten(shortener, &whole));
 	line_table_get(lines, number)->ns -= share.ns;
 	lines->builder->result->shortened_ns -= share.ns;
-	line_table_add_share(lines, head, share);
+	line_table_add_shares(lines, head, &share, 1);
+}
+
+static void take_spared(void *shortener, uint32_t head, const share_vec *shares)
+{
+	vec_foreach (share, shares)
+		move_if_spared(shortener, head, *share);
 }
 
 static uint64_t total_ns(const struct line_table *lines)

@@ -2,18 +2,6 @@
 
 #include "base/alloc.h"
 
-struct chain_summary chain_summary_of_step(const struct steps *steps, uint32_t step)
-{
-	const struct link *link = &steps_get(steps, step)->link;
-	/* If the hash were linear in the id, many short chains would have equal hashes. */
-	return (struct chain_summary){ .hash = hash_bytes(&step, sizeof(step)),
-				       .text_bytes = steps_get(steps, step)->text_bytes,
-				       .hops = link->is_hop,
-				       .first = step,
-				       .last_waker = link->waker,
-				       .end = link->is_hop ? 0 : step };
-}
-
 void chain_table_init(struct chain_table *table, const struct steps *steps, bool folds_repeats,
 		      uint32_t depth)
 {
@@ -69,6 +57,13 @@ uint32_t chain_table_join(struct chain_table *table, uint32_t step, uint32_t cha
 			*known = add_chain(table, step, 0);
 		return *known;
 	}
+	uint32_t longer = chain_table_get(table, chain)->first_longer;
+	if (!longer) {
+		longer = add_chain(table, step, chain);
+		chain_table_get(table, chain)->first_longer = longer;
+	}
+	if (chain_table_get(table, longer)->summary.first == step)
+		return longer;
 	struct map_entry *entry = map_slot(&table->by_step_and_next, map_pair(step, chain));
 	if (!entry->value)
 		entry->value = add_chain(table, step, chain);

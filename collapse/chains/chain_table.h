@@ -22,7 +22,16 @@ struct chain_summary {
 /* The hash of a chain is that of its first step, plus this times the hash of the rest. */
 #define CHAIN_HASH_FACTOR 0x9e3779b97f4a7c15ULL
 
-struct chain_summary chain_summary_of_step(const struct steps *steps, uint32_t step);
+static inline struct chain_summary chain_summary_of_step(const struct steps *steps, uint32_t id)
+{
+	const struct step *step = steps_get(steps, id);
+	return (struct chain_summary){ .hash = step->hash,
+				       .text_bytes = step->text_bytes,
+				       .hops = step->link.is_hop,
+				       .first = id,
+				       .last_waker = step->link.waker,
+				       .end = step->link.is_hop ? 0 : id };
+}
 
 /* The summary of `run` in front of `rest`. `scale` is CHAIN_HASH_FACTOR to the run's length. */
 static inline struct chain_summary chain_summary_join(const struct chain_summary *run,
@@ -43,6 +52,8 @@ struct chain {
 	uint32_t class; /* of its first step */
 	uint32_t next;  /* the chain after its first step */
 	uint32_t note;  /* starts as 0, and is for whoever takes the results of the sweep */
+	/* The first chain that was made with this one as its `next`. Many never get a second. */
+	uint32_t first_longer;
 	struct chain_summary summary;
 };
 
@@ -54,7 +65,7 @@ struct chain_table {
 
 	VEC(struct chain) by_id;
 	VEC(uint32_t) by_only_step;
-	struct map by_step_and_next;
+	struct map by_step_and_next; /* but for those that are a `first_longer` */
 	struct pair_memo prepended, cut;
 	VEC(uint32_t) pending; /* a stack of steps, for the functions that rebuild a chain */
 };

@@ -1,7 +1,7 @@
 #include "collapse/chains/chain_totals.h"
 
 enum {
-	MAX_SEARCHED = 8
+	MAX_SEARCHED = 8 /* up to this many totals are found quicker without an index */
 };
 
 static void forget_totals(struct chain_totals *totals)
@@ -36,6 +36,7 @@ void chain_totals_close_mark(struct chain_totals *totals, uint64_t mark)
 		forget_totals(totals);
 		return;
 	}
+	/* A binary search, written so that it compiles without branches. */
 	struct totals_mark *found = totals->marks.items;
 	for (size_t left = totals->marks.count; left > 1; left -= left / 2)
 		found += found[left / 2].mark <= mark ? left / 2 : 0;
@@ -125,6 +126,7 @@ void chain_totals_add(struct chain_totals *totals, uint32_t chain, uint64_t ns)
 	total->ns += ns;
 }
 
+/* The first snapshot from a mark on has the value that the total had at that mark. */
 static uint64_t ns_at_mark(const struct chain_total *total, uint64_t mark)
 {
 	if (!total->earlier.count || vec_last(&total->earlier)->mark < mark)
@@ -137,12 +139,15 @@ static uint64_t ns_at_mark(const struct chain_total *total, uint64_t mark)
 
 void chain_totals_since(const struct chain_totals *totals, uint64_t mark, share_vec *shares)
 {
+	vec_reserve(shares, shares->count + totals->all.count);
+	struct share *next = shares->items + shares->count;
 	for (uint32_t position = totals->newest; position;) {
 		const struct chain_total *total = total_at(totals, position);
 		if (total->last.mark < mark)
 			break;
-		vec_push(shares, (struct share){ .chain = total->chain,
-						 .ns = total->ns - ns_at_mark(total, mark) });
+		*next++ = (struct share){ .chain = total->chain,
+					  .ns = total->ns - ns_at_mark(total, mark) };
 		position = total->older;
 	}
+	shares->count = next - shares->items;
 }

@@ -85,9 +85,8 @@ static struct far_end far_end_of(const struct end_finder *finder, struct line_he
 	return end;
 }
 
-static void take_share(void *context, uint32_t head, struct share share)
+static void add_share(struct end_finder *finder, uint32_t head, struct share share)
 {
-	struct end_finder *finder = context;
 	uint32_t id = waker_path_build(&finder->builder.path, share);
 	struct chain *chain = chain_table_get(&finder->builder.chains, id);
 	if (!chain->note) {
@@ -103,6 +102,12 @@ static void take_share(void *context, uint32_t head, struct share share)
 	finder->ends->items[number - 1].ns += share.ns;
 }
 
+static void take_shares(void *finder, uint32_t head, const share_vec *shares)
+{
+	vec_foreach (share, shares)
+		add_share(finder, head, *share);
+}
+
 void far_ends_find(far_end_vec *ends, const struct trace *trace,
 		   const struct far_end_options *options)
 {
@@ -115,7 +120,7 @@ void far_ends_find(far_end_vec *ends, const struct trace *trace,
 	chain_builder_init(&finder.builder, trace, &chain_options, options->kernel_names);
 	find_trace_ids(&finder);
 
-	sweep_run(&(struct sweep){ .builder = &finder.builder, .sink = { take_share, &finder } });
+	sweep_run(&(struct sweep){ .builder = &finder.builder, .sink = { take_shares, &finder } });
 
 	chains_destroy(chain_builder_finish(&finder.builder));
 	interner_deinit(&finder.routes);

@@ -5,8 +5,8 @@
 
 void heavy_lines_init(struct heavy_lines *lines, size_t buckets)
 {
+	*lines = (struct heavy_lines){ .buckets = buckets };
 	lines->entries = xcalloc(buckets, HEAVY_LINES_PER_BUCKET * sizeof(*lines->entries));
-	lines->buckets = buckets;
 }
 
 void heavy_lines_deinit(struct heavy_lines *lines)
@@ -14,26 +14,42 @@ void heavy_lines_deinit(struct heavy_lines *lines)
 	free(lines->entries);
 }
 
-void heavy_lines_add(struct heavy_lines *lines, struct heavy_line line)
+static struct heavy_line *bucket_of(const struct heavy_lines *lines, uint64_t hash)
 {
 	/* This scales the hash to the number of buckets, which is quicker than a division. */
-	size_t number = (unsigned __int128)line.hash * lines->buckets >> 64;
-	struct heavy_line *bucket = &lines->entries[number * HEAVY_LINES_PER_BUCKET];
-	struct heavy_line *lightest = bucket;
+	size_t number = (unsigned __int128)hash * lines->buckets >> 64;
+	return &lines->entries[number * HEAVY_LINES_PER_BUCKET];
+}
+
+static void add_to_bucket(struct heavy_line *bucket, const struct heavy_line *line)
+{
+	uint64_t lost_ns = line->ns;
+	size_t loser = HEAVY_LINES_PER_BUCKET;
 	for (size_t i = 0; i < HEAVY_LINES_PER_BUCKET; i++) {
-		if (bucket[i].hash == line.hash) {
-			line.ns += bucket[i].ns;
-			bucket[i] = line;
+		if (bucket[i].hash == line->hash) {
+			uint64_t ns = bucket[i].ns + line->ns;
+			bucket[i] = *line;
+			bucket[i].ns = ns;
 			return;
 		}
-		lightest = bucket[i].ns < lightest->ns ? &bucket[i] : lightest;
+		loser = bucket[i].ns < lost_ns ? i : loser;
+		lost_ns = bucket[i].ns < lost_ns ? bucket[i].ns : lost_ns;
 	}
-	uint64_t lost_ns = line.ns < lightest->ns ? line.ns : lightest->ns;
+	if (loser < HEAVY_LINES_PER_BUCKET)
+		bucket[loser] = *line;
 	for (size_t i = 0; i < HEAVY_LINES_PER_BUCKET; i++)
 		bucket[i].ns -= lost_ns;
-	line.ns -= lost_ns;
-	if (line.ns)
-		*lightest = line;
+}
+
+void heavy_lines_add(struct heavy_lines *lines, struct heavy_line line)
+{
+	struct heavy_line *oldest = &lines->queue[lines->added++ % HEAVY_LINES_QUEUED];
+	if (oldest->ns)
+		add_to_bucket(bucket_of(lines, oldest->hash), oldest);
+	*oldest = line;
+	const struct heavy_line *bucket = bucket_of(lines, line.hash);
+	__builtin_prefetch(bucket, 1);
+	__builtin_prefetch(&bucket[HEAVY_LINES_PER_BUCKET - 1].shortened, 1);
 }
 
 static int heaviest_first(const void *left, const void *right)
@@ -44,6 +60,8 @@ static int heaviest_first(const void *left, const void *right)
 
 size_t heavy_lines_rank(struct heavy_lines *lines, uint64_t min_ns)
 {
+	for (size_t i = 0; i < HEAVY_LINES_QUEUED; i++)
+		heavy_lines_add(lines, (struct heavy_line){ 0 });
 	size_t count = 0;
 	for (size_t i = 0; i < lines->buckets * HEAVY_LINES_PER_BUCKET; i++)
 		if (lines->entries[i].ns && lines->entries[i].ns >= min_ns)

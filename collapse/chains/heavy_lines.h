@@ -20,12 +20,16 @@ struct heavy_line {
 };
 
 enum {
-	HEAVY_LINES_PER_BUCKET = 4
+	HEAVY_LINES_PER_BUCKET = 4,
+	HEAVY_LINES_QUEUED = 8,
 };
 
 struct heavy_lines {
 	struct heavy_line *entries;
 	size_t buckets;
+	/* The latest lines wait here while their buckets are fetched from memory. */
+	struct heavy_line queue[HEAVY_LINES_QUEUED];
+	size_t added;
 };
 
 void heavy_lines_init(struct heavy_lines *lines, size_t buckets);

@@ -39,7 +39,7 @@ void line_table_finish(struct line_table *table)
 	chain_table_deinit(&table->chains);
 }
 
-uint32_t line_table_add_line(struct line_table *table, uint32_t head, uint32_t chain)
+static uint32_t add_line(struct line_table *table, uint32_t head, uint32_t chain)
 {
 	struct chains *result = table->builder->result;
 	struct line_head start = table->builder->heads.by_id.items[head];
@@ -49,8 +49,14 @@ uint32_t line_table_add_line(struct line_table *table, uint32_t head, uint32_t c
 	return pair_memo_set(&table->numbers, head, chain, result->lines.count);
 }
 
+uint32_t line_table_find(struct line_table *table, uint32_t head, uint32_t chain)
+{
+	uint32_t known = pair_memo_get(&table->numbers, head, chain);
+	return known ? known : add_line(table, head, chain);
+}
+
 /* Each chain's note holds its copy, so that an end which many chains share is copied once. */
-uint32_t line_table_copy_chain(struct line_table *table, uint32_t chain)
+static uint32_t copy_chain(struct line_table *table, uint32_t chain)
 {
 	const struct chain_table *originals = &table->builder->chains;
 	for (; chain && !chain_table_get(originals, chain)->note;
@@ -64,6 +70,22 @@ uint32_t line_table_copy_chain(struct line_table *table, uint32_t chain)
 		original->note = copy;
 	}
 	return copy;
+}
+
+void line_table_add_shares(struct line_table *table, uint32_t head, const struct share *shares,
+			   size_t count)
+{
+	struct chain_builder *builder = table->builder;
+	for (const struct share *share = shares; share < shares + count; share++) {
+		uint32_t chain = waker_path_build(&builder->path, *share);
+		uint32_t copy = chain_table_get(&builder->chains, chain)->note;
+		if (!copy)
+			copy = copy_chain(table, chain);
+		uint32_t number = pair_memo_get(&table->numbers, head, copy);
+		if (!number)
+			number = add_line(table, head, copy);
+		line_table_get(table, number)->ns += share->ns;
+	}
 }
 
 uint64_t line_table_text_bytes(const struct line_table *table, uint32_t thread,

@@ -26,26 +26,11 @@ static inline struct line *line_table_get(const struct line_table *table, uint32
 	return &table->builder->result->lines.items[number - 1];
 }
 
-/* The slow paths of the functions below. */
-uint32_t line_table_add_line(struct line_table *table, uint32_t head, uint32_t chain);
-uint32_t line_table_copy_chain(struct line_table *table, uint32_t chain);
-
 /* The number of a line, which starts with no time if it is new. `chain` is of this table. */
-static inline uint32_t line_table_find(struct line_table *table, uint32_t head, uint32_t chain)
-{
-	uint32_t known = pair_memo_get(&table->numbers, head, chain);
-	return known ? known : line_table_add_line(table, head, chain);
-}
-
-/* Adds a share from the sweep to the line of its whole chain. It uses the `note` of chains. */
-static inline void line_table_add_share(struct line_table *table, uint32_t head, struct share share)
-{
-	uint32_t chain = waker_path_build(&table->builder->path, share);
-	uint32_t copy = chain_table_get(&table->builder->chains, chain)->note;
-	if (!copy)
-		copy = line_table_copy_chain(table, chain);
-	line_table_get(table, line_table_find(table, head, copy))->ns += share.ns;
-}
+uint32_t line_table_find(struct line_table *table, uint32_t head, uint32_t chain);
+/* Adds shares from the sweep to the lines of their whole chains. It uses the `note` of chains. */
+void line_table_add_shares(struct line_table *table, uint32_t head, const struct share *shares,
+			   size_t count);
 
 /* The size of the text before the value, in a line that starts with this thread's name. */
 uint64_t line_table_text_bytes(const struct line_table *table, uint32_t thread,

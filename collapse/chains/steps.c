@@ -2,12 +2,13 @@
 
 #include "collapse/folded_writer.h"
 
-/* Looks only at the link, the object and the holder, and fills in the text's size. */
+/* Looks only at the link, the object and the holder, and fills in the size and the hash. */
 static uint32_t add_step(struct steps *steps, struct step step)
 {
 	uint32_t id = intern(&steps->ids, &step, offsetof(struct step, class));
 	if (id == steps->by_id.count) {
 		step.text_bytes = folded_link_bytes(steps->chains, &step.link);
+		step.hash = hash_bytes(&id, sizeof(id));
 		vec_push(&steps->by_id, step);
 	}
 	return id;

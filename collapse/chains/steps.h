@@ -16,6 +16,7 @@ struct step {
 	/* Whether no hop in front of this one is of interest, so that chains stop growing here. */
 	bool is_last_wanted;
 	uint64_t text_bytes; /* in a folded line, with the separator that follows a hop */
+	uint64_t hash;
 };
 
 struct steps {

@@ -5,13 +5,29 @@
 #include "base/program.h"
 
 enum {
+	BATCH_SHARES = 64,
 	STOPS_PER_CHECK = 16, /* of how full the tables are */
 	STOPS_PER_PROGRESS = 1 << 14,
 	/* Spans are prefetched, since the processor cannot follow thousands of threads' arrays. */
 	SPANS_AHEAD = 12,
-	/* Tables with this many entries take about 10 MB, and so mostly stay in the caches. */
-	USUAL_TABLE_LIMIT = 1 << 17,
+	/* Tables with this many entries take about 2 MB, and so mostly stay in the caches. */
+	USUAL_TABLE_LIMIT = 1 << 15,
 };
+
+/* Shares that have the same head, and wait to go to the sink in one call. */
+struct batch {
+	uint32_t head;
+	size_t count;
+	struct share shares[BATCH_SHARES];
+};
+
+static void flush_batch(struct sweep *sweep, struct batch *batch)
+{
+	if (batch->count)
+		sweep->sink.take(sweep->sink.context, batch->head,
+				 &(share_vec){ batch->shares, batch->count, BATCH_SHARES });
+	batch->count = 0;
+}
 
 /* Gives the sink the spans of a thread whose lines need no other thread's timeline. */
 static void sweep_own_spans(struct sweep *sweep, uint32_t thread)
@@ -22,6 +38,8 @@ static void sweep_own_spans(struct sweep *sweep, uint32_t thread)
 	unsigned states = view_states(builder->options->view);
 	bool follows_wakers = chain_options_follow_wakers(builder->options);
 
+	struct batch batch;
+	batch.head = batch.count = 0;
 	struct reverse_cursor cursor =
 		reverse_cursor_from(&trace->threads.items[thread], selection->to_ns);
 	while (cursor.time_ns > selection->from_ns) {
@@ -42,8 +60,12 @@ static void sweep_own_spans(struct sweep *sweep, uint32_t thread)
 					? steps_of_running(&builder->steps, piece.sampled_stack)
 					: steps_of_span(&builder->steps, thread, piece.span, true);
 		share.chain = chain_table_of_step(&builder->chains, step);
-		sweep->sink.take(sweep->sink.context, head, share);
+		if (head != batch.head || batch.count == BATCH_SHARES)
+			flush_batch(sweep, &batch);
+		batch.head = head;
+		batch.shares[batch.count++] = share;
 	}
+	flush_batch(sweep, &batch);
 }
 
 /* The next point in a thread's timeline at which the forest has something to do. */

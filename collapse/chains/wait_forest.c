@@ -262,25 +262,26 @@ static void gather(struct wait_forest *forest, struct wait_node *node)
 		gather_chains(forest, node);
 }
 
+static void cut_shares(struct wait_forest *forest)
+{
+	vec_foreach (share, &forest->shares)
+		waker_path_cut(&forest->builder->path, share);
+}
+
 static void give_to_sink(struct wait_forest *forest, uint32_t head)
 {
-	struct waker_path *path = &forest->builder->path;
-	vec_foreach (share, &forest->shares) {
-		if (path->depth)
-			waker_path_cut(path, share);
-		forest->sink.take(forest->sink.context, head, *share);
-	}
+	if (forest->builder->path.depth)
+		cut_shares(forest);
+	forest->sink.take(forest->sink.context, head, &forest->shares);
 }
 
 static void add_to_totals(struct wait_forest *forest, struct wait_node *node)
 {
-	struct chain_builder *builder = forest->builder;
-	vec_foreach (share, &forest->shares) {
-		if (builder->chains.depth)
-			waker_path_cut(&builder->path, share);
-		chain_totals_add(&node->totals, waker_path_build(&builder->path, *share),
+	if (forest->builder->chains.depth)
+		cut_shares(forest);
+	vec_foreach (share, &forest->shares)
+		chain_totals_add(&node->totals, waker_path_build(&forest->builder->path, *share),
 				 share->ns);
-	}
 }
 
 static bool is_needed(const struct wait_node *node)

@@ -18,8 +18,9 @@
 
 /* Where the results go. Time for one line can arrive in any number of shares. */
 struct share_sink {
-	/* The ids in `share` are only valid during the call. --depth has been applied to it. */
-	void (*take)(void *context, uint32_t head, struct share share);
+	/* The ids in the shares are only valid during the call. --depth has been applied to them.
+	 */
+	void (*take)(void *context, uint32_t head, const share_vec *shares);
 	void *context;
 };
 

@@ -1,5 +1,5 @@
 /*
- * usage: make-capture pairs|sleepers|queue|tangle THREADS EVENTS FILE
+ * usage: make-capture pairs|sleepers|queue|tangle|crowd THREADS EVENTS FILE
  *
  * Writes a named capture of an imagined program, with about that many threads and events:
  *
@@ -7,6 +7,7 @@
  *   sleepers  all sleep for long behind one busy thread, which has a helper of its own
  *   queue     all queue for one lock, whose holder also waits for a helper
  *   tangle    the same from three places in random order, which makes hundreds of chains
+ *   crowd     the same from twenty places, so that hardly any long chain occurs twice
  *
  * Now and then a thread that others wait for naps. It prints two figures that the chains must
  * show, in nanoseconds: all off-CPU time, and the part that ends in those naps' timer.
@@ -26,6 +27,7 @@ enum {
 	FRAMES = 64,
 	PLACES = 40, /* in the user's code, each with a stack of its own */
 	LOCK_PLACES = 3,
+	CROWD_PLACES = 20,
 	WAKE_PLACE = PLACES,
 	STACK_SLEEP = PLACES + 1,
 	STACK_WAKE,
@@ -234,14 +236,17 @@ static void run_tangle(struct program *program, uint64_t events)
 	queue_from(program, events, LOCK_PLACES);
 }
 
+static void run_crowd(struct program *program, uint64_t events)
+{
+	queue_from(program, events, CROWD_PLACES);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(struct program *program, uint64_t events);
 } shapes[] = {
-	{ "pairs", run_pairs },
-	{ "sleepers", run_sleepers },
-	{ "queue", run_queue },
-	{ "tangle", run_tangle },
+	{ "pairs", run_pairs },   { "sleepers", run_sleepers }, { "queue", run_queue },
+	{ "tangle", run_tangle }, { "crowd", run_crowd },
 };
 
 static void finish(struct program *program)
@@ -264,7 +269,8 @@ int main(int argc, char **argv)
 	uint64_t threads, events;
 	if (argc != 5 || shape == ARRAY_SIZE(shapes) || !text_to_u64(argv[2], &threads) ||
 	    threads < 2 || threads > 1000000 || !text_to_u64(argv[3], &events))
-		errx(2, "usage: make-capture pairs|sleepers|queue|tangle THREADS EVENTS FILE");
+		errx(2,
+		     "usage: make-capture pairs|sleepers|queue|tangle|crowd THREADS EVENTS FILE");
 	AUTO_CLOSE int fd = open(argv[4], O_WRONLY | O_CREAT | O_TRUNC, 0600);
 	if (fd < 0)
 		err(1, "%s", argv[4]);

@@ -43,9 +43,9 @@ test_user_and_kernel_frames_can_be_kept_apart() {
 
 test_generated_captures_add_up() {
 	local shape off_cpu timer
-	for shape in pairs sleepers queue tangle; do
+	for shape in pairs sleepers queue tangle crowd; do
 		read -r off_cpu timer < <("$BUILD/bench/make-capture" "$shape" 200 20000 capture)
-		wakechain collapse capture --unit ns >folded
+		wakechain collapse capture --unit ns --budget 8M >folded
 		expect_equal "$(total folded) $(total folded irq:timer)" "$off_cpu $timer"
 		expect_no_match folded 'worker-[0-9]'
 	done
@@ -117,7 +117,7 @@ test_a_cut_capture_gives_its_whole_blocks_and_a_warning() {
 
 test_wrong_usage_has_status_2() {
 	local words
-	for words in --nope '--view all' '--depth 0' '--depth x' '--unit ms' '--state Q' '--min 10' \
+	for words in --nope '--view all' '--depth 0' '--depth x' '--unit ms' '--budget big' '--state Q' '--min 10' \
 		'--from x' '--from 2 --to 1' '--min 2s --max 1s' '-U -K' 'one two'; do
 		# shellcheck disable=SC2086 # the words are to be split
 		expect_status 2 wakechain collapse $words
@@ -143,4 +143,66 @@ test_a_capture_without_names_gets_them_on_the_way() {
 	expect_match with-lines ';main:relay\.c:[0-9]+;'
 	expect_status 0 wakechain collapse named --lines
 	expect_match stderr 'already has names'
+}
+
+# Adds up folded lines by what a sed script leaves of them.
+totals_by() {
+	sed -E "$2" "$1" | awk '{ value = $NF; $NF = ""; sum[$0] += value }
+		END { for (key in sum) printf "%s%.0f\n", key, sum[key] }' | sort
+}
+
+test_a_budget_shortens_the_light_chains_and_keeps_the_totals() {
+	"$BUILD/bench/make-capture" crowd 16 3000 capture >/dev/null
+	expect_status 0 wakechain collapse capture --unit ns --brief --budget 0
+	mv stdout whole
+	expect_no_match stderr 'more waits'
+	local size
+	size=$(wc -c <whole)
+	wakechain collapse capture --unit ns --brief --budget "$size" | cmp - whole
+
+	expect_status 0 wakechain collapse capture --unit ns --brief --budget $((size / 2))
+	mv stdout short
+	expect_that "$(wc -c <short) <= $size / 2"
+	expect_match short ';--;worker-#;--;\[more waits\];--;worker-#;--;'
+	local percent
+	percent=$(sed -n 's/.*: \([0-9.]*\)% of the time .*more waits.*/\1/p' stderr)
+	expect_that "($percent - 100 * $(total short 'more waits') / $(total short))^2 <= 0.01"
+	wakechain collapse capture --unit ns --brief --budget $((size / 2)) | cmp - short
+
+	# A line that stays whole has its exact value, and the heaviest long ones do stay.
+	expect_equal "$(grep -cxFf whole short)" "$(grep -cvF '[more waits]' short)"
+	grep -E '(;--;.*){4}' whole | awk '{ print $NF, $0 }' | sort -rn | sed -n '1,20s/[0-9]* //p' >heavy
+	expect_equal "$(grep -cxFf heavy short)" 20
+
+	# By own stack, by direct waker, and by last waker with what that was doing.
+	local by
+	for by in 's/;--;.* / /' 's/(;--;[^;]*);--;.* / \1 /' 's/.*;--;((worker-#|helper);--;)/\1/'; do
+		diff <(totals_by whole "$by") <(totals_by short "$by")
+	done
+}
+
+test_the_worked_example_of_the_budget() {
+	lines nested --thread web --budget 1 >short
+	diff - short <<-END
+		web;read;--;write;db;--;[more waits];--;log;--;[running] 3000
+		web;read;--;write;db;--;[more waits];--;log;--;fsync;--;blk_done;[irq:block] 2000
+		web;read;--;write;db;--;[running] 4000
+	END
+	expect_status 0 wakechain collapse "$CHAINS/nested.txt" --thread web --budget 200
+	expect_match stdout 'mutex_unlock;log;--;\[running\] 3000'
+	expect_match stderr ' 22\.2% of the time'
+}
+
+test_shortened_lines_keep_their_marker_with_any_frames_and_in_pictures() {
+	"$BUILD/bench/make-capture" crowd 16 3000 capture >/dev/null
+	local option
+	for option in -U -K --brief; do
+		wakechain collapse capture --budget 1 "$option" >short
+		expect_match short ';--;\[more waits\];--;helper;--;'
+	done
+	wakechain collapse capture --budget 1 >short
+	wakechain report short -o from-lines.svg
+	expect_match from-lines.svg '\[more waits\]'
+	wakechain report capture --budget 1 -o from-capture.svg
+	expect_match from-capture.svg '\[more waits\]'
 }
