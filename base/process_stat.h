@@ -6,8 +6,7 @@
 
 struct process_stat {
 	uint64_t start_realtime_ns;
-	/* The top of its first stack. 0 without the right to trace it, or if that thread has ended.
-	 */
+	/* Its first thread's stack; 0 without the right to trace it, or if that has ended. */
 	uint64_t start_stack;
 };
 

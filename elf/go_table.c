@@ -236,8 +236,7 @@ struct go_table *go_table_create(const struct elf_image *image)
 		.instruction_alignment = header.instruction_alignment,
 		.flags_offset = header.magic == MAGIC_1_18 ? RECORD_FLAGS_1_18 : RECORD_FLAGS_1_20,
 	};
-	/* If a linker has moved parts of the code apart, offsets from `text` name the wrong code.
-	 */
+	/* If a linker has moved parts of the code apart, the offsets would name wrong code. */
 	if (table->function_count < cursor_left(&table->functions) / ROW_SIZE &&
 	    row_address(table, 0) == module.min_pc &&
 	    row_address(table, table->function_count) == module.max_pc)

@@ -363,8 +363,7 @@ bool jit_map_find(const struct jit_map *map, uint64_t address, uint64_t first_ns
 	}
 	if (found.before)
 		group_add(&found.during, found.before);
-	/* Later lines count if there are no others: a runtime may list its code long after it ran.
-	 */
+	/* Later lines count if there are no others, as a runtime may list its code late. */
 	struct group best = found.during.code ? found.during : found.later;
 	if (!best.code || best.mixed || !best.code->name || found.count >= MAX_CANDIDATES ||
 	    (map->full && last_ns >= map->full_ns))

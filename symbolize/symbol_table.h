@@ -22,8 +22,7 @@ struct table_symbol {
 /* All zeroes is an empty one. Add everything, then sort once. */
 struct symbol_table {
 	VEC(struct table_symbol) symbols;
-	/* For each index, the highest end of any sized symbol up to there. It bounds a search back.
-	 */
+	/* For each index, the highest end of a sized symbol up to there. It bounds a search. */
 	VEC(uint64_t) highest_ends;
 	struct interner plain_names; /* names that have had their "@VERSION" cut off */
 	bool has_locals; /* it has local symbols, so it is likely to list every function */

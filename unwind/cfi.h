@@ -17,8 +17,7 @@ struct cfi_section {
 struct cfi {
 	struct cfi_section eh, debug;
 	size_t copied_size; /* an estimate of the copies that we and libdw have made */
-	/* libdw loads every debug section that it sees, so it gets a file with just .debug_frame.
-	 */
+	/* libdw loads every debug section that it sees, so it gets a file of just .debug_frame. */
 	void *debug_image;
 	Elf *debug_elf;
 	Dwarf *debug_dwarf;

@@ -13,7 +13,6 @@ bool code_flow_is_in_entry_stub(const struct rule_query *query);
 
 /* Follows the code from the address on to a return. */
 bool code_flow_rule_ahead(const struct rule_query *query, struct rule *rule);
-/* Does the same or, if that finds no return, follows it from the function's start to the address.
- */
+/* The same or, if that finds no return, from the function's start to the address. */
 bool code_flow_rule(const struct rule_query *query, struct function_starts *starts,
 		    struct rule *rule);

@@ -153,8 +153,7 @@ static void rule_without_tables(struct unwind_module *module, const struct runti
 	code_flow_rule(query, &module->starts, rule);
 }
 
-/* On arm64, the CFI of glibc's entry points calls them roots only after their first instructions.
- */
+/* On arm64, CFI marks glibc's entry points as roots only after their first instructions. */
 static bool precedes_root(struct unwind_module *module, uint64_t address, uint64_t function)
 {
 	enum {
@@ -167,8 +166,7 @@ static bool precedes_root(struct unwind_module *module, uint64_t address, uint64
 	       later.function == function;
 }
 
-/* The sources are, from best to worst: known stubs, a runtime's tables, CFI, and the code itself.
- */
+/* The sources are, best first: known stubs, a runtime's tables, CFI, and the code itself. */
 static struct rule make_rule(struct unwind_module *module, const struct runtime *const *runtimes,
 			     struct rule_query query)
 {

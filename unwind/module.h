@@ -23,8 +23,7 @@ bool unwind_module_address(const struct unwind_module *module, uint64_t file_off
 			   uint64_t *address);
 const struct elf_image *unwind_module_image(const struct unwind_module *module);
 
-/* Roughly how much memory the module holds. A trim gives nearly all of it back until next needed.
- */
+/* Roughly how much memory the module holds. A trim frees nearly all of it until next needed. */
 size_t unwind_module_memory(const struct unwind_module *module);
 void unwind_module_trim(struct unwind_module *module);
 

@@ -84,8 +84,7 @@ struct rule_table {
 	VEC(Dwarf_Op) ops;
 };
 
-/* What a source of rules is asked: the rule at `address` in `image`, whose saves go into `table`.
- */
+/* Asks a source of rules for the one at `address` in `image`. Its saves go into `table`. */
 struct rule_query {
 	struct elf_image *image;
 	struct rule_table *table;
