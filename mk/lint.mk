@@ -21,3 +21,10 @@ print-arrows:
 
 lint:
 	$(Q)scripts/lint
+
+PRODUCT_SOURCES = $(foreach folder,$(FOLDERS) bpf,$(call sources,$(folder)))
+PRODUCT_HEADERS = $(shell find $(FOLDERS) bpf -name '*.h')
+
+.PHONY: find-circles
+find-circles: $(call objects,$(filter-out bpf/%,$(PRODUCT_SOURCES)))
+	$(Q)scripts/find-circles $(BUILD)/obj $(PRODUCT_SOURCES) $(PRODUCT_HEADERS)
