@@ -1,6 +1,6 @@
 # `make test-kernels` runs the live tests in QEMU. KERNELS chooses the kernels, TESTS the tests.
 
-KERNELS ?= 6.1 6.12 6.12-rt tracing
+KERNELS ?= 5.10 6.1 6.12 6.12-rt tracing 6.16 6.17 6.18 6.19 7.0 7.1 7.2 7.3
 
 .PHONY: test-kernels
 test-kernels: all workloads

@@ -62,18 +62,25 @@ print(sys.executable)'
 
 need_shared() { [ -d "$SHARED" ] || skip "needs ../shared"; }
 
+linux_is_at_least() { printf '%s\n' "$1" "$(uname -r)" | sort -CV; }
+need_linux() { linux_is_at_least "$1" || skip "needs Linux $1 or later"; }
+
 need_bpf() {
 	local bpf_and_perfmon=$((3 << 38)) capabilities
 	capabilities=0x$(awk '/^CapEff/ { print $2 }' /proc/self/status)
 	(((capabilities & bpf_and_perfmon) == bpf_and_perfmon)) || skip "needs BPF privileges: run as root"
 	[ -e /sys/kernel/btf/vmlinux ] || skip "needs a kernel with BTF"
+	need_linux 5.15
 }
 
 # For tests that limit memory, and those of the build itself.
 need_plain_build() { ! grep -q '__[at]san_init' "$BUILD/wakechain" || skip "needs a build without sanitizers"; }
 
 # For tests that trace the whole machine or change it.
-need_guest() { [ -n "${WAKECHAIN_GUEST:-}" ] || skip "runs only in a guest: make test-kernels"; }
+need_guest() {
+	[ -n "${WAKECHAIN_GUEST:-}" ] || skip "runs only in a guest: make test-kernels"
+	need_bpf
+}
 
 # expect_status STATUS COMMAND...: leaves the output in the files stdout and stderr.
 expect_status() {
