@@ -186,7 +186,8 @@ static bool read_side_band(struct slice text, struct perf_record *record)
 
 static inline struct slice first_word(struct slice text)
 {
-	const char *space = memchr(text.start, ' ', slice_size(text));
+	const char *space =
+		text.start < text.end ? memchr(text.start, ' ', slice_size(text)) : NULL;
 	return (struct slice){ text.start, space ?: text.end };
 }
 
