@@ -283,17 +283,16 @@ char *output_find(const char *path, int fd)
 char *output_commit_over(struct output *output, int original_fd, struct error *err)
 {
 	char *path = NULL;
-	int status = finish_writing(output);
+	int status = finish_writing(output) ? cannot_write(output->path, err) : 0;
 	if (!status) {
-		AUTO_CLOSE int lock = lock_folder(output->place.folder);
+		int lock = lock_folder(output->place.folder);
 		path = output_find(output->path, original_fd)
 			       ?: xasprintf("%s.%d", output->path, getpid());
-		status = rename_temporary(output, basename(path));
+		status = rename_temporary(output, basename(path)) ? cannot_write(path, err) : 0;
+		close_fd(&lock);
 	}
-	if (status) {
-		cannot_write(path ?: output->path, err);
+	if (status)
 		free(path);
-	}
 	output_discard(output);
 	return status ? NULL : path;
 }
@@ -352,21 +351,27 @@ struct output *output_open_live(const char *path, mode_t mode, struct error *err
 	return NULL;
 }
 
-int output_publish(struct output *output, struct error *err)
+static int take_the_name(struct output *output, struct error *err)
 {
-	struct place *place = &output->place;
-	if (place->folder < 0)
-		return 0;
-	if (name_temporary(output))
-		return cannot_write(output->path, err);
-	AUTO_CLOSE int lock = lock_folder(place->folder);
+	const struct place *place = &output->place;
 	AUTO_FREE char *old_name = xasprintf("%s" OLD_SUFFIX, place->name);
 	if (renameat(place->folder, place->name, place->folder, old_name) && errno != ENOENT)
 		return cannot_move_earlier(output, err);
-	if (rename_temporary(output, place->name))
+	return rename_temporary(output, place->name) ? cannot_write(output->path, err) : 0;
+}
+
+int output_publish(struct output *output, struct error *err)
+{
+	if (output->place.folder < 0)
+		return 0;
+	if (name_temporary(output))
 		return cannot_write(output->path, err);
-	place_deinit(place);
-	return 0;
+	int lock = lock_folder(output->place.folder);
+	int status = take_the_name(output, err);
+	close_fd(&lock);
+	if (!status)
+		place_deinit(&output->place);
+	return status;
 }
 
 int write_all(int fd, const void *data, size_t size, const char *name, struct error *err)

@@ -101,10 +101,8 @@ static const char *entry_name(const struct capture_file *file, struct buf *name)
 static bool copy_bytes(int from, int to, off_t size, const atomic_bool *cancelled)
 {
 	for (off_t offset = 0; offset < size;) {
-		/*
-		 * The first call shares blocks where it can. The second works across file systems.
-		 */
 		size_t step = size - offset < COPY_STEP_SIZE ? size - offset : COPY_STEP_SIZE;
+		/* One call shares blocks where it can. The other works across file systems. */
 		ssize_t count = copy_file_range(from, &offset, to, NULL, step, 0);
 		if (count <= 0)
 			count = sendfile(to, from, &offset, step);

@@ -20,9 +20,7 @@ enum cache_room_answer {
 	CACHE_ROOM_MADE,
 	CACHE_ROOM_OVER_CAP,
 	CACHE_ROOM_DISK_FULL,
-	/*
-	 * Makes room in `folder` for a copy of this size. Nothing is deleted if that would not be
-	 * enough.
-	 */
 };
+
+/* Makes room in `folder` for a copy of this size. It deletes nothing if that cannot help. */
 enum cache_room_answer cache_room_make(struct cache_room *room, int folder, uint64_t size);

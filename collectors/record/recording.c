@@ -71,9 +71,7 @@ static int run_sessions(struct recording *recording, struct error *err)
 		if (last)
 			return 0;
 		if (recording->session_options->command) {
-			/*
-			 * The command is running by now, so the next session takes it by its pid.
-			 */
+			/* The command is running, so the next session takes it by its pid. */
 			vec_push(&recording->options->target.pids,
 				 recording->session_options->command);
 			recording->options->target.children = true;

@@ -10,7 +10,7 @@ make_earlier_results() {
 }
 
 expect_earlier_results() {
-	expect_equal "$(ls -A results | xargs)" 'out out.old page.html'
+	expect_equal "$(ls -A results)" $'out\nout.old\npage.html'
 	expect_equal "$(cat results/* | xargs)" 'second first page'
 }
 
@@ -171,7 +171,7 @@ test_sigterm_ends_the_wait_for_a_fifo_to_be_opened() {
 	need_bpf
 	mkfifo pipe
 	spawn wakechain record -p $$ -o pipe
-	wait_until grep -Eq 'wait_for_partner|fifo_open' /proc/$!/wchan
+	wait_until grep -Eqs 'wait_for_partner|fifo_open' /proc/$!/wchan
 	kill -TERM $!
 	wait_until has_ended $!
 }

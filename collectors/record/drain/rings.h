@@ -33,10 +33,8 @@ int rings_fd(const struct rings *rings, uint32_t cpu);
  * Begins a round that goes up to `limit_ns`. Every event with an earlier time must already have its
  * place in a ring. A round ends early at a message that is still being written.
  */
-/*
- * Gives the next message, which is valid until the next call. Returns false when the round is over.
- */
 void rings_begin(struct rings *rings, uint64_t limit_ns);
+/* Gives the next message, which is valid until the next call, or ends the round with false. */
 bool rings_next(struct rings *rings, struct ring_message *message);
 /* Ends a round, at any point. Returns the time before which every event has been returned. */
 uint64_t rings_end(struct rings *rings);

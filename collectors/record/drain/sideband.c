@@ -255,9 +255,7 @@ const struct sideband_event *sideband_take(struct sideband *sideband)
 	return &sideband->events.items[sideband->taken++];
 }
 
-/*
- * An event stops for good when its CPU goes offline. That shows in its enabled time standing still.
- */
+/* An event stops for good when its CPU goes offline, and then its enabled time stands still. */
 static bool still_runs(struct cpu_events *events)
 {
 	struct {

@@ -26,11 +26,9 @@ struct code_file {
 	atomic_bool is_copy;
 
 	/* For generated code, the files that name it. Each is -1 until it has been found. */
-	/*
-	 * This counts mappings in all address spaces, including those the translator has yet to
-	 * reach.
-	 */
 	atomic_int perf_map_fd, jitdump_fd;
+
+	/* This counts mappings in all address spaces, even those that are still in the channel. */
 	atomic_uint mappings;
 	/* This counts only those of processes that are still running. It belongs to the drain. */
 	unsigned live_mappings;

@@ -14,10 +14,7 @@ struct snapshot {
 };
 
 void snapshot_begin(struct snapshot *snapshot, const struct record_user_state *user);
-/*
- * Sorts the regions and removes their overlaps, as the unwinder requires. Call it after the last
- * add.
- */
 void snapshot_add(struct snapshot *snapshot, uint64_t address, const void *bytes, size_t size);
+/* After the last add, this sorts the regions and removes overlaps, as the unwinder requires. */
 void snapshot_seal(struct snapshot *snapshot);
 void snapshot_deinit(struct snapshot *snapshot);

@@ -136,10 +136,8 @@ static struct known_stack *remember_result(struct user_stacks *stacks,
 					   const struct record_user_state *user)
 {
 	const struct unwind_result *result = &stacks->result;
-	/*
-	 * A stack that was cut short by a missing mapping or missing bytes may be whole next time.
-	 */
 	struct record_memo memo;
+	/* A stack that lacked a mapping or some bytes may be whole the next time. */
 	if (result->end != UNWIND_WHOLE &&
 	    (result->end != UNWIND_NO_RULE || result->frame_count < 2))
 		return NULL;
