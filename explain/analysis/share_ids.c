@@ -56,9 +56,19 @@ uint32_t share_id_of_route(struct share_ids *ids, const struct route *route)
 	return intern(&ids->routes, &kept, sizeof(kept));
 }
 
+const struct route *share_ids_route(const struct share_ids *ids, uint32_t id)
+{
+	return interned_data(&ids->routes, id);
+}
+
 uint32_t share_id_of_idle_place(struct share_ids *ids, struct idle_place place)
 {
 	struct idle_place kept = { share_ids_keep(ids, place.thread),
 				   share_ids_keep(ids, place.function) };
 	return intern(&ids->idle_places, &kept, sizeof(kept));
+}
+
+const struct idle_place *share_ids_idle_place(const struct share_ids *ids, uint32_t id)
+{
+	return interned_data(&ids->idle_places, id);
 }

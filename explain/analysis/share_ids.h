@@ -1,6 +1,7 @@
 /*
  * Gives ids to the things that shares divide time over. Things that would be shown alike get the
- * same id, and the id 0 stands for none. Each kind of thing has its own range of ids.
+ * same id, and the id 0 stands for none. Each kind of thing has its own range of ids, and the id 0
+ * must not be looked up.
  */
 #pragma once
 
@@ -54,11 +55,7 @@ struct route {
 };
 
 uint32_t share_id_of_route(struct share_ids *ids, const struct route *route);
-
-static inline const struct route *share_ids_route(const struct share_ids *ids, uint32_t id)
-{
-	return interned_data(&ids->routes, id);
-}
+const struct route *share_ids_route(const struct share_ids *ids, uint32_t id);
 
 /* Where threads of one name waited for work. */
 struct idle_place {
@@ -67,9 +64,4 @@ struct idle_place {
 };
 
 uint32_t share_id_of_idle_place(struct share_ids *ids, struct idle_place place);
-
-static inline const struct idle_place *share_ids_idle_place(const struct share_ids *ids,
-							    uint32_t id)
-{
-	return interned_data(&ids->idle_places, id);
-}
+const struct idle_place *share_ids_idle_place(const struct share_ids *ids, uint32_t id);

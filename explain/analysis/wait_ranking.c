@@ -60,10 +60,8 @@ static uint32_t find_wait(struct ranking *ranking, const struct span_kind *kind)
 		key[1 + i] = (uintptr_t)share_ids_keep(&explanation->causes.ids, names[i]);
 
 	uint32_t id = intern(&ranking->wait_keys, key, sizeof(key));
-	if (id > explanation->waits.count) {
+	if (id > explanation->waits.count)
 		vec_push(&explanation->waits, wait);
-		vec_resize(&ranking->stays, id);
-	}
 	return id;
 }
 
@@ -95,7 +93,8 @@ static void count_wait(struct ranking *ranking, const struct thread *thread,
 	uint64_t ns = stay.end_ns - stay.start_ns;
 	struct wait *wait = &explanation->waits.items[sum->wait - 1];
 	stay.queue = sum->queue;
-	vec_push(&ranking->stays.items[sum->wait - 1], stay);
+	stay_vec *stays = vec_slot(&ranking->stays, sum->wait - 1);
+	vec_push(stays, stay);
 	sum->counted_ns += ns;
 	if (wait->for_cpu)
 		shares_add(&wait->cpu_holders, explanation_cpu_holder(explanation, thread, span),
@@ -249,7 +248,7 @@ void wait_ranking_find(struct explanation *explanation)
 	wait_causes_find(explanation, wait_of, &ranking);
 	find_own_times(&ranking);
 
-	for (size_t i = 0; i < explanation->waits.count; i++) {
+	for (size_t i = 0; i < ranking.stays.count; i++) {
 		finish_wait(explanation, &explanation->waits.items[i], &ranking.stays.items[i]);
 		vec_deinit(&ranking.stays.items[i]);
 	}

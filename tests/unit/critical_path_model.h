@@ -17,6 +17,6 @@ enum detour {
 /* The last item is the activity on the path, and those before it are its waiters. */
 typedef VEC(struct critical_waiter) model_path;
 
-/* Replaces `path` by the path of `thread` at `time_ns`, and counts the detours on it. */
-void critical_path_model(const struct trace *trace, uint32_t thread, uint64_t time_ns,
+/* Replaces `path` by the path of the thread `id` at `time_ns`, and counts the detours on it. */
+void critical_path_model(const struct trace *trace, uint32_t id, uint64_t time_ns,
 			 model_path *path, unsigned detours[DETOUR_COUNT]);
