@@ -6,16 +6,12 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/slice.h"
 
 struct unit {
 	const char *name;
 	uint64_t size;
 };
-
-static bool is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
 
 /* Reads the digits at *text, if there are any. Returns false if they overflow. */
 static bool take_digits(const char **text, uint64_t *value)

@@ -130,14 +130,15 @@ static const struct slice_text *text_of(struct exporter *exporter, const struct 
 	return text;
 }
 
-struct slice {
+/* In this format, a slice is a stretch of time on one track. */
+struct track_slice {
 	struct track track;
 	const char *category, *title;
 	const char *args; /* JSON members */
 	uint64_t start_ns, end_ns;
 };
 
-static void write_slice(struct exporter *exporter, struct slice slice)
+static void write_slice(struct exporter *exporter, struct track_slice slice)
 {
 	struct buf *event = begin_event(exporter, "X", slice.track, slice.title);
 	json_string(event, "cat", slice.category);
@@ -179,10 +180,10 @@ static void write_wake(struct exporter *exporter, uint32_t thread, const struct 
 	struct track to = thread_track(exporter, thread);
 	AUTO_FREE char *title = xasprintf("wakes %s", name_of(trace, thread));
 	exporter->arrows++;
-	write_slice(exporter, (struct slice){ from, "wake", title,
-					      text_of(exporter, sleep)->wake_args, ns, ns });
+	write_slice(exporter, (struct track_slice){ from, "wake", title,
+						    text_of(exporter, sleep)->wake_args, ns, ns });
 	write_arrow_end(exporter, false, from, ns);
-	write_slice(exporter, (struct slice){ to, "wake", "woken", "", ns, ns });
+	write_slice(exporter, (struct track_slice){ to, "wake", "woken", "", ns, ns });
 	write_arrow_end(exporter, true, to, ns);
 }
 
@@ -196,7 +197,7 @@ static bool shows_span(const struct exporter *exporter, uint32_t id, const struc
 }
 
 /* Narrows a slice to --from and --to. Returns whether any of it is left. */
-static bool clip(const struct selection *selection, struct slice *slice)
+static bool clip(const struct selection *selection, struct track_slice *slice)
 {
 	slice->start_ns = MAX(slice->start_ns, selection->from_ns);
 	slice->end_ns = MIN(slice->end_ns, selection->to_ns);
@@ -210,7 +211,7 @@ static size_t write_thread(struct exporter *exporter, uint32_t id)
 	vec_foreach (span, &thread->spans) {
 		const struct span_kind *kind = span_kind(exporter->trace, span);
 		uint64_t end_ns = span_end_ns(thread, span);
-		struct slice slice = { .start_ns = span->start_ns, .end_ns = end_ns };
+		struct track_slice slice = { .start_ns = span->start_ns, .end_ns = end_ns };
 		if (!shows_span(exporter, id, span) || !clip(&exporter->selection, &slice))
 			continue;
 		if (!(kind->flags & SPAN_NOT_STARTED)) {
@@ -237,12 +238,12 @@ static void write_step(void *context, const struct critical_step *step)
 				   ? trace->names.items[span_kind(trace, step->span)->name].text
 				   : name_of(trace, step->thread);
 	AUTO_FREE char *title = xasprintf("%s: %s", name, text ? text->title : "untraced");
-	write_slice(exporter, (struct slice){ { PATH_ID, PATH_ID },
-					      "critical path",
-					      title,
-					      text ? text->args : "",
-					      step->start_ns,
-					      step->end_ns });
+	write_slice(exporter, (struct track_slice){ { PATH_ID, PATH_ID },
+						    "critical path",
+						    title,
+						    text ? text->args : "",
+						    step->start_ns,
+						    step->end_ns });
 }
 
 /* Returns how long a thread waited, in waits that pass the filter and are not idle. */
@@ -252,8 +253,8 @@ static uint64_t waited_ns(const struct exporter *exporter, const struct idle *id
 	const struct thread *thread = &trace->threads.items[id];
 	uint64_t ns = 0;
 	vec_foreach (span, &thread->spans) {
-		struct slice slice = { .start_ns = span->start_ns,
-				       .end_ns = span_end_ns(thread, span) };
+		struct track_slice slice = { .start_ns = span->start_ns,
+					     .end_ns = span_end_ns(thread, span) };
 		if (span_kind(trace, span)->state != SPAN_RUNNING &&
 		    !idle_has_span(idle, id, span) &&
 		    selection_has_span(&exporter->selection, id, span,
@@ -283,7 +284,7 @@ static uint32_t longest_waiter(const struct exporter *exporter)
 static void write_path(struct exporter *exporter)
 {
 	const struct trace *trace = exporter->trace;
-	struct slice life = { 0 };
+	struct track_slice life = { 0 };
 	uint32_t id = trace->command_thread;
 	if (exporter->chooses_waits || !critical_path_bounds(trace, &life.start_ns, &life.end_ns)) {
 		id = longest_waiter(exporter);
