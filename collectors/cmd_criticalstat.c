@@ -206,6 +206,7 @@ int main(int argc, char **argv)
 {
 	static const struct live_steps steps = {
 		.verb = "criticalstat",
+		.skips_are_harmless = true,
 		.open = open_bpf,
 		.prepare = load_names,
 		.begin = begin,

@@ -205,10 +205,11 @@ static int begun(void *tool, struct error *err)
 	return 0;
 }
 
-static int end(void *tool, const struct capture_end *totals, __attribute__((unused)) bool last,
+static int end(void *tool, const struct session_totals *session, __attribute__((unused)) bool last,
 	       __attribute__((unused)) struct error *err)
 {
 	const struct recorder *recorder = tool;
+	const struct capture_end *totals = &session->counts;
 	/* Another recording may have renamed this one meanwhile. */
 	AUTO_FREE char *path =
 		output_find(recorder->common.output, output_fd(recorder->life->output));
@@ -225,7 +226,10 @@ static int end(void *tool, const struct capture_end *totals, __attribute__((unus
 		uint64_t share = totals->whole_user_stacks * 1000 / totals->user_stacks;
 		buf_printf(&line, ", %.1f%% of user stacks whole", (double)share / 10);
 	}
-	if (totals->lost_events || totals->lost_stacks)
+	if (session->skipped_runs)
+		buf_printf(&line, "; the kernel skipped %s of the lost events",
+			   text_count(session->skipped_runs).text);
+	if (totals->lost_events > session->skipped_runs || totals->lost_stacks)
 		buf_add_string(&line, "; try a larger --ring-size");
 	program_note("%s", buf_string(&line));
 	return 0;

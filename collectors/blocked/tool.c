@@ -180,7 +180,7 @@ static void add_last_rows(void *context)
 	add_rows(tool, tool->end_ns, true);
 }
 
-static int end(void *context, const struct capture_end *totals, bool last, struct error *err)
+static int end(void *context, const struct session_totals *totals, bool last, struct error *err)
 {
 	struct blocked *tool = context;
 	const struct row_style *style = &tool->options->style;
@@ -190,13 +190,13 @@ static int end(void *context, const struct capture_end *totals, bool last, struc
 		return -1;
 	stack_names_explain(tool->names);
 	forget(tool);
-	tool->lost += totals->lost_events;
-	if (totals->lost_events)
+	tool->lost += totals->counts.lost_events;
+	if (totals->counts.lost_events)
 		program_note("%s events were lost, and the waits around them are left out",
-			     text_count(totals->lost_events).text);
-	if (totals->lost_stacks)
+			     text_count(totals->counts.lost_events).text);
+	if (totals->counts.lost_stacks)
 		program_note("%s stacks were given up to keep events, and show as [truncated]",
-			     text_count(totals->lost_stacks).text);
+			     text_count(totals->counts.lost_stacks).text);
 	if (!last) {
 		program_note("printing early and starting afresh, to bound memory");
 	} else if (style->json) {

@@ -71,6 +71,8 @@ struct live {
 /* Each step gets the `tool` that live_run() was given. Only open, begin and close are needed. */
 struct live_steps {
 	const char *verb;
+	/* The programs set off their own tracepoints, so a run that the kernel skips is no loss. */
+	bool skips_are_harmless;
 	/* Opens and configures the skeleton, and sets live->bpf. */
 	int (*open)(void *tool, struct live *live, struct error *err);
 	/* Runs after the load, and before the skeleton's own programs are attached. */

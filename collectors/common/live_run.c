@@ -159,6 +159,13 @@ static int finish(struct run *run, struct error *err)
 	while (take_batch(run))
 		if (flush(run, err))
 			return -1;
+	uint64_t skipped =
+		run->steps->skips_are_harmless ? 0 : loader_skipped_runs(live->bpf.skeleton);
+	if (skipped)
+		program_note(
+			"the kernel skipped %s events, because a BPF program was already running on their CPU",
+			text_count(skipped).text);
+	live->lost += skipped;
 	if (run->steps->end)
 		run->steps->end(run->tool, live);
 	if (live->options->json) {

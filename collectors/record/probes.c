@@ -180,9 +180,14 @@ bool probes_target_has_ended(const struct probes *probes)
 	return target_has_ended(&probes->target, probes->skeleton->maps.target_ids);
 }
 
+uint64_t probes_skipped_runs(const struct probes *probes)
+{
+	return loader_skipped_runs(probes->skeleton->skeleton);
+}
+
 uint64_t probes_lost_events(const struct probes *probes)
 {
-	uint64_t lost = loader_skipped_runs(probes->skeleton->skeleton);
+	uint64_t lost = probes_skipped_runs(probes);
 	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
 		lost += __atomic_load_n(&probes->counters[cpu].lost_events, __ATOMIC_RELAXED);
 	return lost;

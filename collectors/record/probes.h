@@ -26,5 +26,7 @@ void probes_deinit(struct probes *probes);
 bool probes_target_has_ended(const struct probes *probes);
 /* Events that found no room in a ring, or whose program the kernel skipped. */
 uint64_t probes_lost_events(const struct probes *probes);
+/* The part of the lost events for which the kernel did not run a program. */
+uint64_t probes_skipped_runs(const struct probes *probes);
 /* Remembered kernel stacks that a walk has since proved wrong. */
 uint64_t probes_wrong_kernel_stacks(const struct probes *probes);

@@ -46,7 +46,7 @@ static void note_troubles(const struct mapped_files_troubles *troubles)
 
 static int run_session(struct recording *recording, bool *last, struct error *err)
 {
-	struct capture_end totals;
+	struct session_totals totals;
 	if (session_run(recording->session, recording->life.stop, err) < 0 ||
 	    session_finish(recording->session, &totals, err) < 0)
 		return -1;

@@ -20,7 +20,7 @@ struct recording_steps {
 	/* This optional step is called once, when the command runs and the output has its name. */
 	int (*begun)(void *tool, struct error *err);
 	/* The session is over. If that is because the sink was full, it is not the `last`. */
-	int (*end)(void *tool, const struct capture_end *totals, bool last, struct error *err);
+	int (*end)(void *tool, const struct session_totals *totals, bool last, struct error *err);
 };
 
 /* Returns the exit status. It sets the target in `session`, and frees what `options` holds. */

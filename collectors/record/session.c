@@ -299,17 +299,19 @@ static void vouch_for_thread(void *context, const struct record_census *census)
 			     sizeof(uint64_t));
 }
 
-int session_finish(struct session *session, struct capture_end *totals, struct error *err)
+int session_finish(struct session *session, struct session_totals *totals, struct error *err)
 {
 	uint64_t stop_ns = monotonic_ns();
 	__atomic_store_n(&session->probes.control->recording, false, __ATOMIC_SEQ_CST);
 	uint64_t lost_events = probes_lost_events(&session->probes);
+	uint64_t skipped_runs = probes_skipped_runs(&session->probes);
+	totals->skipped_runs = skipped_runs < lost_events ? skipped_runs : lost_events;
 	while (!drain_until(&session->drain, stop_ns) || session->drain.complete_ns < stop_ns)
 		usleep(ALERT_WAIT_MS * 1000);
 	int status = lost_events ? run_census(session, RECORD_PASS_LIST, vouch_for_thread, err) : 0;
 	mapped_files_tick(session->files);
 	send_progress(session, MESSAGE_END, lost_events);
-	stop_translator(session, totals);
+	stop_translator(session, &totals->counts);
 	return check_sink(session, err) < 0 ? -1 : status;
 }
 

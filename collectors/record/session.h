@@ -21,6 +21,13 @@
 
 struct session;
 
+struct session_totals {
+	struct capture_end counts;
+	/* This many of the lost events are programs that the kernel skipped, and not a full ring.
+	 */
+	uint64_t skipped_runs;
+};
+
 /* Loads and attaches the programs. `options` must outlive the session. */
 struct session *session_create(const struct session_options *options, struct error *err);
 /* Leaves nothing in the kernel, and fills in `troubles`. It does nothing if `session` is NULL. */
@@ -31,6 +38,6 @@ int session_start(struct session *session, struct record_sink sink, struct error
 /* Records until `stop` asks for it, the target has exited, or the sink fails or is full. */
 int session_run(struct session *session, struct stop *stop, struct error *err);
 /* Stops, and gives the sink what is left and CAPTURE_END. */
-int session_finish(struct session *session, struct capture_end *totals, struct error *err);
+int session_finish(struct session *session, struct session_totals *totals, struct error *err);
 /* Whether a remembered kernel stack has failed a spot check, so that some may be wrong. */
 bool session_doubts_kernel_stacks(const struct session *session);
