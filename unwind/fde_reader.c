@@ -51,7 +51,8 @@ static bool read_fde(const struct fde_reader *reader, const Dwarf_FDE *entry, st
 	fde->size_field.end = fields.at;
 	if (fields.failed)
 		return false;
-	fde->has_landing_pads = lsda != DW_EH_PE_omit && cursor_varint(&fields) &&
+	/* The LSDA's address follows one byte that gives its size. */
+	fde->has_landing_pads = lsda != DW_EH_PE_omit && cursor_uint(&fields, 1) &&
 				read_pointer(&fields, lsda & FORMAT_BITS, 0);
 	return fde->size;
 }

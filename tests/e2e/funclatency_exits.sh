@@ -90,10 +90,10 @@ test_unsafe_returns_spare_outsiders_and_a_targets_children() {
 
 test_unsafe_returns_keep_to_a_cgroup() {
 	need_uprobes
-	local root cgroup
-	root=$(awk '$3 == "cgroup2" { print $2; exit }' /proc/mounts)
-	cgroup=$root/wakechain-test-$BASHPID
-	{ [ -n "$root" ] && mkdir "$cgroup"; } || skip "needs a cgroup v2 folder to write in"
+	local mount cgroup
+	mount=$(awk '$3 == "cgroup2" { print $2; exit }' /proc/mounts)
+	cgroup=$mount/wakechain-test-$BASHPID
+	{ [ -n "$mount" ] && mkdir "$cgroup"; } || skip "needs a cgroup v2 folder to write in"
 	defer rmdir "$cgroup"
 	if ! has_sessions; then
 		expect_status 1 wakechain funclatency --unsafe-returns -c "$cgroup" ./unwinds:by_pointer
@@ -254,7 +254,7 @@ END
 
 test_x86_assembly_is_not_corrupted() {
 	need_uprobes
-	[ "$(uname -m)" = x86_64 ] && grep -qw avx /proc/cpuinfo || skip "needs x86-64 with AVX"
+	grep -qw avx /proc/cpuinfo || skip "needs x86-64 with AVX"
 	build odd <<'END'
 #define FUNCTION(name, body) int name(int); \
 	__asm__(".text\n.type " #name ",@function\n" #name ":" body "\n.size " #name ",.-" #name);
