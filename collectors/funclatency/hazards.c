@@ -23,13 +23,15 @@ static const struct {
 	{ "dl_iterate_phdr", HAZARD_UNWINDS },
 	{ "_dl_find_object", HAZARD_UNWINDS },
 	/* glibc loads an unwinder for these. */
-	{ "@(backtrace|pthread_cancel|pthread_exit|thrd_exit)", HAZARD_UNWINDS },
+	{ "@(backtrace|pthread_cancel)", HAZARD_UNWINDS },
+	{ "@(pthread_exit|thrd_exit)", HAZARD_UNWINDS | HAZARD_SPREADS },
 	/* On a second stack the kernel takes live return probes for abandoned ones. */
 	{ "@(makecontext|setcontext|swapcontext|sigaltstack)", HAZARD_UNWINDS },
 	{ "@(dlopen|dlmopen|dlsym|dlvsym)", HAZARD_ALL },
-	{ "?(f)exec@(l|le|lp|v|ve|veat|vp|vpe)", HAZARD_EXECS },
-	{ "@(posix_spawn?(p)|pidfd_spawn?(p)|system|popen|wordexp)", HAZARD_EXECS | HAZARD_FORKS },
-	{ "?(__)@(fork|_Fork|vfork|forkpty|clone|daemon)", HAZARD_FORKS },
+	{ "?(f)exec@(l|le|lp|v|ve|veat|vp|vpe)", HAZARD_EXECS | HAZARD_SPREADS },
+	{ "@(posix_spawn?(p)|pidfd_spawn?(p)|system|popen|wordexp)",
+	  HAZARD_EXECS | HAZARD_SPREADS },
+	{ "?(__)@(fork|_Fork|vfork|forkpty|clone|daemon)", HAZARD_SPREADS },
 };
 
 static bool is_c_library(const char *soname)

@@ -12,7 +12,11 @@ enum hazard {
 	/* It may read or leave the return addresses on its stack, other than by longjmp. */
 	HAZARD_UNWINDS = 1,
 	HAZARD_EXECS = 2, /* It or a child may run another program. */
-	HAZARD_FORKS = 4,
+	/*
+	 * A probe that is tied to its first thread may not see all of it: it, or what it execs, may
+	 * fork, or that thread may end before the others.
+	 */
+	HAZARD_SPREADS = 4,
 	HAZARD_ALL = 7,
 };
 

@@ -245,7 +245,7 @@ static const enum probe_kind *choose_user_kinds(const struct attempt *attempt)
 	if (attempt->way == WAY_EXITS || !attempt->pids.items[0])
 		return any;
 	/* return_policy.h says why plain uprobes keep better to their process. */
-	if (policy->targets_fork)
+	if (policy->targets_spread)
 		return plain;
 	size_t sites = 0;
 	vec_foreach (function, &attempt->request->functions->list)

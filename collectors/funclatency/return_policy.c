@@ -27,7 +27,7 @@ static void add_command(struct hazards *hazards, const char *command)
 static bool confine(struct return_policy *policy, const struct return_request *request)
 {
 	bool listed = policy->return_pids.count;
-	bool has_unlisted = request->command ? policy->targets_fork : !listed;
+	bool has_unlisted = request->command ? policy->targets_spread : !listed;
 	policy->lists_all_targets = !has_unlisted;
 	if (!has_unlisted || (!listed && !request->target->cgroup))
 		return true;
@@ -73,7 +73,7 @@ void return_policy_init(struct return_policy *policy, const struct return_reques
 		add_command(&hazards, request->command);
 		vec_push(&policy->return_pids, request->command_pid);
 	}
-	policy->targets_fork = hazards.found & HAZARD_FORKS;
+	policy->targets_spread = hazards.found & HAZARD_SPREADS;
 
 	bool listed = policy->return_pids.count;
 	bool calm = (listed && !(hazards.found & (HAZARD_UNWINDS | HAZARD_EXECS))) ||

@@ -37,7 +37,7 @@ struct return_policy {
 	id_list return_pids;    /* the processes that get return probes; none means all */
 	bool lists_all_targets; /* so that no other process needs any probe */
 	bool by_session;
-	bool targets_fork;
+	bool targets_spread;  /* they have HAZARD_SPREADS */
 	bool misses_children; /* of the command */
 	bool file_is_calm;    /* it is a calm program, and so is any other process that runs it */
 };

@@ -179,14 +179,27 @@ test_a_target_that_may_come_to_unwind_gets_no_return_probe() {
 	expect_match stderr 'libdeep.so uses pthread_exit'
 }
 
+test_what_a_command_execs_or_leaves_running_is_timed() {
+	need_uprobes
+	wakechain funclatency --json -o out ./calls:empty -- env sh -c './calls empty 2; ./calls empty 3' >cost
+	expect_calls 5 0 1
+	build orphan -pthread <<'END'
+#include <pthread.h>
+static pthread_t first;
+int late(int n) { return n + 1; }
+static void *work(void *unused) { return (void *)(long)late(pthread_join(first, 0)); }
+int main(void) { pthread_t t; first = pthread_self(); pthread_create(&t, 0, work, 0); pthread_exit(0); }
+END
+	wakechain funclatency --json -o out :late -- ./orphan
+	expect_calls 1 0 1
+}
+
 test_a_calm_program_is_timed_wherever_that_can_be_kept_to_targets() {
 	need_uprobes
 	build dozer -O2 <<<'int usleep(unsigned); void doze(void) { usleep(1); } int main(void) { doze(); }'
 	start_tracer wakechain funclatency --json ./dozer:doze
 	./dozer
 	stop_tracer
-	expect_calls 1 0 0
-	wakechain funclatency --json -o out ./dozer:doze -- env ./dozer
 	expect_calls 1 0 0
 	if has_sessions; then
 		wakechain funclatency --json -o out ./dozer:doze -- sh -c './dozer; ./dozer'

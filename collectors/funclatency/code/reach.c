@@ -75,22 +75,44 @@ static int follow_got(struct reach *reach, const struct machine_instruction *jum
 	return status;
 }
 
+/* A compiler sends what cannot happen to the end of a part, where the next function may start. */
+static bool cannot_happen(struct reach *reach, const struct machine_instruction *jump)
+{
+	struct code_part next;
+	vec_foreach (part, &reach->parts)
+		if (jump->target == part->bounds.end)
+			return !code_part_at(reach->code, jump->target, &next) ||
+			       (is_function_entry(reach, &next, jump->target) &&
+				code_has_frame(reach->code, jump->address));
+	return false;
+}
+
 static int follow_jump(struct reach *reach, const struct machine_instruction *jump,
 		       const struct code_part *part)
 {
 	struct got_target target;
-	struct code_part next;
 	if (holds(part, jump->target))
 		return follow_address(reach, jump, jump->target);
 	if (code_stub_target(reach->code, jump->target, &target))
 		return follow_got(reach, jump, &target);
-	/* A compiler sends what cannot happen to the end of the function. */
-	if (jump->target == part->end && !code_part_at(reach->code, part->end, &next))
-		return 0;
-	return follow_address(reach, jump, jump->target);
+	return cannot_happen(reach, jump) ? 0 : follow_address(reach, jump, jump->target);
 }
 
-/* Assembly may run on, through padding, into the next function. */
+static bool makes_calls(struct code *code, const struct code_part *part)
+{
+	struct machine_instruction instruction;
+	for (uint64_t address = part->start;
+	     address < part->end && code_decode(code, address, &instruction);
+	     address += instruction.size)
+		if (instruction.control == CONTROL_CALL)
+			return true;
+	return false;
+}
+
+/*
+ * A few lines of assembly may run on, through padding, into the next function. Compiled code that
+ * seems to do so has ended in something that cannot happen.
+ */
 static void run_past_end(struct reach *reach, uint64_t end)
 {
 	struct machine_instruction padding;
@@ -125,7 +147,7 @@ static int follow_run(struct reach *reach, uint64_t address)
 	if (!reached)
 		return error_set(reach->err, "has no size in the symbol table, and no CFI");
 	const struct code_part part = reached->bounds;
-	bool after_call = true;
+	bool only_padding = true;
 	while (address < part.end) {
 		struct machine_instruction instruction;
 		if (map_find(&reach->starts, address))
@@ -149,10 +171,9 @@ static int follow_run(struct reach *reach, uint64_t address)
 		}
 		if (!goes_on(instruction.control))
 			return 0;
-		if (!instruction.is_padding)
-			after_call = instruction.control == CONTROL_CALL;
+		only_padding &= instruction.is_padding;
 	}
-	if (!after_call)
+	if (!only_padding && !makes_calls(reach->code, &part))
 		run_past_end(reach, part.end);
 	return 0;
 }
