@@ -149,8 +149,8 @@ void session_destroy(struct session *session, struct mapped_files_troubles *trou
 	sideband_destroy(session->drain.sideband);
 	probes_deinit(&session->probes);
 	processes_destroy(session->drain.processes);
-	channel_destroy(session->drain.channel);
 	drain_deinit(&session->drain);
+	channel_destroy(session->drain.channel);
 	mapped_files_destroy(session->files, troubles);
 	catalog_destroy(session->catalog);
 	close_fd(&session->epoll_fd);

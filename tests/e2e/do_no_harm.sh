@@ -244,9 +244,10 @@ test_the_cache_leaves_the_last_twentieth_of_its_disk() {
 	build sleeper
 	pad sleeper 1M
 	mkdir -p .cache
-	export -f record_a_deleted_program record need_bpf fail
 	# The disk has 2 MB to spare, of which 1.5 are its last 5%.
-	unshare -m bash -ec 'mount -t tmpfs -o size=30m none .cache
+	# shellcheck disable=SC2016 # the inner shell expands it
+	unshare -m bash -c 'source "$ROOT/tests/e2e/do_no_harm.sh"
+		mount -t tmpfs -o size=30m none .cache
 		head -c 28M /dev/zero >.cache/ballast
 		record_a_deleted_program
 		ls -A .cache/wakechain >first

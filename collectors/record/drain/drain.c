@@ -1,7 +1,14 @@
 #include "collectors/record/drain/drain.h"
 
+#include "collectors/record/handoff/address_space.h"
+
 void drain_deinit(struct drain *drain)
 {
+	/* If the translator never started, the census's messages are still in the channel. */
+	for (const struct channel_message *message; (message = channel_receive(drain->channel));)
+		if (message->kind == MESSAGE_SPACE)
+			address_space_release(
+				((const struct space_message *)channel_body(message))->space);
 	for (size_t i = drain->sleepers_sent; i < drain->sleepers.count; i++)
 		sleeper_destroy(drain->sleepers.items[i]);
 	vec_deinit(&drain->sleepers);

@@ -24,6 +24,7 @@ struct drain {
 	uint64_t complete_ns; /* Everything before this time is in the channel. */
 };
 
+/* The channel must have been closed, and the translator must have ended. */
 void drain_deinit(struct drain *drain);
 
 /*
