@@ -16,6 +16,8 @@ static const char doc[] =
 	"Views: chain follows wakers to the end; wake stops at the direct waker; offcpu has only "
 	"the waiting stack; runq is time spent waiting for a CPU; cpu is time on one; wall is chain "
 	"and cpu together.\n\n"
+	"Lines are exact while they fit --budget. Beyond it the lighter chains show [more waits] in "
+	"place of their middle; totals by own stack, direct waker and root cause stay exact.\n\n"
 	"Examples:\n"
 	"  wakechain collapse | flamegraph.pl --colors=chain --countname=us >out.svg\n"
 	"      draw the chains of " DEFAULT_CAPTURE "\n"
@@ -24,7 +26,7 @@ static const char doc[] =
 	"  perf script | wakechain collapse --view offcpu\n"
 	"      off-CPU stacks from perf's scheduler events\n\n"
 	"Overhead: none on the traced programs. It needs no privileges, and up to about 32 bytes of "
-	"memory an event.";
+	"memory an event, plus the lines.";
 
 enum {
 	OPTION_UNIT = 0x100
