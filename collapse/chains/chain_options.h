@@ -20,7 +20,6 @@ unsigned view_states(enum view view);
 
 /* Values for chain_options.budget_bytes. */
 #define CHAIN_BUDGET_DEFAULT ((uint64_t)64 << 20)
-#define CHAIN_BUDGET_PICTURE ((uint64_t)4 << 20) /* for each graph of a page, and for an SVG */
 #define CHAIN_BUDGET_NONE UINT64_MAX
 
 /* All zeroes is what `wakechain collapse` does unasked. */

@@ -210,6 +210,30 @@ static void gather_chains(struct wait_forest *forest, struct wait_node *node)
 		step_down(forest, forest->way.items[i], &forest->shares);
 }
 
+/*
+ * Adds each share from `first` on to an equal earlier one, if the cache knows of one. A share that
+ * it misses only costs time, and what it holds is checked, so it never needs to be cleared.
+ */
+static void merge_latest_shares(struct wait_forest *forest, size_t first)
+{
+	struct share *shares = forest->shares.items;
+	size_t kept = first;
+	for (size_t i = first; i < forest->shares.count; i++) {
+		struct share share = shares[i];
+		uint32_t *earlier =
+			&forest->share_cache[((share.run * 0x9e3779b9 >> 16) + share.chain) %
+					     WAIT_FOREST_SHARE_CACHE];
+		if (*earlier < kept && shares[*earlier].chain == share.chain &&
+		    shares[*earlier].run == share.run) {
+			shares[*earlier].ns += share.ns;
+		} else {
+			*earlier = kept;
+			shares[kept++] = share;
+		}
+	}
+	forest->shares.count = kept;
+}
+
 /* Builds no chain, but visits every node of the way. The shares refer to the builder's path. */
 static void gather_along_path(struct wait_forest *forest, const struct wait_node *sleeper)
 {
@@ -221,11 +245,13 @@ static void gather_along_path(struct wait_forest *forest, const struct wait_node
 		const struct wait_node *waker = &forest->nodes[node->waker];
 		if (!waker->sleep)
 			catch_up(forest, node->waker, sleeper->start_ns);
-		size_t done = shares->count;
+		size_t known = shares->count;
 		chain_totals_since(&waker->totals, node->mark, shares);
-		waker_path_add(path, node->hop);
-		for (; done < shares->count; done++)
-			waker_path_prepend(path, &shares->items[done]);
+		bool is_new_run = waker_path_add(path, node->hop);
+		for (size_t i = known; i < shares->count; i++)
+			waker_path_prepend(path, &shares->items[i]);
+		if (!is_new_run)
+			merge_latest_shares(forest, known);
 		node = waker;
 	}
 }

@@ -43,6 +43,10 @@ struct wait_node {
 	struct shortcut shortcut;
 };
 
+enum {
+	WAIT_FOREST_SHARE_CACHE = 2048
+};
+
 struct wait_forest {
 	struct chain_builder *builder;
 	struct share_sink sink;
@@ -53,6 +57,7 @@ struct wait_forest {
 	VEC(struct wait_node *) way;
 	share_vec shares;
 	VEC(uint64_t) sums; /* by chain while shares are merged, and zeroes at other times */
+	uint32_t share_cache[WAIT_FOREST_SHARE_CACHE]; /* indexes in `shares`, by run and chain */
 };
 
 void wait_forest_init(struct wait_forest *forest, struct chain_builder *builder,

@@ -9,28 +9,35 @@ void waker_path_init(struct waker_path *path, struct chain_table *chains, uint32
 void waker_path_deinit(struct waker_path *path)
 {
 	vec_deinit(&path->runs);
-	vec_deinit(&path->first_places);
+	vec_deinit(&path->first_runs);
 }
 
 void waker_path_clear(struct waker_path *path)
 {
-	for (size_t length = 1; path->first_places.count && length < path->runs.count; length++) {
-		uint32_t hop = path->runs.items[length].hop;
-		path->first_places.items[steps_get(path->chains->steps, hop)->class] = 0;
+	for (size_t run = 1; path->first_runs.count && run < path->runs.count; run++) {
+		uint32_t hop = path->runs.items[run].hop;
+		path->first_runs.items[steps_get(path->chains->steps, hop)->class] = 0;
 	}
 	path->runs.count = 1;
+	path->latest = 0;
 }
 
-void waker_path_add(struct waker_path *path, uint32_t hop)
+bool waker_path_add(struct waker_path *path, uint32_t hop)
 {
 	const struct steps *steps = path->chains->steps;
-	uint32_t length = path->runs.count;
-	struct path_run run = { .hop = hop, .before = length - 1, .cut = length };
+	uint32_t id = path->runs.count;
+	struct path_run run = { .hop = hop, .before = path->latest, .cut = id };
 	if (path->chains->folds_repeats) {
-		uint32_t *first_place = vec_slot(&path->first_places, steps_get(steps, hop)->class);
-		if (!*first_place)
-			*first_place = length;
-		run.before = *first_place - 1;
+		uint32_t *first = vec_slot(&path->first_runs, steps_get(steps, hop)->class);
+		if (!*first) {
+			*first = id;
+		} else if (path->runs.items[*first].hop == hop) {
+			path->latest = *first;
+			return false;
+		} else {
+			/* With --tid, hops of one class can differ, and the farther one stays. */
+			run.before = path->runs.items[*first].before;
+		}
 	}
 	const struct path_run *before = &path->runs.items[run.before];
 	struct chain_summary last = chain_summary_of_step(steps, hop);
@@ -39,6 +46,8 @@ void waker_path_add(struct waker_path *path, uint32_t hop)
 	if (run.summary.hops > path->depth)
 		run.cut = before->cut;
 	vec_push(&path->runs, run);
+	path->latest = id;
+	return true;
 }
 
 uint32_t waker_path_join(struct waker_path *path, uint32_t run, uint32_t chain)

@@ -3,14 +3,14 @@
  * what a chain becomes when those hops are put in front of it, without building the result. That
  * matters where nearly every result is different and few of them will be printed.
  *
- * For each of its lengths, a path keeps the run that its hops fold to. For the hops A B A C:
+ * A path keeps the runs that its hops have folded to as it grew. For the hops A B A C:
  *
- *     length    0    1    2      3    4
- *     run       -    A    A B    A    A C
+ *     hops so far    -    A    A B    A B A    A B A C
+ *     run            -    A    A B    A        A C
  *
- * A chain that shares no hop with the path goes behind the run of the whole length. Any other folds
- * at its farthest shared hop, and goes behind the run that ends just before the first place of that
- * hop. So behind all four hops, the chain C B D becomes the run of length 1 and the chain B D.
+ * A chain that shares no hop with the path goes behind the latest run. Any other folds at its
+ * farthest shared hop, and goes behind the run that came before that hop was first added. So behind
+ * all four hops, the chain C B D becomes the run A and the chain B D.
  */
 #pragma once
 
@@ -29,9 +29,10 @@ struct path_run {
 struct waker_path {
 	struct chain_table *chains;
 	uint32_t depth;            /* as in struct chain_options */
-	VEC(struct path_run) runs; /* by length */
-	/* By class: its first place in the path, counting from 1; or 0. Empty without folding. */
-	VEC(uint32_t) first_places;
+	VEC(struct path_run) runs; /* run 0 is the empty one */
+	uint32_t latest;           /* the run that all hops so far fold to */
+	/* By class: the first run that ended in such a hop, or 0. It is empty without folding. */
+	VEC(uint32_t) first_runs;
 };
 
 void waker_path_init(struct waker_path *path, struct chain_table *chains, uint32_t depth);
@@ -39,20 +40,19 @@ void waker_path_deinit(struct waker_path *path);
 
 /* Leaves a path of no hops. Shares that refer to its runs lose their meaning. */
 void waker_path_clear(struct waker_path *path);
-/* Adds a hop at the far end. */
-void waker_path_add(struct waker_path *path, uint32_t hop);
+/* Adds a hop at the far end. Returns false if that led back to an earlier run. */
+bool waker_path_add(struct waker_path *path, uint32_t hop);
 
 /* Puts all hops so far in front of a share that has no run, by setting its `run` and `chain`. */
 static inline void waker_path_prepend(const struct waker_path *path, struct share *share)
 {
-	share->run = path->runs.count - 1;
+	share->run = path->latest;
 	if (!path->chains->folds_repeats)
 		return;
 	for (uint32_t rest = share->chain; rest;) {
 		const struct chain *chain = chain_table_get(path->chains, rest);
-		if (chain->class < path->first_places.count &&
-		    path->first_places.items[chain->class]) {
-			share->run = path->first_places.items[chain->class] - 1;
+		if (chain->class < path->first_runs.count && path->first_runs.items[chain->class]) {
+			share->run = path->runs.items[path->first_runs.items[chain->class]].before;
 			share->chain = rest;
 		}
 		rest = chain->next;

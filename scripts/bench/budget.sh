@@ -19,7 +19,7 @@ record_sites() {
 	spawn "$WORKLOADS/sites" 64 32 600
 	local pid=$!
 	record sites "$pid"
-	end_job "$pid"
+	end_job "$pid" 2>/dev/null
 }
 
 record_postgres() {
@@ -29,7 +29,7 @@ record_postgres() {
 	spawn "$pg" mix "$SCRATCH/pg" 600 >/dev/null
 	local pid=$!
 	record postgres "$postmaster,$pid"
-	end_job "$pid"
+	end_job "$pid" 2>/dev/null
 	"$pg" stop "$SCRATCH/pg"
 }
 
@@ -40,7 +40,7 @@ record_java() {
 	defer rm -f "/tmp/perf-$pid.map" "/tmp/.java_pid$pid"
 	record java "$pid"
 	jcmd "$pid" Compiler.perfmap >/dev/null
-	end_job "$pid"
+	end_job "$pid" 2>/dev/null
 }
 
 events() { sed -n 's/.*: \([0-9,]*\) events.*/\1/p' "$1.log" | tr -d ,; }
