@@ -4,6 +4,8 @@
 
 const volatile __u64 shortest_ns = 0;
 const volatile char comm_prefix[16] = "";
+/* Whether a stamp may be made under the scheduler's locks. If not, every thread gets one early. */
+const volatile bool lockless_storage = false;
 
 /* Kept with the task, so that it cannot pass to another that reuses the id. */
 struct stamp {
@@ -29,8 +31,8 @@ static __always_inline void start_wait(struct task_struct *task)
 {
 	if (!live_tracing || !target_selects(task))
 		return;
-	struct stamp *stamp =
-		bpf_task_storage_get(&stamps, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct stamp *stamp = bpf_task_storage_get(
+		&stamps, task, 0, lockless_storage ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
 	if (!stamp)
 		live_count_loss();
 	else if (!is_waiting(stamp, task))
@@ -68,6 +70,24 @@ static __always_inline void end_wait(struct task_struct *task, const struct task
 	BPF_CORE_READ_STR_INTO(&event->comm, task, comm);
 	BPF_CORE_READ_STR_INTO(&event->previous_comm, previous, comm);
 	live_submit(event);
+}
+
+bool stamp_is_missing = false;
+
+SEC("iter/task")
+int runq_old_task(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	if (task && !bpf_task_storage_get(&stamps, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE))
+		stamp_is_missing = true;
+	return 0;
+}
+
+SEC("tp_btf/task_newtask")
+int runq_new_task(const __u64 *arguments)
+{
+	bpf_task_storage_get(&stamps, (void *)arguments[0], 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	return 0;
 }
 
 SEC("tp_btf/sched_wakeup")

@@ -1,7 +1,11 @@
 /* wakechain runqslower: lists long waits for a CPU. */
+#include <bpf/bpf.h>
+#include <errno.h>
 #include <inttypes.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
+#include "collectors/common/features.h"
 #include "collectors/common/live.h"
 
 #include "bpf/runqslower.h"
@@ -9,6 +13,7 @@
 
 #define DEFAULT_MIN_US 10000
 #define LONGEST_COMM 15
+#define STORAGE_ATTEMPTS 50
 
 struct runqslower {
 	struct live_options options;
@@ -88,7 +93,34 @@ static int open_bpf(void *context, struct live *live, struct error *err)
 	/* The kernel cuts names, so a longer prefix is cut the same way. */
 	memcpy(tool->bpf->rodata->comm_prefix, tool->comm_prefix,
 	       strnlen(tool->comm_prefix, LONGEST_COMM));
+	enum task_storage_kind storage = feature_task_storage(&live->loader);
+	tool->bpf->rodata->lockless_storage = storage != TASK_STORAGE_NEEDS_LOCKS;
+	bpf_program__set_autoload(tool->bpf->progs.runq_old_task, storage != TASK_STORAGE_ANYWHERE);
+	bpf_program__set_autoload(tool->bpf->progs.runq_new_task, storage != TASK_STORAGE_ANYWHERE);
 	live->bpf = LIVE_EVENTS_BPF(tool->bpf);
+	return 0;
+}
+
+/* Gives storage to the threads to come, and then to those that there are. */
+static int make_storage(void *context, __attribute__((unused)) struct live *live, struct error *err)
+{
+	struct runqslower_bpf *bpf = ((struct runqslower *)context)->bpf;
+	if (!bpf_program__autoload(bpf->progs.runq_old_task))
+		return 0;
+	if (!(bpf->links.runq_new_task = bpf_program__attach(bpf->progs.runq_new_task)) ||
+	    !(bpf->links.runq_old_task = bpf_program__attach(bpf->progs.runq_old_task)))
+		return loader_error("attach the BPF programs", err);
+	/* Making storage fails now and then, as while another tracer exits. */
+	bpf->bss->stamp_is_missing = true;
+	for (int attempt = 0; bpf->bss->stamp_is_missing && attempt < STORAGE_ATTEMPTS; attempt++) {
+		usleep(attempt ? 1000 : 0);
+		bpf->bss->stamp_is_missing = false;
+		AUTO_CLOSE int threads = bpf_iter_create(bpf_link__fd(bpf->links.runq_old_task));
+		char nothing;
+		while (read(threads, &nothing, 1) < 0)
+			if (errno != EAGAIN && errno != EINTR)
+				return error_errno(err, "cannot list the threads");
+	}
 	return 0;
 }
 
@@ -147,6 +179,7 @@ int main(int argc, char **argv)
 	static const struct live_steps steps = {
 		.verb = "runqslower",
 		.open = open_bpf,
+		.prepare = make_storage,
 		.begin = begin,
 		.event = print_event,
 		.close = close_bpf,

@@ -73,3 +73,12 @@ int feature_check_kernel_addresses(struct error *err)
 				 ? "run `sysctl kernel.kptr_restrict=1`"
 				 : "run it with sudo, or add the capability CAP_SYSLOG");
 }
+
+enum task_storage_kind feature_task_storage(struct loader *loader)
+{
+	if (loader_has_function(loader, "bpf_map_kmalloc_nolock"))
+		return loader_has_function(loader, "rt_spin_lock") ? TASK_STORAGE_MAY_FAIL
+								   : TASK_STORAGE_ANYWHERE;
+	return loader_has_function(loader, "bpf_mem_cache_alloc_flags") ? TASK_STORAGE_MAY_FAIL
+									: TASK_STORAGE_NEEDS_LOCKS;
+}

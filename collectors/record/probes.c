@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
-#include "collectors/common/loader.h"
+#include "collectors/common/features.h"
 #include "collectors/record/translate/kernel_stacks.h"
 
 #include <record.skel.h>
@@ -36,9 +36,8 @@ static void configure(struct probes *probes, const struct session_options *optio
 		      struct loader *loader, size_t ring_size)
 {
 	struct record_bpf *skeleton = probes->skeleton;
-	/* A real-time kernel has the lockless allocator too, but it fails with interrupts off. */
-	bool lockless_storage = loader_has_function(loader, "bpf_map_kmalloc_nolock");
-	bool real_time = loader_has_function(loader, "rt_spin_lock");
+	enum task_storage_kind storage = feature_task_storage(loader);
+	bool lockless_storage = storage != TASK_STORAGE_NEEDS_LOCKS;
 	skeleton->rodata->target_config = probes->target.config;
 	skeleton->rodata->settings = (struct record_settings){
 		.wakes = options->wakes,
@@ -60,7 +59,7 @@ static void configure(struct probes *probes, const struct session_options *optio
 	bpf_program__set_autoload(skeleton->progs.on_waking, options->wakes);
 	bpf_program__set_autoload(skeleton->progs.on_wakeup_new,
 				  options->wakes || lockless_storage);
-	bpf_program__set_autoload(skeleton->progs.on_new_task, !lockless_storage || real_time);
+	bpf_program__set_autoload(skeleton->progs.on_new_task, storage != TASK_STORAGE_ANYWHERE);
 	bpf_program__set_autoload(skeleton->progs.on_sample, options->sample_hz > 0);
 }
 
