@@ -45,14 +45,28 @@ struct rule_match {
 	size_t frame;                 /* the index of the frame that it fits */
 };
 
+/* Stacks share most of their frames, so each frame is looked up in the table only once. */
+static const struct wait_rule *rule_of_frame(struct wait_sites *sites, uint32_t frame,
+					     enum wait_rule_scope scope)
+{
+	struct map_entry *entry = map_find(&sites->rules, map_pair(frame, scope));
+	if (!entry) {
+		entry = map_slot(&sites->rules, map_pair(frame, scope));
+		entry->pointer =
+			(void *)wait_rule_find(scope, stacks_frame(sites->stacks, frame).text);
+	}
+	return entry->pointer;
+}
+
 /* Finds the most specific rule for the kernel frames, or for the user frames. */
-static struct rule_match best_rule(const struct split_stack *split, enum wait_rule_scope scope)
+static struct rule_match best_rule(struct wait_sites *sites, const struct split_stack *split,
+				   enum wait_rule_scope scope)
 {
 	size_t from = scope == IN_KERNEL ? split->user_count : 0;
 	size_t to = scope == IN_KERNEL ? split->stack.count : split->user_count;
 	struct rule_match best = { 0 };
 	for (size_t i = from; i < to; i++) {
-		const struct wait_rule *rule = wait_rule_find(scope, frame_at(split, i).text);
+		const struct wait_rule *rule = rule_of_frame(sites, split->stack.frames[i], scope);
 		if (rule && (!best.rule || rule < best.rule) && has_landmark(split, rule))
 			best = (struct rule_match){ rule, i };
 	}
@@ -116,19 +130,20 @@ static bool is_poll_or_nap(enum wait_class class)
 	return class == WAIT_POLL || class == WAIT_NAP;
 }
 
-struct wait_site wait_site_of_stack(const struct stacks *stacks, uint32_t stack)
+static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
 {
+	const struct stacks *stacks = sites->stacks;
 	struct split_stack split = split_at_kernel(stacks, stack);
 	struct wait_site site = {
 		.path.call = kernel_call(&split) ?: kernel_leaf(&split),
 		.in_kernel_thread = !split.user_count && stack_has_frame(stacks, stack, "kthread"),
 	};
-	apply_rule(&site, best_rule(&split, IN_KERNEL).rule);
+	apply_rule(&site, best_rule(sites, &split, IN_KERNEL).rule);
 
 	struct rule_match user = { 0 };
 	if (split.user_count == split.stack.count || site.class == WAIT_CONDITION ||
 	    is_poll_or_nap(site.class))
-		user = best_rule(&split, IN_USER_CODE);
+		user = best_rule(sites, &split, IN_USER_CODE);
 	apply_rule(&site, user.rule);
 
 	size_t call_index = split.user_count;
@@ -152,7 +167,7 @@ const struct wait_site *wait_sites_get(struct wait_sites *sites, uint32_t stack)
 {
 	struct wait_site **site = vec_slot(&sites->by_stack, stack);
 	if (!*site) {
-		struct wait_site found = wait_site_of_stack(sites->stacks, stack);
+		struct wait_site found = find_site(sites, stack);
 		*site = xmemdup(&found, sizeof(found));
 	}
 	return *site;
@@ -163,6 +178,13 @@ void wait_sites_deinit(struct wait_sites *sites)
 	vec_foreach (site, &sites->by_stack)
 		free(*site);
 	vec_deinit(&sites->by_stack);
+	map_deinit(&sites->rules);
+}
+
+struct wait_site wait_site_of_stack(const struct stacks *stacks, uint32_t stack)
+{
+	CLEANUP(wait_sites_deinit) struct wait_sites sites = { .stacks = stacks };
+	return find_site(&sites, stack);
 }
 
 struct sample_site sample_site_of_stack(const struct stacks *stacks, uint32_t stack)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "explain/rules/wait_rules.h"
 #include "trace/stacks.h"
 
@@ -30,6 +31,7 @@ struct wait_site wait_site_of_stack(const struct stacks *stacks, uint32_t stack)
 struct wait_sites {
 	const struct stacks *stacks;
 	VEC(struct wait_site *) by_stack;
+	struct map rules; /* from a frame and a scope to its rule, or to NULL if it has none */
 };
 
 /* The result is valid until wait_sites_deinit(). */
