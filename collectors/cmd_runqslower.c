@@ -8,7 +8,7 @@
 #include "collectors/common/features.h"
 #include "collectors/common/live.h"
 
-#include "bpf/runqslower.h"
+#include "bpf/live/runqslower.h"
 #include <runqslower.skel.h>
 
 #define DEFAULT_MIN_US 10000

@@ -2,7 +2,7 @@
  * Tells from the stack of a wake whether the thread on that CPU really is the waker. An interrupt
  * runs on top of whichever thread it lands on, and that bystander must not be blamed.
  *
- * The recorder makes the same decision from addresses, in bpf/record_kernel_stack.bpf.h.
+ * The recorder makes the same decision from addresses, in bpf/record/kernel_stack.bpf.h.
  */
 #pragma once
 

@@ -45,7 +45,7 @@ struct live_bpf {
 
 /*
  * These fill in a struct live_bpf. The first is for a skeleton whose source includes
- * bpf/live.bpf.h, and the second for one that includes bpf/live_events.bpf.h.
+ * bpf/live/live.bpf.h, and the second for one that includes bpf/live/events.bpf.h.
  */
 #define LIVE_BPF(bpf, ...)                                                                         \
 	((struct live_bpf){ .skeleton = (bpf)->skeleton,                                           \

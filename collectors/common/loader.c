@@ -207,17 +207,20 @@ int loader_load(struct loader *loader, struct bpf_object_skeleton *skeleton, str
 	return -1;
 }
 
+uint64_t loader_skipped_runs_of(int program_fd)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+	return bpf_obj_get_info_by_fd(program_fd, &info, &size) ? 0 : info.recursion_misses;
+}
+
 uint64_t loader_skipped_runs(const struct bpf_object_skeleton *skeleton)
 {
 	uint64_t skipped = 0;
 	struct bpf_program *program;
-	bpf_object__for_each_program (program, *skeleton->obj) {
-		struct bpf_prog_info info = { 0 };
-		uint32_t size = sizeof(info);
+	bpf_object__for_each_program (program, *skeleton->obj)
 		if (bpf_program__autoload(program))
-			bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
-		skipped += info.recursion_misses;
-	}
+			skipped += loader_skipped_runs_of(bpf_program__fd(program));
 	return skipped;
 }
 

@@ -45,6 +45,8 @@ int loader_load(struct loader *loader, struct bpf_object_skeleton *skeleton, str
 int loader_attach(struct bpf_object_skeleton *skeleton, struct error *err);
 /* How often the kernel has skipped a program because that was already running on the same CPU. */
 uint64_t loader_skipped_runs(const struct bpf_object_skeleton *skeleton);
+/* The same for one program that was loaded without a skeleton. */
+uint64_t loader_skipped_runs_of(int program_fd);
 
 /* For any other libbpf call that has just failed: "cannot ACTION: " with errno, the fix and log. */
 int loader_error(const char *action, struct error *err);

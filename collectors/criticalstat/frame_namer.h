@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "bpf/criticalstat.h"
+#include "bpf/live/criticalstat.h"
 #include "symbolize/kallsyms.h"
 
 struct frame_namer {

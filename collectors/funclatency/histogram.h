@@ -7,7 +7,7 @@
 #include "base/buf.h"
 #include "base/map.h"
 #include "base/vec.h"
-#include "bpf/funclatency.h"
+#include "bpf/live/funclatency.h"
 
 struct keyed_histogram {
 	struct latency_key key;

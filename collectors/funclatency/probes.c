@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "bpf/funclatency.h"
+#include "bpf/live/funclatency.h"
 #include "collectors/funclatency/links.h"
 #include "collectors/funclatency/traceable.h"
 
@@ -399,12 +399,8 @@ int probes_attach(struct probes *probes, const struct probe_request *request, st
 uint64_t probes_skipped_entries(const struct probes *probes)
 {
 	uint64_t skipped = 0;
-	vec_foreach (program, &probes->fentry_programs) {
-		struct bpf_prog_info info = { 0 };
-		__u32 size = sizeof(info);
-		if (!bpf_obj_get_info_by_fd(*program, &info, &size))
-			skipped += info.recursion_misses;
-	}
+	vec_foreach (program, &probes->fentry_programs)
+		skipped += loader_skipped_runs_of(*program);
 	return skipped;
 }
 

@@ -3,7 +3,7 @@
 #include "collectors/funclatency/code/exits.h"
 
 /* Both of these return how many entries they failed on. */
-static size_t add_starts(struct code *code, const address_list *entries, site_list *sites,
+static size_t add_starts(struct machine_code *code, const address_list *entries, site_list *sites,
 			 struct error *err)
 {
 	size_t failed = 0;
@@ -16,7 +16,7 @@ static size_t add_starts(struct code *code, const address_list *entries, site_li
  * Most of an ifunc's implementations are never run. One whose exits cannot be found still gets its
  * start, so that if it is the one in use, its calls count as not timed.
  */
-static size_t add_exits(struct code *code, const address_list *entries, site_list *sites,
+static size_t add_exits(struct machine_code *code, const address_list *entries, site_list *sites,
 			struct error *err)
 {
 	size_t failed = 0;
@@ -30,7 +30,7 @@ static size_t add_exits(struct code *code, const address_list *entries, site_lis
 	return failed;
 }
 
-static int choose(struct code *code, const struct return_policy *policy,
+static int choose(struct machine_code *code, const struct return_policy *policy,
 		  const struct timing_request *request, struct function *function,
 		  struct error *err)
 {
@@ -56,7 +56,7 @@ static int choose(struct code *code, const struct return_policy *policy,
 	return add_starts(code, entries, &function->sites, err) < entries->count ? 0 : -1;
 }
 
-int timing_choose(struct code *code, const struct return_policy *policy,
+int timing_choose(struct machine_code *code, const struct return_policy *policy,
 		  const struct timing_request *request, struct function *function,
 		  struct error *err)
 {

@@ -1,7 +1,7 @@
 /* Chooses how one user function is timed: by a return probe, or by probes on its exits. */
 #pragma once
 
-#include "collectors/funclatency/code/code.h"
+#include "collectors/funclatency/code/machine_code.h"
 #include "collectors/funclatency/functions.h"
 #include "collectors/funclatency/return_policy.h"
 
@@ -14,6 +14,6 @@ struct timing_request {
  * Sets function->by_exits, and function->sites by their addresses. The error continues a sentence
  * that starts with the function's name.
  */
-int timing_choose(struct code *code, const struct return_policy *policy,
+int timing_choose(struct machine_code *code, const struct return_policy *policy,
 		  const struct timing_request *request, struct function *function,
 		  struct error *err);

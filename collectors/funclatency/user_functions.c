@@ -38,7 +38,7 @@ struct search {
 	bool is_stub;
 
 	struct elf_file *file;
-	struct code *code;
+	struct machine_code *code;
 	VEC(struct match) matches;
 	struct map taken; /* the entries of the functions so far */
 };
@@ -87,7 +87,7 @@ static void find_matches(struct search *search)
 static int find_entries(struct search *search, const struct match *match, address_list *entries,
 			struct error *err)
 {
-	if (match->not_called || code_has_frame(search->code, match->address))
+	if (match->not_called || machine_code_has_frame(search->code, match->address))
 		return error_set(err, "is not entered by a call, so it has no time of its own");
 	if (!match->is_ifunc)
 		vec_push(entries, match->address);
@@ -146,7 +146,7 @@ static int add_functions(struct search *search)
 		return error_set(
 			search->err, "%s functions match, and the limit is %s; narrow the pattern",
 			text_count(search->matches.count).text, text_count(PROBES_MAX).text);
-	search->code = search->matches.count ? code_create(search->file) : NULL;
+	search->code = search->matches.count ? machine_code_create(search->file) : NULL;
 	/* An implementation that matches by its own name goes by that, and not by its ifunc's. */
 	for (int ifuncs = 0; ifuncs < 2; ifuncs++)
 		vec_foreach (match, &search->matches)
@@ -168,7 +168,7 @@ static void read_file(void *context)
 		free(match->name);
 	vec_deinit(&search->matches);
 	map_deinit(&search->taken);
-	code_destroy(search->code);
+	machine_code_destroy(search->code);
 	elf_file_destroy(search->file);
 }
 

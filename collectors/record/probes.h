@@ -1,7 +1,7 @@
 /* The recorder's BPF programs, loaded and attached, with the memory that they share. */
 #pragma once
 
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 #include "collectors/record/drain/rings.h"
 #include "collectors/record/options.h"
 #include "collectors/record/translate/stack_memo.h"

@@ -15,7 +15,7 @@
 #include "base/alloc.h"
 #include "collectors/funclatency/code/exits.h"
 
-static void list_function(struct code *code, const struct elf_symbol *symbol)
+static void list_function(struct machine_code *code, const struct elf_symbol *symbol)
 {
 	static const char *const roles[] = { "start", "arrive", "stay", "jump", "return" };
 	site_list sites = { 0 };
@@ -40,13 +40,13 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	elf_file_add_debug(file, argv[1], NULL);
-	struct code *code = code_create(file);
+	struct machine_code *code = machine_code_create(file);
 	struct elf_symbol symbol;
 	uint64_t last = 0;
 	for (size_t position = 0; elf_file_next(file, &position, &symbol); last = symbol.address)
 		if (symbol.address != last && !strstr(symbol.name, ".cold"))
 			list_function(code, &symbol);
-	code_destroy(code);
+	machine_code_destroy(code);
 	elf_file_destroy(file);
 	return 0;
 }

@@ -4,7 +4,7 @@
 
 #define MAX_SYMBOLS 64
 
-static void find_sites(struct code *code, uint64_t entry)
+static void find_sites(struct machine_code *code, uint64_t entry)
 {
 	site_list sites = { 0 };
 	address_list implementations = { 0 };
@@ -13,7 +13,7 @@ static void find_sites(struct code *code, uint64_t entry)
 		abort();
 	struct machine_instruction instruction;
 	vec_foreach (site, &sites)
-		if (!code_decode(code, site->address, &instruction) ||
+		if (!machine_code_decode(code, site->address, &instruction) ||
 		    instruction.fit != PROBE_FITS)
 			abort();
 	if (!ifunc_implementations(code, entry, &implementations, &err))
@@ -27,12 +27,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct elf_file *file = elf_file_from_memory(data, size);
 	if (!file)
 		return 0;
-	struct code *code = code_create(file);
+	struct machine_code *code = machine_code_create(file);
 	struct elf_symbol symbol;
 	for (size_t position = 0;
 	     position < MAX_SYMBOLS && elf_file_next(file, &position, &symbol);)
 		find_sites(code, symbol.address);
-	code_destroy(code);
+	machine_code_destroy(code);
 	elf_file_destroy(file);
 	return 0;
 }

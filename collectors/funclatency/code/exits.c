@@ -3,15 +3,16 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "collectors/funclatency/code/reach.h"
+#include "collectors/funclatency/code/function_body.h"
 
 #define MAX_PASSED_OVER 32
 
 /* The first instruction from `address` on that takes a probe, if nothing can turn off before it. */
-static bool find_fit(struct code *code, uint64_t address, uint64_t *fit)
+static bool find_fit(struct machine_code *code, uint64_t address, uint64_t *fit)
 {
 	struct machine_instruction instruction;
-	for (int i = 0; i < MAX_PASSED_OVER && code_decode(code, address, &instruction); i++) {
+	for (int i = 0; i < MAX_PASSED_OVER && machine_code_decode(code, address, &instruction);
+	     i++) {
 		*fit = address;
 		if (instruction.fit != PROBE_FITS_AFTER)
 			return instruction.fit == PROBE_FITS;
@@ -26,7 +27,7 @@ static int refuse_unfit(uint64_t address, struct error *err)
 			 address);
 }
 
-int exits_find_start(struct code *code, uint64_t entry, site_list *sites, struct error *err)
+int exits_find_start(struct machine_code *code, uint64_t entry, site_list *sites, struct error *err)
 {
 	uint64_t start;
 	if (!find_fit(code, entry, &start))
@@ -42,64 +43,64 @@ static bool jumps_between(const struct machine_instruction *instruction, uint64_
 	       instruction->target <= last;
 }
 
-static int add_jump(const struct reach *reach, const struct machine_instruction *jump,
+static int add_jump(const struct function_body *body, const struct machine_instruction *jump,
 		    site_list *sites)
 {
 	if (jump->fit != PROBE_FITS)
-		return refuse_unfit(jump->address, reach->err);
+		return refuse_unfit(jump->address, body->err);
 	vec_push(sites, (struct site){ jump->address, SITE_JUMP });
 	uint64_t stay;
 	if (jump->control == CONTROL_BRANCH &&
-	    find_fit(reach->code, jump->address + jump->size, &stay) &&
-	    map_find(&reach->starts, stay))
+	    find_fit(body->code, jump->address + jump->size, &stay) &&
+	    map_find(&body->starts, stay))
 		vec_push(sites, (struct site){ stay, SITE_STAY });
 	return 0;
 }
 
 /* Adds the probe for a place where calls begin, and one for each jump that leads to that probe. */
-static int add_entry(const struct reach *reach, uint64_t entry, enum site_role role,
+static int add_entry(const struct function_body *body, uint64_t entry, enum site_role role,
 		     site_list *sites)
 {
 	uint64_t fit;
-	if (!find_fit(reach->code, entry, &fit) || !map_find(&reach->starts, fit))
-		return refuse_unfit(entry, reach->err);
+	if (!find_fit(body->code, entry, &fit) || !map_find(&body->starts, fit))
+		return refuse_unfit(entry, body->err);
 	vec_push(sites, (struct site){ fit, role });
-	vec_foreach (handover, &reach->handovers)
-		if (handover->entry == entry && add_jump(reach, &handover->jump, sites))
+	vec_foreach (handover, &body->handovers)
+		if (handover->entry == entry && add_jump(body, &handover->jump, sites))
 			return -1;
-	vec_foreach (instruction, &reach->instructions)
-		if (jumps_between(instruction, entry, fit) && add_jump(reach, instruction, sites))
+	vec_foreach (instruction, &body->instructions)
+		if (jumps_between(instruction, entry, fit) && add_jump(body, instruction, sites))
 			return -1;
 	return 0;
 }
 
-static int add_sites(const struct reach *reach, uint64_t entry, site_list *sites)
+static int add_sites(const struct function_body *body, uint64_t entry, site_list *sites)
 {
-	if (add_entry(reach, entry, SITE_START, sites))
+	if (add_entry(body, entry, SITE_START, sites))
 		return -1;
 	CLEANUP(map_deinit) struct map added = { 0 };
 	map_slot(&added, entry)->value = true;
-	vec_foreach (handover, &reach->handovers)
+	vec_foreach (handover, &body->handovers)
 		if (!map_slot(&added, handover->entry)->value++ &&
-		    add_entry(reach, handover->entry, SITE_ARRIVE, sites))
+		    add_entry(body, handover->entry, SITE_ARRIVE, sites))
 			return -1;
-	vec_foreach (instruction, &reach->instructions) {
+	vec_foreach (instruction, &body->instructions) {
 		if (instruction->control != CONTROL_RETURN)
 			continue;
 		if (instruction->fit != PROBE_FITS)
-			return refuse_unfit(instruction->address, reach->err);
+			return refuse_unfit(instruction->address, body->err);
 		vec_push(sites, (struct site){ instruction->address, SITE_RETURN });
 	}
 	return 0;
 }
 
-int exits_find(struct code *code, uint64_t entry, site_list *sites, struct error *err)
+int exits_find(struct machine_code *code, uint64_t entry, site_list *sites, struct error *err)
 {
-	CLEANUP(reach_deinit) struct reach reach;
+	CLEANUP(function_body_deinit) struct function_body body;
 	size_t known = sites->count;
-	int status = reach_find(&reach, code, entry, err) ?: add_sites(&reach, entry, sites);
+	int status = function_body_find(&body, code, entry, err) ?: add_sites(&body, entry, sites);
 	for (size_t i = known; !status && i < sites->count; i++)
-		if (reach_is_inside_instruction(&reach, sites->items[i].address))
+		if (function_body_is_inside_instruction(&body, sites->items[i].address))
 			status = error_set(err,
 					   "jumps into the middle of an instruction at 0x%" PRIx64,
 					   sites->items[i].address);
@@ -108,29 +109,29 @@ int exits_find(struct code *code, uint64_t entry, site_list *sites, struct error
 	return status;
 }
 
-static bool leads_to_start(const struct reach *reach, uint64_t entry)
+static bool leads_to_start(const struct function_body *body, uint64_t entry)
 {
 	uint64_t fit;
-	vec_foreach (handover, &reach->handovers)
+	vec_foreach (handover, &body->handovers)
 		if (handover->entry == entry)
 			return true;
-	if (!find_fit(reach->code, entry, &fit))
+	if (!find_fit(body->code, entry, &fit))
 		return false;
-	vec_foreach (instruction, &reach->instructions)
+	vec_foreach (instruction, &body->instructions)
 		if (jumps_between(instruction, entry, fit))
 			return true;
 	return false;
 }
 
-bool exits_jump_to_start(struct code *code, const address_list *entries)
+bool exits_jump_to_start(struct machine_code *code, const address_list *entries)
 {
 	vec_foreach (from, entries) {
-		CLEANUP(reach_deinit) struct reach reach;
+		CLEANUP(function_body_deinit) struct function_body body;
 		struct error ignored;
-		if (reach_find(&reach, code, *from, &ignored))
+		if (function_body_find(&body, code, *from, &ignored))
 			continue;
 		vec_foreach (to, entries)
-			if (leads_to_start(&reach, *to))
+			if (leads_to_start(&body, *to))
 				return true;
 	}
 	return false;

@@ -5,7 +5,7 @@
  *
  * A call that is handed on by a jump (a tail call) ends at a return of the function jumped to, with
  * the stack pointer that it began with. That function has callers of its own too, so the jump and
- * its target get probes as well; bpf/funclatency.h says what each role does.
+ * its target get probes as well; bpf/live/funclatency.h says what each role does.
  *
  *	f:  test %edi,%edi    SITE_START          g:  push %rbx    SITE_ARRIVE
  *	    jne g             SITE_JUMP               ...
@@ -15,15 +15,16 @@
 #pragma once
 
 #include "base/error.h"
-#include "collectors/funclatency/code/code.h"
+#include "collectors/funclatency/code/machine_code.h"
 #include "collectors/funclatency/code/sites.h"
 
 /*
  * Appends the sites of the function at `entry`, or nothing on failure. The error continues a
  * sentence that starts with the function's name.
  */
-int exits_find(struct code *code, uint64_t entry, site_list *sites, struct error *err);
+int exits_find(struct machine_code *code, uint64_t entry, site_list *sites, struct error *err);
 /* The same for its SITE_START alone. */
-int exits_find_start(struct code *code, uint64_t entry, site_list *sites, struct error *err);
+int exits_find_start(struct machine_code *code, uint64_t entry, site_list *sites,
+		     struct error *err);
 /* Whether any of them jumps to the start of one, which a lone probe there takes for a new call. */
-bool exits_jump_to_start(struct code *code, const address_list *entries);
+bool exits_jump_to_start(struct machine_code *code, const address_list *entries);

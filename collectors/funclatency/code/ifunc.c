@@ -5,17 +5,18 @@
 /* The symbol version that a resolver asks for when it looks in the vDSO starts with this. */
 #define VDSO_VERSION "LINUX_2.6"
 
-static bool names_the_vdso(const struct code *code, uint64_t address)
+static bool names_the_vdso(const struct machine_code *code, uint64_t address)
 {
 	char text[sizeof(VDSO_VERSION) - 1];
-	return address && code_read(code, address, text, sizeof(text)) &&
+	return address && machine_code_read(code, address, text, sizeof(text)) &&
 	       !memcmp(text, VDSO_VERSION, sizeof(text));
 }
 
-static void add_if_function(struct code *code, uint64_t address, address_list *implementations)
+static void add_if_function(struct machine_code *code, uint64_t address,
+			    address_list *implementations)
 {
 	struct code_part part;
-	if (!code_part_at(code, address, &part) || part.start != address)
+	if (!machine_code_part_at(code, address, &part) || part.start != address)
 		return;
 	vec_foreach (known, implementations)
 		if (*known == address)
@@ -23,14 +24,15 @@ static void add_if_function(struct code *code, uint64_t address, address_list *i
 	vec_push(implementations, address);
 }
 
-int ifunc_implementations(struct code *code, uint64_t resolver, address_list *implementations,
-			  struct error *err)
+int ifunc_implementations(struct machine_code *code, uint64_t resolver,
+			  address_list *implementations, struct error *err)
 {
 	struct code_part part;
 	struct machine_instruction instruction;
 	size_t known = implementations->count;
-	uint64_t end = code_part_at(code, resolver, &part) ? part.end : 0;
-	for (uint64_t address = resolver; address < end && code_decode(code, address, &instruction);
+	uint64_t end = machine_code_part_at(code, resolver, &part) ? part.end : 0;
+	for (uint64_t address = resolver;
+	     address < end && machine_code_decode(code, address, &instruction);
 	     address += instruction.size) {
 		struct got_target target;
 		if (names_the_vdso(code, instruction.constant))
@@ -38,7 +40,8 @@ int ifunc_implementations(struct code *code, uint64_t resolver, address_list *im
 		if (instruction.constant)
 			add_if_function(code, instruction.constant, implementations);
 		else if (instruction.control == CONTROL_NEXT && instruction.memory &&
-			 code_got_target(code, instruction.memory, &target) && !target.is_resolver)
+			 machine_code_got_target(code, instruction.memory, &target) &&
+			 !target.is_resolver)
 			add_if_function(code, target.address, implementations);
 	}
 	if (implementations->count > known)

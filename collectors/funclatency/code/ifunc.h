@@ -7,8 +7,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "collectors/funclatency/code/code.h"
+#include "collectors/funclatency/code/machine_code.h"
 
 /* Appends each once. The error continues a sentence that starts with the ifunc's name. */
-int ifunc_implementations(struct code *code, uint64_t resolver, address_list *implementations,
-			  struct error *err);
+int ifunc_implementations(struct machine_code *code, uint64_t resolver,
+			  address_list *implementations, struct error *err);

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "base/vec.h"
-#include "bpf/funclatency.h"
+#include "bpf/live/funclatency.h"
 
 struct site {
 	uint64_t address;

@@ -8,7 +8,7 @@
 #include "base/intern.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 #include "collectors/record/drain/held_file.h"
 #include "collectors/record/drain/open_mapped.h"
 

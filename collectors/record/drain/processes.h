@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 #include "collectors/record/drain/mapped_files.h"
 #include "collectors/record/drain/sideband.h"
 #include "collectors/record/handoff/channel.h"

@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 
 struct rings;
 

@@ -1,7 +1,7 @@
 #include "collectors/record/handoff/address_space.h"
 
 #include "base/alloc.h"
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 
 struct address_space *address_space_create(void)
 {

@@ -1,6 +1,7 @@
 /*
  * The messages that the drain sends to the translator, in time order. What comes from the rings is
- * passed on as it is, under its RECORD_ kind from bpf/record.h. The kinds here are the drain's own.
+ * passed on as it is, under its RECORD_ kind from bpf/record/record.h. The kinds here are the
+ * drain's own.
  */
 #pragma once
 

@@ -3,7 +3,7 @@
 
 #include "base/buf.h"
 #include "base/vec.h"
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 #include "unwind/unwind.h"
 
 /* All zeroes is an empty one. It can be begun again, and then reuses its memory. */

@@ -66,7 +66,7 @@ static void emit_past_sleep(struct translator *translator, const struct known_th
 
 void translate_cycle(struct translator *translator, const struct channel_message *message)
 {
-	const struct record_past *past = channel_body(message);
+	const struct record_earlier_cycle *past = channel_body(message);
 	const struct record_cycle *cycle = &past->cycle;
 	struct known_thread *thread = map_get_pointer(&translator->threads.by_key, past->key);
 	if (!thread || thread->has_events)

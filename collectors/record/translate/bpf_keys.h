@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 #include "collectors/record/translate/catalog.h"
 #include "symbolize/kallsyms.h"
 

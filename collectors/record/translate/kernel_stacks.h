@@ -1,7 +1,7 @@
 /* Kernel addresses as stacks of the capture, with their names saved, and as ranges for BPF. */
 #pragma once
 
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 #include "collectors/record/translate/catalog.h"
 #include "symbolize/kallsyms.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 #include "capture/records.h"
 
 /* Appends the name of a file, pipe or socket, and returns which it is. */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 #include "unwind/unwind.h"
 
 /* The BPF maps memo_sets and memos, mapped into memory. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 #include "collectors/record/translate/catalog.h"
 
 struct known_thread {

@@ -5,8 +5,8 @@
  * The programs here are patterns: collectors/funclatency/probes.c loads a copy for each way to
  * attach.
  */
-#include "bpf/funclatency.h"
-#include "bpf/live.bpf.h"
+#include "bpf/live/funclatency.h"
+#include "bpf/live/live.bpf.h"
 
 #define CALL_SETS 16384
 #define CALLS_PER_SET 8

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/record_arch.bpf.h"
+#include "bpf/record/arch.bpf.h"
 
 #if defined(__TARGET_ARCH_x86)
 #define GO_GOROUTINE(saved) ((saved)->r14)

@@ -9,13 +9,13 @@
  * births and deaths are taken from the scheduler's tracepoints, which have interrupts off, and a
  * skipped exec is made up for at the thread's next switch or sample.
  */
-#include "bpf/record_history.bpf.h"
-#include "bpf/record_kernel_stack.bpf.h"
-#include "bpf/record_object.bpf.h"
-#include "bpf/record_thread.bpf.h"
-#include "bpf/record_user_stack.bpf.h"
+#include "bpf/record/history.bpf.h"
+#include "bpf/record/kernel_stack.bpf.h"
+#include "bpf/record/object.bpf.h"
+#include "bpf/record/thread.bpf.h"
+#include "bpf/record/user_stack.bpf.h"
 
-#include "bpf/record_census.bpf.h"
+#include "bpf/record/census.bpf.h"
 
 /* The kernel offers the helpers that read stacks only to programs that declare this. */
 char program_license[] SEC("license") = "Dual BSD/GPL";
@@ -77,7 +77,10 @@ static __always_inline __u64 send_switch(const struct outlet *out, __u64 *ctx, c
 	return event.head.time_ns;
 }
 
-/* The kernel skips a program that is already running, and some fail to find storage when busy. */
+/*
+ * Compares the kernel's count of a thread's switches with ours. A switch is missed if the kernel
+ * skips our program, or if it is too busy to look up the thread's storage.
+ */
 static __always_inline void notice_missed_switch(struct task_struct *task, struct thread *thread)
 {
 	__u64 switches = task->nvcsw + task->nivcsw;
@@ -138,7 +141,9 @@ static __always_inline bool describe_wake(struct record_wake *event, const struc
 		return false;
 	if (control.has_ranges && event->stacks.kernel >= RECORD_FIRST_KEY)
 		return out->work->by_thread;
-	/* With no names to go by: an interrupt has its own stack, unless it came from user space.
+	/*
+	 * Kernel addresses are hidden, so frames tell nothing. But an interrupt runs on a stack of
+	 * its own, unless it came from user space, and then the thread is in no system call.
 	 */
 	bool own = address_of(regs) - address_of(ctx) <= KERNEL_STACK_SIZE &&
 		   ((task->flags & PF_KTHREAD) || user_syscall(regs) != SYSCALL_NONE);

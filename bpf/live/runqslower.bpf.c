@@ -1,6 +1,6 @@
 /* Times each wait for a CPU, and sends those above a threshold. */
-#include "bpf/runqslower.h"
-#include "bpf/live_events.bpf.h"
+#include "bpf/live/runqslower.h"
+#include "bpf/live/events.bpf.h"
 
 const volatile __u64 shortest_ns = 0;
 const volatile char comm_prefix[16] = "";

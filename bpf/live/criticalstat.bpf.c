@@ -1,6 +1,6 @@
 /* Times the spans in which a CPU has interrupts or preemption off, and sends the long ones. */
-#include "bpf/criticalstat.h"
-#include "bpf/live_events.bpf.h"
+#include "bpf/live/criticalstat.h"
+#include "bpf/live/events.bpf.h"
 
 #define CPU_IDLE_EXIT 0xffffffffU
 #define SITE_BITS 10

@@ -1,32 +1,33 @@
 /*
  * What is kept for each thread of the machine, and how the recorder is told of one.
  *
- * Storage is made at the start and when a thread is born. A waker writes to its wakee's while that
- * may run on another CPU, so each field is stored whole, never updated.
+ * A thread gets its storage when recording starts, or when it is born. A waker writes to the
+ * storage of the thread that it wakes, which may be running on another CPU. So a field is always
+ * given a whole new value, and is never read, changed and written back.
  */
 #pragma once
 
 #include "bpf/kernel_files.h"
-#include "bpf/record_arch.bpf.h"
-#include "bpf/record_ring.bpf.h"
+#include "bpf/record/arch.bpf.h"
+#include "bpf/record/ring.bpf.h"
 #include "bpf/target.bpf.h"
 
-/* Less than the time for which the recorder keeps an unused file open. */
+/* How long a program counts as seen. The recorder remembers an unused file for longer. */
 #define PROGRAM_MEMORY_NS (1ULL << 31)
 
 struct thread {
 	__u8 role;
 	__u8 announced; /* the recorder knows the thread as it is now */
 	__u8 ever_announced;
-	__u8 lost;
+	__u8 lost;       /* events of it were dropped, and the recorder has yet to be told */
 	__u8 born;       /* its birth has been dealt with */
 	__u8 execed;     /* the recorder has yet to be told of an exec */
 	__u8 selectable; /* false for the recorder's own threads */
-	__u8 newest;     /* of `history` */
+	__u8 newest;     /* the index of the latest cycle in `history` */
 	__u64 switches;  /* the kernel's count at the last switch-out, which shows a missed one */
 	__u64 mm;        /* differs from the task's inside exec, when its registers are stale */
-	__u64 cgroups;
-	__u64 signal_sp;
+	__u64 cgroups;   /* differs from the task's after it has moved to another cgroup */
+	__u64 signal_sp; /* where the last signal that used the alternate stack found it */
 	struct record_identity identity;
 	__u32 inner_pid, inner_tid;
 	struct record_cycle history[RECORD_HISTORY];

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/kernel_files.h"
-#include "bpf/record_arch.bpf.h"
-#include "bpf/record_ring.bpf.h"
+#include "bpf/record/arch.bpf.h"
+#include "bpf/record/ring.bpf.h"
 #include "bpf/target.bpf.h"
 
 #define KERNEL_POINTER(object, field) ((__typeof__((object)->field))kernel_word(&(object)->field))

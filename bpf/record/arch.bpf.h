@@ -1,7 +1,7 @@
 /* What the recorder needs to know of each architecture. */
 #pragma once
 
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 
 enum {
 	SYSCALL_NONE = -1

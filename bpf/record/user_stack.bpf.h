@@ -1,12 +1,13 @@
 /*
- * User stacks: a key if the recorder has unwound the same stack before (see struct record_memo),
- * and otherwise a snapshot of the registers and the stack's bytes for it to unwind.
+ * Turns the running thread's user stack into a key, if the recorder has unwound the same stack
+ * before (see struct record_memo). Otherwise it sends a snapshot of the registers and of the
+ * stack's bytes, which the recorder unwinds.
  */
 #pragma once
 
-#include "bpf/record_arch.bpf.h"
-#include "bpf/record_go.bpf.h"
-#include "bpf/record_ring.bpf.h"
+#include "bpf/record/arch.bpf.h"
+#include "bpf/record/go.bpf.h"
+#include "bpf/record/ring.bpf.h"
 
 enum {
 	LARGEST_STACK_SIZE = 64 << 20,
@@ -77,7 +78,7 @@ static __always_inline int send_piece_in(const struct outlet *out, __u64 address
 	}
 	message->head = (struct record_head){ .kind = RECORD_USER_BYTES, .number = size };
 	message->address = address;
-	/* Weighted, because the sooner the recorder sees a snapshot, the fewer more are needed. */
+	/* These bytes count double: once the recorder has seen a stack, it needs no more copies. */
 	bpf_ringbuf_submit(message, wakeup_flag(out, 2 * capacity));
 	return PIECE_SENT;
 }
@@ -93,8 +94,8 @@ __noinline int send_piece(__u32 cpu, __u64 address, __u64 size)
 }
 
 /*
- * Sends the bytes from `sp` up to `top`, or 0 if that is not known. Page by page, since a read
- * fails whole and a page under a large local array may never have been touched.
+ * Sends the bytes from `sp` up to `top`, which is 0 if it is not known. They are read page by page,
+ * because one absent page fails a whole read, and a large local array may leave pages untouched.
  */
 __noinline int send_stack_bytes(__u32 cpu, __u64 sp, __u64 top)
 {
@@ -110,7 +111,10 @@ __noinline int send_stack_bytes(__u32 cpu, __u64 sp, __u64 top)
 	return true;
 }
 
-/* A process's first stack ends at its arguments, and glibc's and musl's others at their TLS. */
+/*
+ * The top of the stack that `sp` is on, or 0 if it is not known. The main thread's stack ends at
+ * the program's arguments. With glibc and musl, other threads' stacks end at their thread pointer.
+ */
 static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp)
 {
 	__u64 first = task->mm->start_stack + 16, other = THREAD_POINTER(task);

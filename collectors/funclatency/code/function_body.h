@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
-#include "collectors/funclatency/code/code.h"
+#include "collectors/funclatency/code/machine_code.h"
 
 /* A jump to `entry`, where calls also begin. */
 struct handover {
@@ -25,11 +25,11 @@ struct reached_part {
 };
 
 /* All zeroes is an empty one. */
-struct reach {
+struct function_body {
 	VEC(struct machine_instruction) instructions;
 	VEC(struct handover) handovers;
 
-	struct code *code;
+	struct machine_code *code;
 	struct error *err;
 	VEC(struct reached_part) parts;
 	address_list pending;
@@ -39,8 +39,9 @@ struct reach {
 };
 
 /* The error continues a sentence that starts with the function's name. */
-int reach_find(struct reach *reach, struct code *code, uint64_t entry, struct error *err);
-void reach_deinit(struct reach *reach);
+int function_body_find(struct function_body *body, struct machine_code *code, uint64_t entry,
+		       struct error *err);
+void function_body_deinit(struct function_body *body);
 
 /* Whether the byte at `address` is in an instruction that does not start there. */
-bool reach_is_inside_instruction(const struct reach *reach, uint64_t address);
+bool function_body_is_inside_instruction(const struct function_body *body, uint64_t address);

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "bpf/record_kernel_stack.bpf.h"
-#include "bpf/record_thread.bpf.h"
+#include "bpf/record/kernel_stack.bpf.h"
+#include "bpf/record/thread.bpf.h"
 
 enum {
 	NOTABLE_SLEEP_NS = 1000 * 1000,
@@ -60,7 +60,7 @@ __noinline int send_cycle(__u32 cpu, __u64 key, const struct record_cycle *cycle
 		return false;
 	if (!cycle->out_ns && !cycle->in_ns)
 		return true;
-	struct record_past *message = bpf_ringbuf_reserve(out.ring, sizeof(*message), 0);
+	struct record_earlier_cycle *message = bpf_ringbuf_reserve(out.ring, sizeof(*message), 0);
 	if (!message)
 		return false;
 	message->head = (struct record_head){ .time_ns = bpf_ktime_get_ns(), .kind = RECORD_CYCLE };

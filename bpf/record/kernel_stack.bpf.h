@@ -1,12 +1,21 @@
 /*
- * Kernel stacks, as keys. Walking one costs more than all the rest of an event, so each CPU
- * remembers where in the stack the return addresses of a walk lay. While those words hold the same
- * values, the stack is the same.
+ * Turns the running thread's kernel stack into a key.
+ *
+ * Walking a stack costs more than all the rest of an event. So after a walk, each CPU keeps a memo:
+ * the slots (positions in the stack's memory) at which it found the return addresses, and their
+ * values. If a walk gave the addresses A, B and C, and the stack's words are
+ *
+ *     slot   0  1  2  3  4  5  6
+ *     word   7  A  0  B  9  0  C
+ *
+ * then the memo says "1 is A, 3 is B, 6 is C". A later event that finds those three words unchanged
+ * has the same stack, and needs no walk. Memos are filed by site: a hash of facts that are cheap to
+ * read and that mostly go with one stack, such as the system call and the depth of the stack.
  */
 #pragma once
 
-#include "bpf/record_arch.bpf.h"
-#include "bpf/record_ring.bpf.h"
+#include "bpf/record/arch.bpf.h"
+#include "bpf/record/ring.bpf.h"
 
 enum {
 	KERNEL_MEMO_WORDS = 512,
@@ -23,11 +32,14 @@ enum stack_use {
 	STACK_OF_WAKE
 };
 
+/* What the function at a kernel address means for a wake, as an enum record_range_role. */
 __noinline int range_role(__u64 address)
 {
 	__u64 index = 0;
-	/* Without branches, which the verifier would follow every way. Unused ranges start at the
-	 * top. */
+	/*
+	 * A binary search without branches, since the verifier would follow each branch both ways.
+	 * Unused ranges start at the highest address, so they are never chosen.
+	 */
 	for (__u64 step = RECORD_MAX_RANGES / 2; step; step /= 2) {
 		__u64 below =
 			address - control.ranges[bounded(index + step, RECORD_MAX_RANGES)].start;
@@ -64,7 +76,7 @@ __noinline int judge_wake(__u32 cpu)
 	return !in_entry && !timer;
 }
 
-/* The key of work->addresses, which are sent if this CPU has not sent them yet. */
+/* Returns the key of work->addresses, and sends them if this CPU has not done so yet. */
 __noinline __u64 send_kernel_stack(__u32 cpu)
 {
 	struct outlet out;
@@ -89,7 +101,7 @@ __noinline __u64 send_kernel_stack(__u32 cpu)
 	return key;
 }
 
-/* `size` is what a helper that filled work->addresses returned. */
+/* Turns a walk into a key. `size` is the result of the helper that filled work->addresses. */
 static __always_inline __u64 walked_stack(const struct outlet *out, long size, enum stack_use use)
 {
 	out->work->by_thread = false;
@@ -159,8 +171,9 @@ __noinline int kernel_memo_matches(__u32 cpu, __u32 index, __u64 bottom, __u64 t
 }
 
 /*
- * Notes the word at `slot` if it is one of the walk's addresses. Every copy of an address is kept:
- * which is the live one cannot be told. Returns the address's bits, one for each place in the walk.
+ * Adds the word at `slot` to the memo if it is one of the walk's addresses. A stack can also hold
+ * stale copies of an address, and they cannot be told from the live one, so all are added. Bit N of
+ * the result is set if the word is the walk's Nth address.
  */
 __noinline __u64 kernel_memo_note(__u32 cpu, __u32 index, __u32 slot)
 {
@@ -187,20 +200,26 @@ __noinline __u64 kernel_memo_note(__u32 cpu, __u32 index, __u32 slot)
 	return found;
 }
 
-/* The first two are also the lowest bits of a site. */
+/* How a memo is made. The first two are also the lowest bits of its site. */
 enum {
+	/*
+	 * The kernel may move a system call's stack by a random amount, so the outermost return
+	 * address is found by its distance from the top of the stack.
+	 */
 	MEMO_FLOATS = 1,
+	/*
+	 * The outermost return address is left out. It is that of the interrupt's entry stub, which
+	 * lies on another stack, and the handler has no other caller anyway.
+	 */
 	MEMO_OF_INTERRUPT = 2,
+	/* The memo is already of this stack. Slots that have changed held stale copies, and go. */
 	MEMO_REFINE = 4
 };
 
 /*
- * Fills a memo from the walk in work->addresses. With MEMO_FLOATS, the outermost return address is
- * kept by its distance from the top. With MEMO_OF_INTERRUPT it is left out: the entry stub is on
- * another stack, and its handler has no other caller. With MEMO_REFINE the memo is of this stack
- * already, and sheds the slots that have changed, which were stale copies. Fails unless every
- * caller of the tracer is found, as when another tracer or pointer authentication has rewritten
- * return addresses.
+ * Fills a memo from the walk in work->addresses. It fails unless every caller of the tracer is
+ * found in the stack's memory. They are not when another tracer, or pointer authentication, has
+ * rewritten return addresses.
  */
 __noinline int kernel_memo_learn(__u32 cpu, __u32 index, __u64 bottom, __u64 top, int how)
 {
@@ -240,7 +259,10 @@ __noinline int kernel_memo_learn(__u32 cpu, __u32 index, __u64 bottom, __u64 top
 	       memo->slot_count <= KERNEL_MEMO_SLOTS;
 }
 
-/* Keeps the walk that has just been made, in place of an imprecise memo of it or of another's. */
+/*
+ * Makes a memo of the walk that has just been made. If this stack has a memo that failed to match,
+ * that one is refined. Otherwise the new one takes a free place, or else a random one.
+ */
 __noinline int kernel_memo_store(__u32 cpu, __u64 site, __u64 key, __u64 bottom, __u64 top)
 {
 	struct workspace *work = workspace_of(cpu);
@@ -269,7 +291,7 @@ __noinline int kernel_memo_store(__u32 cpu, __u64 site, __u64 key, __u64 bottom,
 	return 0;
 }
 
-/* Where stacks are remembered: never 0. */
+/* A site is never 0, which marks a free place in the table. */
 static __always_inline __u64 site_of(__u64 hash, int how)
 {
 	return hash << 3 | 4 | how;
@@ -308,7 +330,7 @@ static __always_inline __u64 current_kernel_stack(const struct outlet *out, void
 	if (top - bottom <= KERNEL_STACK_SIZE) {
 		site = kernel_site(task, regs, top - bottom, use);
 	} else {
-		/* On an interrupt's own stack, which ends with a page and seldom needs two. */
+		/* This is an interrupt's own stack. Its top is nearly always this page's end. */
 		top = (bottom | (RECORD_PAGE_SIZE - 1)) + 1;
 		site = site_of(record_mix(control.epoch * 2 + use, bottom), MEMO_OF_INTERRUPT);
 	}

@@ -1,4 +1,4 @@
-#include "collectors/funclatency/code/code.h"
+#include "collectors/funclatency/code/machine_code.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -20,7 +20,7 @@ struct cold_part {
 	uint32_t owner; /* the id of its function's name */
 };
 
-struct code {
+struct machine_code {
 	struct elf_file *file;
 	const struct elf_image *image;
 	struct arm64_pages pages;
@@ -45,7 +45,7 @@ static int compare_fdes(const void *a, const void *b)
 	return COMPARE(((const struct fde *)a)->start, ((const struct fde *)b)->start);
 }
 
-static void read_fdes(struct code *code)
+static void read_fdes(struct machine_code *code)
 {
 	const struct elf_section *section = elf_image_section(code->image, ".eh_frame");
 	const Elf_Data *bytes = elf_section_bytes(section);
@@ -63,9 +63,9 @@ static void read_fdes(struct code *code)
 	vec_sort(&code->fdes, compare_fdes);
 }
 
-struct code *code_create(struct elf_file *file)
+struct machine_code *machine_code_create(struct elf_file *file)
 {
-	struct code *code = xcalloc(1, sizeof(*code));
+	struct machine_code *code = xcalloc(1, sizeof(*code));
 	code->file = file;
 	code->image = elf_file_image(file);
 	code->cfi = dwarf_getcfi_elf(code->image->elf);
@@ -73,7 +73,7 @@ struct code *code_create(struct elf_file *file)
 	return code;
 }
 
-void code_destroy(struct code *code)
+void machine_code_destroy(struct machine_code *code)
 {
 	if (!code)
 		return;
@@ -86,24 +86,24 @@ void code_destroy(struct code *code)
 	free(code);
 }
 
-bool code_read(const struct code *code, uint64_t address, void *data, size_t size)
+bool machine_code_read(const struct machine_code *code, uint64_t address, void *data, size_t size)
 {
 	return elf_image_read_at(code->image, address, data, size) == size;
 }
 
-uint64_t code_read_pointer(const struct code *code, uint64_t address, size_t index)
+uint64_t machine_code_read_pointer(const struct machine_code *code, uint64_t address, size_t index)
 {
 	size_t size = code->image->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
 	uint64_t pointer = 0;
-	return code_read(code, address + index * size, &pointer, size) ? pointer : 0;
+	return machine_code_read(code, address + index * size, &pointer, size) ? pointer : 0;
 }
 
-bool code_has_fixed_width(const struct code *code)
+bool machine_code_has_fixed_width(const struct machine_code *code)
 {
 	return code->image->header.e_machine == EM_AARCH64;
 }
 
-static bool move_window(struct code *code, uint64_t address)
+static bool move_window(struct machine_code *code, uint64_t address)
 {
 	if (address >= code->window_start && address < code->window_end &&
 	    (code->window_ends_segment || code->window_end - address >= INSTRUCTION_MAX_SIZE))
@@ -118,7 +118,8 @@ static bool move_window(struct code *code, uint64_t address)
 	return code->window_end > address;
 }
 
-bool code_decode(struct code *code, uint64_t address, struct machine_instruction *instruction)
+bool machine_code_decode(struct machine_code *code, uint64_t address,
+			 struct machine_instruction *instruction)
 {
 	*instruction = (struct machine_instruction){ .address = address };
 	if (!move_window(code, address))
@@ -133,7 +134,7 @@ bool code_decode(struct code *code, uint64_t address, struct machine_instruction
 	       decode_x86(mode, bytes, size, instruction);
 }
 
-static const struct fde *fde_at(const struct code *code, uint64_t address)
+static const struct fde *fde_at(const struct machine_code *code, uint64_t address)
 {
 	size_t low = 0, high = code->fdes.count;
 	while (low < high) {
@@ -147,7 +148,7 @@ static const struct fde *fde_at(const struct code *code, uint64_t address)
 	return fde && address - fde->start < fde->size ? fde : NULL;
 }
 
-bool code_part_at(struct code *code, uint64_t address, struct code_part *part)
+bool machine_code_part_at(struct machine_code *code, uint64_t address, struct code_part *part)
 {
 	struct elf_symbol symbol;
 	bool named = elf_file_find(code->file, address, &symbol);
@@ -166,7 +167,7 @@ bool code_part_at(struct code *code, uint64_t address, struct code_part *part)
 }
 
 /* f.cold is named after one of its function's aliases, which need not be the best one. */
-static void read_cold_parts(struct code *code)
+static void read_cold_parts(struct machine_code *code)
 {
 	CLEANUP(interner_deinit) struct interner owners = { 0 };
 	struct elf_symbol symbol;
@@ -185,7 +186,8 @@ static void read_cold_parts(struct code *code)
 	code->cold_parts_read = true;
 }
 
-bool code_next_cold_part(struct code *code, uint64_t function, size_t *position, uint64_t *start)
+bool machine_code_next_cold_part(struct machine_code *code, uint64_t function, size_t *position,
+				 uint64_t *start)
 {
 	if (!code->cold_parts_read)
 		read_cold_parts(code);
@@ -199,7 +201,7 @@ bool code_next_cold_part(struct code *code, uint64_t function, size_t *position,
 	return false;
 }
 
-bool code_has_frame(struct code *code, uint64_t address)
+bool machine_code_has_frame(struct machine_code *code, uint64_t address)
 {
 	static const struct {
 		uint16_t machine;
@@ -218,7 +220,7 @@ bool code_has_frame(struct code *code, uint64_t address)
 	return true;
 }
 
-static bool is_in_section(const struct code *code, uint64_t address, const char *prefix)
+static bool is_in_section(const struct machine_code *code, uint64_t address, const char *prefix)
 {
 	vec_foreach (section, &code->image->sections)
 		if (address - section->header.sh_addr < section->header.sh_size &&
@@ -250,7 +252,7 @@ static struct got_target target_of(const struct elf_image *image, uint32_t symbo
 	};
 }
 
-static void read_got(struct code *code)
+static void read_got(struct machine_code *code)
 {
 	vec_foreach (section, &code->image->sections) {
 		if (section->header.sh_type != SHT_RELA)
@@ -269,7 +271,7 @@ static void read_got(struct code *code)
 	code->got_read = true;
 }
 
-bool code_got_target(struct code *code, uint64_t slot, struct got_target *target)
+bool machine_code_got_target(struct machine_code *code, uint64_t slot, struct got_target *target)
 {
 	if (!is_in_section(code, slot, ".got"))
 		return false;
@@ -278,21 +280,23 @@ bool code_got_target(struct code *code, uint64_t slot, struct got_target *target
 	const struct map_entry *entry = map_find(&code->got_slots, slot);
 	/* The linker has filled any other slot itself, but for 32-bit x86's, which are not read. */
 	bool filled = code->image->header.e_machine != EM_386;
-	*target = entry ? code->got_targets.items[entry->value]
-			: (struct got_target){ filled ? code_read_pointer(code, slot, 0) : 0, NULL,
-					       false };
+	*target =
+		entry ? code->got_targets.items[entry->value]
+		      : (struct got_target){ filled ? machine_code_read_pointer(code, slot, 0) : 0,
+					     NULL, false };
 	return true;
 }
 
-bool code_stub_target(struct code *code, uint64_t address, struct got_target *target)
+bool machine_code_stub_target(struct machine_code *code, uint64_t address,
+			      struct got_target *target)
 {
 	if (!is_in_section(code, address, ".plt") && !is_in_section(code, address, ".iplt"))
 		return false;
 	*target = (struct got_target){ 0 };
 	struct machine_instruction instruction;
-	for (int i = 0; i < MAX_STUB_INSTRUCTIONS && code_decode(code, address, &instruction);
-	     i++) {
-		if (code_got_target(code, instruction.memory, target) ||
+	for (int i = 0;
+	     i < MAX_STUB_INSTRUCTIONS && machine_code_decode(code, address, &instruction); i++) {
+		if (machine_code_got_target(code, instruction.memory, target) ||
 		    instruction.control != CONTROL_NEXT)
 			break;
 		address += instruction.size;

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "bpf/record.h"
+#include "bpf/record/record.h"
 
-/* Whether the kernel has bpf_rdonly_cast. See bpf/record_older.bpf.c. */
+/* Whether the kernel has bpf_rdonly_cast. See bpf/record/record_older.bpf.c. */
 #ifndef DIRECT_READS
 #define DIRECT_READS 1
 #endif

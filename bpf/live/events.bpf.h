@@ -1,7 +1,7 @@
 /* The ring through which a live tool sends events to collectors/common/live.c. */
 #pragma once
 
-#include "bpf/live.bpf.h"
+#include "bpf/live/live.bpf.h"
 
 #define LIVE_RING_SIZE (4 << 20)
 

@@ -1,12 +1,13 @@
 /*
- * The task iterator, which the recorder runs over every thread: to enrol them, to learn where the
- * targets are when recording starts, and after losses to learn which threads had none.
+ * The census is an iterator that the recorder runs over every thread of the machine. One pass gives
+ * each thread its storage, and another reports where the targets are when recording starts. After
+ * events were lost, a third kind of pass tells which threads lost none.
  */
 #pragma once
 
-#include "bpf/record_history.bpf.h"
-#include "bpf/record_object.bpf.h"
-#include "bpf/record_user_stack.bpf.h"
+#include "bpf/record/history.bpf.h"
+#include "bpf/record/object.bpf.h"
+#include "bpf/record/user_stack.bpf.h"
 
 struct bpf_iter_meta {
 	struct seq_file *seq;
@@ -15,7 +16,7 @@ struct bpf_iter_meta {
 /* Only one iterator runs at a time. */
 struct record_census census;
 
-/* 0 for a thread on a CPU. */
+/* The letter that ps would show, or 0 for a thread that is on a CPU. */
 static __always_inline char present_state(struct task_struct *task)
 {
 	if (task->on_cpu)

@@ -7,12 +7,7 @@
  */
 #pragma once
 
-#ifdef __bpf__
-#include "bpf/kernel.h"
-#else
-#include <linux/types.h>
-#include <stdbool.h>
-#endif
+#include "bpf/types.h"
 
 enum {
 	RECORD_COMM_SIZE = 16,
@@ -84,7 +79,10 @@ enum {
 	RECORD_MAYBE_INTERRUPT = 4
 };
 
-/* With RECORD_ON_FUTEX, object is an address, and number its owner if it is a mutex. */
+/*
+ * `object` is the key of what `prev` sleeps on. With RECORD_ON_FUTEX it is the futex's address
+ * instead, and head.number is the owner's thread id if the futex is a mutex.
+ */
 struct record_switch {
 	struct record_head head;
 	__u64 prev, next;
@@ -112,7 +110,7 @@ enum {
 	RECORD_AFTER_LOSS = 8, /* events of this thread were dropped since its last one */
 };
 
-/* The number is the role. */
+/* Introduces a thread, or says that it has changed. head.number is its enum record_role. */
 struct record_thread {
 	struct record_head head;
 	struct record_identity identity;
@@ -123,6 +121,7 @@ struct record_thread {
 	__u64 start_stack; /* tells one exec of a process from another */
 };
 
+/* A thread has ended. */
 struct record_gone {
 	struct record_head head;
 	__u64 key;
@@ -140,13 +139,14 @@ struct record_cycle {
 	struct record_identity waker;
 };
 
-struct record_past {
+/* A cycle from the history of the thread `key`, which is sent when that is first followed. */
+struct record_earlier_cycle {
 	struct record_head head;
 	__u64 key;
 	struct record_cycle cycle;
 };
 
-/* The number counts the addresses. */
+/* Says what a key stands for. head.number counts the addresses. */
 struct record_kernel_stack {
 	struct record_head head;
 	__u64 key;
@@ -176,7 +176,7 @@ struct record_user_registers {
 	struct record_user_state user;
 };
 
-/* The number counts the bytes. */
+/* A piece of a snapshot. head.number counts the bytes. */
 struct record_user_bytes {
 	struct record_head head;
 	__u64 address;
@@ -206,7 +206,10 @@ enum record_socket_side {
 	RECORD_LISTENING
 };
 
-/* The flags are its kind. The number counts the futexes, or the path's parts, innermost first. */
+/*
+ * What a thread sleeps on. head.flags is its enum record_object_kind. head.number counts the
+ * futexes, or the parts of the path, which come innermost first.
+ */
 struct record_object {
 	struct record_head head;
 	__u64 key, inode;
@@ -268,8 +271,7 @@ static inline bool record_may_be_mutex(__u32 operation, __u32 expected)
 	return operation == LOCK_PI || operation == LOCK_PI2;
 }
 
-/* The owner of the pthread mutex that begins with `words`, or 0 if they do not read as a held one.
- */
+/* The owner of the pthread mutex that begins with `words`, or 0 if this is no held mutex. */
 static inline __u32 record_mutex_owner(const __u32 *words)
 {
 	enum {
