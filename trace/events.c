@@ -159,8 +159,12 @@ void events_set_role(struct events *events, uint32_t thread, enum thread_role ro
 
 void events_rename(struct events *events, uint32_t thread, uint32_t name)
 {
-	if (thread != THREAD_IDLE && thread != THREAD_UNKNOWN)
-		events->trace->threads.items[thread].name = name;
+	if (thread == THREAD_IDLE || thread == THREAD_UNKNOWN)
+		return;
+	struct thread *renamed = &events->trace->threads.items[thread];
+	if (renamed->name && renamed->name != name)
+		renamed->flags |= THREAD_RENAMED;
+	renamed->name = name;
 }
 
 void events_set_tid(struct events *events, uint32_t thread, uint32_t tid)

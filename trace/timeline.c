@@ -443,6 +443,7 @@ bool timelines_join(struct timelines *timelines, uint32_t thread, uint32_t later
 			*place = (struct span_place){ thread, place->span + shift };
 	head.thread->tid_since_ns = seam_ns;
 	head.thread->name = tail.thread->name;
+	head.thread->flags |= THREAD_RENAMED;
 	tail.timeline->ever_switched_out |= head.timeline->ever_switched_out;
 	*head.timeline = *tail.timeline;
 

@@ -35,6 +35,13 @@ const struct span *thread_span_at(const struct thread *thread, uint64_t time_ns)
 	return low && time_ns < thread->end_ns ? &thread->spans.items[low - 1] : NULL;
 }
 
+uint32_t thread_name_at(const struct trace *trace, const struct thread *thread, uint64_t time_ns)
+{
+	const struct span *span =
+		thread->flags & THREAD_RENAMED ? thread_span_at(thread, time_ns) : NULL;
+	return (span ? span_kind(trace, span)->name : 0) ?: thread->name;
+}
+
 uint64_t trace_wait_ns(const struct trace *trace, const struct thread *thread,
 		       const struct span *span)
 {

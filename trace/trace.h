@@ -75,6 +75,7 @@ enum thread_role {
 enum thread_flag {
 	THREAD_KERNEL = 1,
 	THREAD_EXITED = 2,
+	THREAD_RENAMED = 4, /* it has had more than one name */
 };
 
 struct thread {
@@ -148,6 +149,8 @@ static inline uint32_t thread_tid_at(const struct thread *thread, uint64_t time_
 
 /* The span that holds `time_ns`, or NULL. */
 const struct span *thread_span_at(const struct thread *thread, uint64_t time_ns);
+/* The name that the span at `time_ns` has for the thread, or else its last. */
+uint32_t thread_name_at(const struct trace *trace, const struct thread *thread, uint64_t time_ns);
 /* The length of the whole wait that a span is part of, from switch-out to switch-in. */
 uint64_t trace_wait_ns(const struct trace *trace, const struct thread *thread,
 		       const struct span *span);

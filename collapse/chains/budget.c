@@ -130,7 +130,7 @@ static void choose_spared(struct shortener *shortener, uint64_t room_bytes, uint
 		struct heavy_line heavy = shortener->heavy.entries[i];
 		const struct line *shortened = line_table_get(lines, heavy.shortened);
 		uint64_t *so_far_ns = vec_slot(&spared_ns, heavy.shortened);
-		/* The exact value is not known yet, but it is at most that of the shortened line.
+		/* The exact value is not known yet, but the shortened line's is at least as much.
 		 */
 		uint64_t cost = folded_line_bytes(heavy.text_bytes,
 						  shortened->ns / line_table_unit_ns(lines));
@@ -191,8 +191,9 @@ void budget_add_shortened_lines(struct line_table *lines)
 	heavy_lines_deinit(&shortener.heavy);
 
 	if (shortener.spared.count)
-		sweep_run(
-			&(struct sweep){ .builder = builder, .sink = { take_spared, &shortener } });
+		sweep_run(&(struct sweep){ .builder = builder,
+					   .sink = { take_spared, &shortener },
+					   .hops_only = true });
 	pair_memo_deinit(&shortener.tails);
 	map_deinit(&shortener.spared);
 }

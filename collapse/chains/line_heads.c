@@ -10,6 +10,8 @@ void line_heads_init(struct line_heads *heads, struct display *display)
 	if (!options->group_of && !options->tid && !filter->threads.count && !filter->min_ns &&
 	    !filter->has_max)
 		vec_resize(&heads->by_kind, display->trace->kinds.count);
+	if (!options->tid)
+		vec_resize(&heads->last_by_kind, display->trace->kinds.count);
 }
 
 void line_heads_deinit(struct line_heads *heads)
@@ -18,6 +20,7 @@ void line_heads_deinit(struct line_heads *heads)
 	vec_deinit(&heads->by_id);
 	map_deinit(&heads->ids);
 	vec_deinit(&heads->by_kind);
+	vec_deinit(&heads->last_by_kind);
 }
 
 /* The length that --min and --max judge. The runq view is about the wait for a CPU alone. */
@@ -43,6 +46,9 @@ uint32_t line_heads_find(struct line_heads *heads, uint32_t thread, const struct
 		if (!head.group)
 			return 0;
 	}
+	uint32_t none = 0, *last = options->tid ? &none : &heads->last_by_kind.items[span->kind];
+	if (*last && heads->by_id.items[*last].group == head.group)
+		return *last;
 	const struct span_kind *kind = span_kind(trace, span);
 	uint64_t named_ns =
 		kind->state == SPAN_RUNNING ? span_end_ns(timeline, span) : span->start_ns;
@@ -52,5 +58,5 @@ uint32_t line_heads_find(struct line_heads *heads, uint32_t thread, const struct
 		entry->value = heads->by_id.count;
 		vec_push(&heads->by_id, head);
 	}
-	return entry->value;
+	return *last = entry->value;
 }

@@ -20,6 +20,8 @@ struct line_heads {
 	 * the options can tell two spans of one kind apart.
 	 */
 	VEC(uint32_t) by_kind;
+	/* By the kind of a span: the head that one last had. This is empty with --tid. */
+	VEC(uint32_t) last_by_kind;
 };
 
 /* The trace and the options are those of `display`, which must outlive the heads. */

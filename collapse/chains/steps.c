@@ -118,10 +118,8 @@ static uint32_t find_other_name(struct steps *steps, uint32_t thread, const stru
 				    span->other, end_ns);
 	if (span->other == THREAD_IDLE || span->other == THREAD_UNKNOWN)
 		return 0;
-	const struct thread *holder = &trace->threads.items[span->other];
-	const struct span *held = thread_span_at(holder, end_ns - 1);
-	uint32_t name = held ? span_kind(trace, held)->name : 0;
-	return display_name(&steps->display, name ? name : holder->name, span->other, end_ns);
+	uint32_t name = thread_name_at(trace, &trace->threads.items[span->other], end_ns - 1);
+	return display_name(&steps->display, name, span->other, end_ns);
 }
 
 uint32_t steps_find_of_span(struct steps *steps, uint32_t thread, const struct span *span, bool own)

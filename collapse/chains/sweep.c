@@ -190,7 +190,7 @@ void sweep_run(struct sweep *sweep)
 	struct chain_builder *builder = sweep->builder;
 	chain_table_clear(&builder->chains);
 	for (uint32_t thread = 1; thread < builder->trace->threads.count; thread++)
-		if (builder->trace->threads.items[thread].role == ROLE_TARGET)
+		if (builder->trace->threads.items[thread].role == ROLE_TARGET && !sweep->hops_only)
 			sweep_own_spans(sweep, thread);
 	if (chain_options_follow_wakers(builder->options))
 		sweep_sleeps(sweep);

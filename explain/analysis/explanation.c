@@ -105,7 +105,8 @@ uint32_t explanation_cpu_holder(struct explanation *explanation, const struct th
 {
 	if (span->other == THREAD_IDLE || span->other == THREAD_UNKNOWN)
 		return 0;
-	const struct span *held = thread_span_at(&explanation->trace->threads.items[span->other],
-						 span_end_ns(thread, span) - 1);
-	return explanation_actor(explanation, explanation_name_in(explanation, span->other, held));
+	const struct trace *trace = explanation->trace;
+	return explanation_actor(explanation,
+				 thread_name_at(trace, &trace->threads.items[span->other],
+						span_end_ns(thread, span) - 1));
 }
