@@ -52,5 +52,5 @@ $(BUILD)/static/wakechain-record: PKG_CONFIG_FLAGS = --static
 $(BUILD)/static/wakechain-record: $(call objects,collectors/cmd_record.c packaging/static.c) \
 		$(call archives,$(call linked,collectors)) packaging/static.ld
 	$(call say,LINK)
-	$(Q)$(CC) $(ALL_LDFLAGS) -static -s $^ -Wl,--start-group \
+	$(Q)$(CC) $(ALL_LDFLAGS) -static -s $^ -Wl,--wrap=dlopen -Wl,--start-group \
 		$(call system_libs,$(call linked,collectors)) $(LDLIBS) -Wl,--end-group -o $@

@@ -3,7 +3,6 @@
  * of whatever machine it runs on, and crashes if they are of another release. So users and groups
  * come from /etc alone, and no library is ever loaded.
  */
-#include <dlfcn.h>
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
@@ -52,7 +51,10 @@ int initgroups(const char *user, gid_t primary)
 	return status;
 }
 
-void *dlopen(__attribute__((unused)) const char *path, __attribute__((unused)) int flags)
+/* The linker sends calls of dlopen here, since it warns about any use of that name itself. */
+void *static_dlopen(const char *path, int flags) __asm__("__wrap_dlopen");
+
+void *static_dlopen(__attribute__((unused)) const char *path, __attribute__((unused)) int flags)
 {
 	return NULL;
 }

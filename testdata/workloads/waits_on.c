@@ -2,8 +2,8 @@
  * usage: waits_on descriptors|futex_wait|futex_waitv COUNT
  *
  * Prints what it is going to wait on, as a recording should name it, and then waits for good, each
- * wait in a thread of its own. With descriptors those are COUNT timerfds and COUNT eventfds. It ends
- * when its input does, and with status 77 if the kernel lacks the call.
+ * wait in a thread of its own. With descriptors those are COUNT timerfds and COUNT eventfds. It
+ * ends when its input does, and with status 77 if the kernel lacks the call.
  */
 #include <errno.h>
 #include <stdint.h>

@@ -18,8 +18,9 @@ all_say() {
 }
 
 test_a_kernel_that_is_too_old_is_named_and_left_alone() {
-	[ -n "${WAKECHAIN_GUEST:-}" ] && ! linux_is_at_least 5.15 ||
+	if [ -z "${WAKECHAIN_GUEST:-}" ] || linux_is_at_least 5.15; then
 		skip "needs an old kernel: make test-kernels KERNELS=5.10"
+	fi
 	all_say 'too old.*boot Linux 5.15 or later' record offcputime runqslower 'funclatency c:getpid'
 	expect_no_match stdout CONFIG_
 	expect_no_warning_in_the_kernels_log

@@ -18,5 +18,5 @@ enum detour {
 typedef VEC(struct critical_waiter) model_path;
 
 /* Replaces `path` by the path of the thread `id` at `time_ns`, and counts the detours on it. */
-void critical_path_model(const struct trace *trace, uint32_t id, uint64_t time_ns,
-			 model_path *path, unsigned detours[DETOUR_COUNT]);
+void critical_path_model(const struct trace *trace, uint32_t id, uint64_t time_ns, model_path *path,
+			 unsigned detours[DETOUR_COUNT]);
