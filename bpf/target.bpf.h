@@ -44,7 +44,11 @@ __noinline __u32 target_number_of(__u64 address)
 		return 0;
 	__u32 deepest = BPF_CORE_READ(pid, level);
 	__u64 numbers = address + bpf_core_field_offset(pid->numbers);
-	for (__u32 level = 0; level < TARGET_MAX_PID_LEVELS && level <= deepest; level++) {
+	for (__u32 level = 0; level < TARGET_MAX_PID_LEVELS; level++) {
+		/* Otherwise the compiler merges the two bounds into one that the verifier loses. */
+		barrier_var(deepest);
+		if (level > deepest)
+			break;
 		struct upid *upid = (void *)(numbers + level * bpf_core_type_size(struct upid));
 		if (BPF_CORE_READ(upid, ns, ns.inum) == target_config.pid_namespace)
 			return BPF_CORE_READ(upid, nr);
