@@ -184,9 +184,15 @@ __noinline __u64 kernel_memo_note(__u32 cpu, __u32 index, __u32 slot)
 	if ((word ^ work->addresses[0]) >> 32)
 		return 0;
 	for (__u32 i = 0; i < RECORD_KERNEL_DEPTH && i < work->address_count; i++) {
-		__u64 difference = word ^ work->addresses[i];
-		barrier_var(difference);
-		found |= (~(difference | -difference) >> 63) << i;
+		/*
+		 * A comparison would double the verifier's paths in each round. The barriers keep
+		 * the compiler from seeing that this arithmetic is one.
+		 */
+		__u64 difference = word ^ work->addresses[i], negated = -difference;
+		barrier_var(negated);
+		__u64 is_equal = ~(difference | negated) >> 63;
+		barrier_var(is_equal);
+		found |= is_equal << i;
 	}
 	if (!found)
 		return 0;
