@@ -191,3 +191,31 @@ TEST(a_sample_deep_in_the_tracer_keeps_only_the_frames_that_called_it)
 	const char *const loader[] = { "do_check", "bpf_check", "bpf_prog_load", "__sys_bpf" };
 	EXPECT_NUMBER(kernel_stacks_count_tracer_frames(loader, ARRAY_SIZE(loader)), 0);
 }
+
+static int note_saved_name(void *names, const struct capture_record *record,
+			   __attribute__((unused)) struct error *err)
+{
+	if (record->type == CAPTURE_SAVED_NAME)
+		buf_printf(names, "%s;", record->saved_name.name);
+	return 0;
+}
+
+TEST(a_function_that_is_interrupted_at_its_first_byte_has_its_own_name)
+{
+	static const char listing[] = "ffffffff81000100 T never_returns\n"
+				      "ffffffff81000200 T interrupted\n"
+				      "ffffffff81000300 T asm_sysvec_apic_timer_interrupt\n"
+				      "ffffffff81000400 T __schedule\n"
+				      "ffffffff81000500 T last\n";
+	struct kallsyms *kallsyms = kallsyms_parse(listing, sizeof(listing) - 1);
+	CLEANUP(buf_deinit) struct buf names = { 0 };
+	struct catalog *catalog =
+		catalog_create((struct record_sink){ .write = note_saved_name, .context = &names });
+	const __u64 stack[] = { 0xffffffff81000410, 0xffffffff81000310, 0xffffffff81000200,
+				0xffffffff81000200 };
+	kernel_stacks_define(catalog, kallsyms, stack, ARRAY_SIZE(stack), false);
+	EXPECT_TEXT(buf_string(&names),
+		    "__schedule;asm_sysvec_apic_timer_interrupt;interrupted;never_returns;");
+	catalog_destroy(catalog);
+	kallsyms_destroy(kallsyms);
+}

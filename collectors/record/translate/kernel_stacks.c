@@ -57,6 +57,13 @@ size_t kernel_stacks_count_tracer_frames(const char *const *names, size_t count)
 	return end;
 }
 
+/* The next frame is then no return address, and may be the first byte of its function. */
+static bool interrupts_its_caller(const char *name)
+{
+	return kernel_frame_role(name) == KERNEL_FRAME_IRQ_ENTRY ||
+	       text_starts_with(name, "asm_exc_");
+}
+
 uint32_t kernel_stacks_define(struct catalog *catalog, const struct kallsyms *kallsyms,
 			      const __u64 *addresses, uint32_t count, bool of_wake)
 {
@@ -64,11 +71,11 @@ uint32_t kernel_stacks_define(struct catalog *catalog, const struct kallsyms *ka
 						    .path = "[kernel]" };
 	struct kernel_symbol symbols[RECORD_KERNEL_DEPTH] = { 0 };
 	const char *names[RECORD_KERNEL_DEPTH];
+	uint64_t inside[RECORD_KERNEL_DEPTH];
 	for (size_t i = 0; i < count; i++) {
 		/* After a call that never returns, a return address lies just past its function. */
-		names[i] = kallsyms_find(kallsyms, addresses[i] - (i > 0), &symbols[i])
-				   ? symbols[i].name
-				   : "";
+		inside[i] = addresses[i] - (i > 0 && !interrupts_its_caller(names[i - 1]));
+		names[i] = kallsyms_find(kallsyms, inside[i], &symbols[i]) ? symbols[i].name : "";
 	}
 	size_t kept = count;
 	if (of_wake)
@@ -79,7 +86,7 @@ uint32_t kernel_stacks_define(struct catalog *catalog, const struct kallsyms *ka
 
 	uint32_t file = catalog_file(catalog, &kernel), frames[RECORD_KERNEL_DEPTH];
 	for (size_t i = first; i < kept; i++) {
-		struct capture_frame frame = { .file = file, .address = addresses[i] - (i > 0) };
+		struct capture_frame frame = { .file = file, .address = inside[i] };
 		bool is_new;
 		frames[i] = catalog_frame(catalog, frame, &is_new);
 		if (is_new && *names[i])
