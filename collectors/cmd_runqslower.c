@@ -98,6 +98,7 @@ static int open_bpf(void *context, struct live *live, struct error *err)
 	bpf_program__set_autoload(tool->bpf->progs.runq_old_task, storage != TASK_STORAGE_ANYWHERE);
 	bpf_program__set_autoload(tool->bpf->progs.runq_new_task, storage != TASK_STORAGE_ANYWHERE);
 	live->bpf = LIVE_EVENTS_BPF(tool->bpf);
+	live->bpf.spare_exit = tool->bpf->progs.live_exit;
 	return 0;
 }
 

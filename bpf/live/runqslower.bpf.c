@@ -113,6 +113,8 @@ int runq_switch(const __u64 *arguments)
 	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
 	if (preempted || task_state(previous) == TASK_RUNNING)
 		start_wait(previous);
+	else if (target_sees_all_ids() && task_state(previous) & TASK_DEAD)
+		target_on_death(previous, previous->tgid, previous->pid);
 	end_wait(next, previous);
 	return 0;
 }

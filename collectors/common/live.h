@@ -40,6 +40,11 @@ struct live_bpf {
 	struct target_config *target_config;
 	const struct bpf_map *target_ids, *ring;
 	const __u64 *target_overflows, *lost;
+	/*
+	 * A tool that sees deaths at a thread's last switch, which the kernel never skips, puts its
+	 * live_exit here. That is then only loaded in a pid namespace, whose ids are gone by then.
+	 */
+	struct bpf_program *spare_exit;
 	volatile bool *tracing;
 };
 

@@ -66,6 +66,9 @@ static int load(struct run *run, struct error *err)
 	    loader_init(&live->loader, err) || steps->open(run->tool, live, err))
 		return -1;
 	*live->bpf.target_config = run->target.config;
+	if (live->bpf.spare_exit &&
+	    run->target.config.pid_namespace == TARGET_INITIAL_PID_NAMESPACE)
+		bpf_program__set_autoload(live->bpf.spare_exit, false);
 	if (loader_load(&live->loader, live->bpf.skeleton, err) ||
 	    target_mark(&run->target, live->bpf.target_ids, err))
 		return -1;
