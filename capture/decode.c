@@ -58,19 +58,23 @@ static bool take_build_id(struct cursor *body, struct capture_file *file)
 	return true;
 }
 
-static bool take_frames(struct decoder *decoder, struct cursor *body, struct capture_stack *stack)
+_Static_assert(CAPTURE_MAX_ARGUMENTS == CAPTURE_MAX_STACK_FRAMES, "they share decoder.ids");
+
+/* Only a string's id may be 0. */
+static bool take_ids(struct decoder *decoder, struct cursor *body, enum field_kind kind,
+		     uint32_t *count, const uint32_t **ids)
 {
-	uint64_t count = take_field_number(body);
-	if (count > CAPTURE_MAX_STACK_FRAMES)
+	uint64_t wanted = take_field_number(body);
+	if (wanted > ARRAY_SIZE(decoder->ids))
 		return false;
-	for (uint64_t i = 0; i < count; i++) {
-		uint64_t frame = cursor_varint(body);
-		if (!frame || frame > decoder->highest[FIELD_FRAME])
+	for (uint64_t i = 0; i < wanted; i++) {
+		uint64_t id = cursor_varint(body);
+		if ((!id && kind != FIELD_STRING) || id > decoder->highest[kind])
 			return false;
-		decoder->frames[i] = frame;
+		decoder->ids[i] = id;
 	}
-	stack->count = count;
-	stack->frames = decoder->frames;
+	*count = wanted;
+	*ids = decoder->ids;
 	return true;
 }
 
@@ -80,12 +84,22 @@ static bool take_names(struct decoder *decoder, struct cursor *body, struct capt
 	if (!count || count > CAPTURE_MAX_INLINE_DEPTH)
 		return false;
 	for (uint64_t i = 0; i < count; i++) {
-		decoder->names[i].function = take_text(body);
+		decoder->names[i] = (struct capture_name){ .function = take_text(body), .line = "" };
 		decoder->names[i].source = take_text(body);
 	}
 	names->count = count;
 	names->names = decoder->names;
 	return true;
+}
+
+static bool take_lines(struct decoder *decoder, struct cursor *body, uint32_t name_count)
+{
+	uint64_t count = take_field_number(body);
+	for (uint64_t i = 0; i < count && count == name_count; i++) {
+		decoder->names[i].line = take_text(body);
+		decoder->names[i].in_library = cursor_varint(body) & 1;
+	}
+	return !count || count == name_count;
 }
 
 static bool take_rare_field(struct decoder *decoder, struct cursor *body,
@@ -101,7 +115,11 @@ static bool take_rare_field(struct decoder *decoder, struct cursor *body,
 	case FIELD_BUILD_ID:
 		return take_build_id(body, &record->file);
 	case FIELD_FRAME_LIST:
-		return take_frames(decoder, body, &record->stack);
+		return take_ids(decoder, body, FIELD_FRAME, &record->stack.count, &record->stack.frames);
+	case FIELD_ARGUMENT_LIST:
+		return take_ids(decoder, body, FIELD_STRING, &record->process.argument_count, &record->process.arguments);
+	case FIELD_LINE_LIST:
+		return take_lines(decoder, body, record->names.count);
 	case FIELD_NAME_LIST:
 		return take_names(decoder, body, &record->names);
 	default:
@@ -130,12 +148,12 @@ ALWAYS_INLINE bool take_field(struct decoder *decoder, struct cursor *body,
 	return valid;
 }
 
-/* Admits the id that starts `body` if it is the next one. Only a thread may be defined again. */
+/* Admits the id that starts `body` if it is the next one. Threads and processes can be restated. */
 static bool define(struct decoder *decoder, struct cursor body, enum field_kind kind)
 {
 	uint64_t id = take_field_number(&body);
 	if (id != decoder->highest[kind] + UINT64_C(1) || id == UINT32_MAX)
-		return id && kind == FIELD_THREAD;
+		return id && (kind == FIELD_THREAD || kind == FIELD_PROCESS);
 	decoder->highest[kind]++;
 	return true;
 }

@@ -10,6 +10,26 @@ static void add_text(struct buf *out, const char *text)
 	buf_add_char(out, '\0');
 }
 
+static void add_ids(struct buf *out, const uint32_t *ids, uint32_t count)
+{
+	buf_add_varint(out, count);
+	for (uint32_t i = 0; i < count; i++)
+		buf_add_varint(out, ids[i]);
+}
+
+/* The list is empty if it would say nothing. */
+static void add_lines(struct buf *out, const struct capture_names *names)
+{
+	bool any = false;
+	for (uint32_t i = 0; i < names->count; i++)
+		any |= names->names[i].in_library || (names->names[i].line && *names->names[i].line);
+	buf_add_varint(out, any ? names->count : 0);
+	for (uint32_t i = 0; any && i < names->count; i++) {
+		add_text(out, names->names[i].line);
+		buf_add_varint(out, names->names[i].in_library);
+	}
+}
+
 ALWAYS_INLINE void add_field(struct buf *out, const struct capture_record *record,
 			     const struct field *field)
 {
@@ -30,9 +50,13 @@ ALWAYS_INLINE void add_field(struct buf *out, const struct capture_record *recor
 		buf_add(out, record->file.build_id, record->file.build_id_size);
 		break;
 	case FIELD_FRAME_LIST:
-		buf_add_varint(out, record->stack.count);
-		for (uint32_t i = 0; i < record->stack.count; i++)
-			buf_add_varint(out, record->stack.frames[i]);
+		add_ids(out, record->stack.frames, record->stack.count);
+		break;
+	case FIELD_ARGUMENT_LIST:
+		add_ids(out, record->process.arguments, record->process.argument_count);
+		break;
+	case FIELD_LINE_LIST:
+		add_lines(out, &record->names);
 		break;
 	case FIELD_NAME_LIST:
 		buf_add_varint(out, record->names.count);

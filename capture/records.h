@@ -1,8 +1,7 @@
 /*
  * The records of a capture, as the recorder makes them and the reader returns them.
  *
- * Strings, files, frames, stacks, objects and threads each have ids that count from 1 in order of
- * definition; 0 means none (for a string, the empty one; for a thread, the idle task). A definition
+ * Strings, files, frames, stacks, objects, threads, processes and cgroups each have ids that count from 1 in order of definition; 0 means none (for a string, the empty one; for a thread, the idle task). A definition
  * comes before its first use. The one exception is CAPTURE_NAMES: a symbolized capture has all of
  * them first, ahead of the frames that they name.
  *
@@ -18,6 +17,7 @@ enum {
 	CAPTURE_MAX_STACK_FRAMES = 1024,
 	CAPTURE_MAX_INLINE_DEPTH = 64,
 	CAPTURE_MAX_BUILD_ID = 32,
+	CAPTURE_MAX_ARGUMENTS = 1024,
 };
 
 /* The numbers of every enum and flag here are part of the file format. */
@@ -37,11 +37,17 @@ enum capture_type {
 	CAPTURE_LOST = 13,
 	CAPTURE_PROGRESS = 14,
 	CAPTURE_END = 15,
+	CAPTURE_PROCESS = 16,
+	CAPTURE_CGROUP = 17,
+	CAPTURE_HOLDER = 18,
+	CAPTURE_HELD_WAIT = 19,
+	CAPTURE_THROTTLE = 20,
+	CAPTURE_TITLE = 21,
+	CAPTURE_TURN = 22,
 };
 
 enum capture_info_flag {
-	CAPTURE_KERNEL_HIDDEN =
-		1,              /* /proc/kallsyms showed no addresses: kernel frames lack names */
+	CAPTURE_KERNEL_HIDDEN = 1, /* /proc/kallsyms showed no addresses */
 	CAPTURE_OF_COMMAND = 2, /* the target was `-- COMMAND` */
 };
 
@@ -104,7 +110,9 @@ struct capture_saved_name {
 
 struct capture_name {
 	const char *function; /* demangled, with no argument list; or "[libfoo.so+0x1a40]" */
-	const char *source;   /* "file.c:12" when asked for, else "" */
+	const char *source;   /* "file.c:12" if every verb is to show it, else "" */
+	const char *line;     /* the same where `source` is "", to be shown on request; may be NULL */
+	bool in_library;      /* its source file is part of a system library or a toolchain */
 };
 
 /* The symbolizer's answer for one frame. */
@@ -154,6 +162,76 @@ struct capture_thread {
 	uint32_t name;     /* a string */
 	enum capture_role role;
 	uint32_t flags;
+	uint32_t process; /* 0 for a kernel thread, or if it is not known */
+};
+
+enum capture_process_flag {
+	CAPTURE_FORKED = 1,        /* it has run no program since its fork, and is like its parent */
+	CAPTURE_ALL_ARGUMENTS = 2, /* the arguments are not only those that name files */
+};
+
+/*
+ * One process, from its fork or exec to its next exec or its end. The recorder learns the details a
+ * little later than the ids, and then restates it. The last statement holds for its whole life.
+ */
+struct capture_process {
+	uint32_t id;
+	uint32_t pid;
+	uint32_t parent; /* a process */
+	uint32_t cgroup, program; /* strings: a path, and a name without a folder */
+	uint32_t flags;
+	uint32_t argument_count;
+	const uint32_t *arguments; /* strings */
+};
+
+/* The title that a process had at the record's time, which may be earlier than the last event's. */
+struct capture_title {
+	uint32_t process;
+	uint32_t title; /* a string */
+};
+
+/* A cgroup with the limits on one resource. A limit of 0 is none. */
+struct capture_cgroup {
+	uint32_t id;
+	const char *path; /* from the root of its hierarchy */
+	uint64_t quota_ns, period_ns;
+	uint64_t read_bytes, write_bytes, reads, writes; /* each a second */
+};
+
+/*
+ * A cgroup's limit held a thread back. For a CPU quota, the record comes just before the switch that
+ * ends the wait for a CPU, and again with no end just after one that starts it. For an I/O limit,
+ * it comes just after the switch that starts the sleep, and has no times.
+ */
+struct capture_throttle {
+	uint32_t thread, cgroup;
+	uint64_t from_ns, to_ns;
+};
+
+enum capture_held_wait_flag {
+	/* The thread sleeps after a failed lock call, and not in one. `object` is that lock's. */
+	CAPTURE_AFTER_FAILED_LOCK = 1,
+};
+
+/*
+ * The sleep that the thread was in at the record's time waited for something that another process
+ * can hold. `hold` is a number for that, which CAPTURE_HOLDER records refer to, earlier or later.
+ */
+struct capture_held_wait {
+	uint32_t thread, hold, object, flags;
+};
+
+/* One of the processes that had a hold. `tid` is 0 unless the very thread is known. */
+struct capture_holder {
+	uint32_t hold, pid, tid;
+};
+
+/*
+ * A thread that is not traced had the CPU until the record's time, and gave it to another such. This
+ * is only recorded if a traced thread was waiting, and comes before the switch that ends that wait.
+ */
+struct capture_turn {
+	uint32_t cpu, thread;
 };
 
 struct capture_stacks {
@@ -170,6 +248,7 @@ enum capture_event_flag {
 	CAPTURE_PAST = 1,
 	CAPTURE_NEW_THREAD = 2,    /* a wake: sched_wakeup_new */
 	CAPTURE_WAKER_UNKNOWN = 4, /* a wake that may have been an interrupt: no stack tells */
+	CAPTURE_DID_IO = 8, /* a switch: prev has read or written data since its last sleep */
 };
 
 /* Recorded when prev or next is traced. State, stacks and object are prev's, if it is traced. */
@@ -214,8 +293,7 @@ struct capture_end {
 
 struct capture_record {
 	enum capture_type type;
-	uint64_t time_ns; /* from CAPTURE_THREAD on. CAPTURE_PROGRESS says only: complete up to here
-			   */
+	uint64_t time_ns; /* if its type is timed; CAPTURE_PROGRESS says: complete up to here */
 	union {
 		struct capture_info info;
 		struct capture_string string;
@@ -231,5 +309,12 @@ struct capture_record {
 		struct capture_sample sample;
 		struct capture_lost lost;
 		struct capture_end end;
+		struct capture_process process;
+		struct capture_cgroup cgroup;
+		struct capture_holder holder;
+		struct capture_held_wait held_wait;
+		struct capture_throttle throttle;
+		struct capture_title title;
+		struct capture_turn turn;
 	};
 };

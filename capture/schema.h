@@ -18,6 +18,8 @@ enum field_kind {
 	FIELD_NAMED_FRAME,
 	FIELD_OBJECT,
 	FIELD_THREAD,
+	FIELD_PROCESS,
+	FIELD_CGROUP,
 	FIELD_NUMBER,
 	FIELD_CPU,
 	FIELD_FILE_KIND,
@@ -34,6 +36,8 @@ enum field_kind {
 	FIELD_BUILD_ID,
 	FIELD_FRAME_LIST,
 	FIELD_NAME_LIST,
+	FIELD_LINE_LIST,
+	FIELD_ARGUMENT_LIST,
 };
 
 struct field {
@@ -51,7 +55,7 @@ struct schema {
 };
 
 enum {
-	SCHEMA_TYPES = CAPTURE_END + 1
+	SCHEMA_TYPES = CAPTURE_TURN + 1
 };
 
 /* For code that walks the table, so that a constant entry turns into straight-line code. */
@@ -119,6 +123,7 @@ static const struct field names_fields[] = {
 	FIELD("frame", NAMED_FRAME, names.frame),
 	FIELD("unnamed", BOOL, names.unnamed),
 	FIELD("names", NAME_LIST, names.names),
+	FIELD("lines", LINE_LIST, names.names),
 };
 
 static const struct field object_fields[] = {
@@ -131,7 +136,7 @@ static const struct field thread_fields[] = {
 	FIELD("id", THREAD, thread.id),       FIELD("pid", NUMBER, thread.pid),
 	FIELD("tid", NUMBER, thread.tid),     FIELD("parent", THREAD, thread.parent),
 	FIELD("name", STRING, thread.name),   FIELD("role", ROLE, thread.role),
-	FIELD("flags", NUMBER, thread.flags),
+	FIELD("flags", NUMBER, thread.flags), FIELD("process", PROCESS, thread.process),
 };
 
 /* In events, what is often 0 comes last, where it takes no room. */
@@ -177,6 +182,57 @@ static const struct field end_fields[] = {
 	FIELD("lost_mappings", WIDE, end.lost_mappings),
 };
 
+static const struct field process_fields[] = {
+	FIELD("id", PROCESS, process.id),
+	FIELD("pid", NUMBER, process.pid),
+	FIELD("parent", PROCESS, process.parent),
+	FIELD("cgroup", STRING, process.cgroup),
+	FIELD("program", STRING, process.program),
+	FIELD("flags", NUMBER, process.flags),
+	FIELD("arguments", ARGUMENT_LIST, process.arguments),
+};
+
+static const struct field cgroup_fields[] = {
+	FIELD("id", CGROUP, cgroup.id),
+	FIELD("path", TEXT, cgroup.path),
+	FIELD("quota_ns", WIDE, cgroup.quota_ns),
+	FIELD("period_ns", WIDE, cgroup.period_ns),
+	FIELD("read_bytes", WIDE, cgroup.read_bytes),
+	FIELD("write_bytes", WIDE, cgroup.write_bytes),
+	FIELD("reads", WIDE, cgroup.reads),
+	FIELD("writes", WIDE, cgroup.writes),
+};
+
+static const struct field holder_fields[] = {
+	FIELD("hold", NUMBER, holder.hold),
+	FIELD("pid", NUMBER, holder.pid),
+	FIELD("tid", NUMBER, holder.tid),
+};
+
+static const struct field held_wait_fields[] = {
+	FIELD("thread", THREAD, held_wait.thread),
+	FIELD("hold", NUMBER, held_wait.hold),
+	FIELD("object", OBJECT, held_wait.object),
+	FIELD("flags", NUMBER, held_wait.flags),
+};
+
+static const struct field throttle_fields[] = {
+	FIELD("thread", THREAD, throttle.thread),
+	FIELD("cgroup", CGROUP, throttle.cgroup),
+	FIELD("from_ns", WIDE, throttle.from_ns),
+	FIELD("to_ns", WIDE, throttle.to_ns),
+};
+
+static const struct field title_fields[] = {
+	FIELD("process", PROCESS, title.process),
+	FIELD("title", STRING, title.title),
+};
+
+static const struct field turn_fields[] = {
+	FIELD("cpu", CPU, turn.cpu),
+	FIELD("thread", THREAD, turn.thread),
+};
+
 /* By enum capture_type. It is in a header so that the compiler can unroll it for events. */
 static const struct schema capture_schemas[SCHEMA_TYPES] = {
 	[CAPTURE_INFO] = { "info", FIELDS(info_fields) },
@@ -194,6 +250,13 @@ static const struct schema capture_schemas[SCHEMA_TYPES] = {
 	[CAPTURE_LOST] = { "lost", FIELDS(lost_fields), .timed = true },
 	[CAPTURE_PROGRESS] = { "progress", .timed = true },
 	[CAPTURE_END] = { "end", FIELDS(end_fields), .timed = true },
+	[CAPTURE_PROCESS] = { "process", FIELDS(process_fields), .defines = true },
+	[CAPTURE_CGROUP] = { "cgroup", FIELDS(cgroup_fields), .defines = true },
+	[CAPTURE_HOLDER] = { "holder", FIELDS(holder_fields) },
+	[CAPTURE_HELD_WAIT] = { "held-wait", FIELDS(held_wait_fields), .timed = true },
+	[CAPTURE_THROTTLE] = { "throttle", FIELDS(throttle_fields), .timed = true },
+	[CAPTURE_TITLE] = { "title", FIELDS(title_fields), .timed = true },
+	[CAPTURE_TURN] = { "turn", FIELDS(turn_fields), .timed = true },
 };
 
 #undef FIELD

@@ -50,8 +50,19 @@ static const char *enum_name(enum field_kind kind, uint32_t value)
 					    : roles)[value];
 }
 
-static void add_list(struct buf *line, const struct capture_record *record, enum field_kind kind)
+static void add_list(struct dump *dump, const struct capture_record *record, enum field_kind kind)
 {
+	struct buf *line = &dump->line;
+	for (uint32_t i = 0; kind == FIELD_ARGUMENT_LIST && i < record->process.argument_count; i++) {
+		uint32_t text = *vec_slot(&dump->string_of_id, record->process.arguments[i]);
+		buf_add_string(line, i ? "," : "");
+		text_add_shell(line, interned_string(&dump->strings, text));
+	}
+	for (uint32_t i = 0; kind == FIELD_LINE_LIST && i < record->names.count; i++) {
+		buf_add_string(line, i ? "," : "");
+		text_add_shell(line, record->names.names[i].line);
+		buf_add_string(line, record->names.names[i].in_library ? "(library)" : "");
+	}
 	for (uint32_t i = 0; kind == FIELD_BUILD_ID && i < record->file.build_id_size; i++)
 		buf_printf(line, "%02x", record->file.build_id[i]);
 	for (uint32_t i = 0; kind == FIELD_FRAME_LIST && i < record->stack.count; i++)
@@ -109,7 +120,7 @@ static void add_field(struct dump *dump, const struct capture_record *record,
 	else if (field->kind == FIELD_TEXT)
 		text_add_shell(line, FIELD_OF(const char *const, record, field));
 	else
-		add_list(line, record, field->kind);
+		add_list(dump, record, field->kind);
 }
 
 static void remember(struct dump *dump, const struct capture_record *record)

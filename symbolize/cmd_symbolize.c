@@ -20,7 +20,7 @@ static const char doc[] =
 	"  wakechain symbolize\n"
 	"      name " DEFAULT_CAPTURE " in place\n"
 	"  wakechain symbolize --lines -o lines.data\n"
-	"      write a copy whose frames have source lines\n"
+	"      write a copy whose frames always show their source lines\n"
 	"  wakechain symbolize db.data --sysroot db-root --debug-dir symbols\n"
 	"      name a capture from another machine\n\n"
 	"Overhead: none on the traced programs; it only reads files.";
@@ -39,7 +39,7 @@ static const struct argp_option option_table[] = {
 	{ "debug-dir", OPTION_DEBUG_DIR, "DIR", 0, "Also look for debug files in DIR (repeatable)",
 	  0 },
 	{ "no-inline", OPTION_NO_INLINE, NULL, 0, "Leave out inlined functions", 0 },
-	{ "lines", OPTION_LINES, NULL, 0, "Add source files and lines", 0 },
+	{ "lines", OPTION_LINES, NULL, 0, "Have every verb show source lines in frames", 0 },
 	{ "addresses", OPTION_ADDRESSES, NULL, 0,
 	  "Read no capture; answer lines of ADDRESS, SYMBOL+0xOFFSET and PATH, separated by tabs",
 	  0 },
@@ -140,7 +140,7 @@ int main(int argc, char **argv)
 	const struct argp argp = {
 		.options = option_table, .parser = parse_option, .args_doc = "[FILE]", .doc = doc
 	};
-	struct options options = { 0 };
+	struct options options = { .symbolizer.keeps_lines = true };
 	program_parse("symbolize", &argp, argc, argv, &options);
 	options.symbolizer.search.debug_dirs = options.debug_dirs.items;
 	options.symbolizer.search.debug_dir_count = options.debug_dirs.count;

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/intern.h"
+#include "base/library_code.h"
 #include "base/names.h"
 #include "base/slice.h"
 #include "base/text.h"
@@ -92,12 +93,15 @@ static const char *keep_scratch(struct symbolizer *symbolizer)
 	return text;
 }
 
-static void add_name(struct symbolizer *symbolizer, struct answer *answer, const char *function,
-		     const char *source)
+/* `name.line` is the line, wherever the options want it. Its strings must have been kept. */
+static void add_name(struct symbolizer *symbolizer, struct answer *answer, struct capture_name name)
 {
+	const char *line = name.line ?: "";
+	name.source = symbolizer->options.lines ? line : "";
+	name.line = symbolizer->options.keeps_lines && !symbolizer->options.lines ? line : "";
 	if (!answer->count++)
 		answer->first = symbolizer->names.count;
-	vec_push(&symbolizer->names, (struct capture_name){ function, source });
+	vec_push(&symbolizer->names, name);
 }
 
 static void add_file(struct symbolizer *symbolizer, const struct capture_file *recorded)
@@ -121,10 +125,12 @@ static void add_earlier_names(struct symbolizer *symbolizer, const struct captur
 {
 	struct answer answer = { 0 };
 	uint32_t first = symbolizer->options.no_inline ? names->count - 1 : 0;
-	for (uint32_t i = first; i < names->count && !names->unnamed; i++)
-		add_name(symbolizer, &answer, keep_string(symbolizer, names->names[i].function),
-			 symbolizer->options.lines ? keep_string(symbolizer, names->names[i].source)
-						   : "");
+	for (uint32_t i = first; i < names->count && !names->unnamed; i++) {
+		struct capture_name name = names->names[i];
+		name.function = keep_string(symbolizer, name.function);
+		name.line = keep_string(symbolizer, *name.source ? name.source : name.line ?: "");
+		add_name(symbolizer, &answer, name);
+	}
 	vec_slot(&symbolizer->frames, names->frame)->earlier = answer;
 }
 
@@ -150,7 +156,7 @@ void symbolizer_add(struct symbolizer *symbolizer, const struct capture_record *
 		add_earlier_names(symbolizer, &record->names);
 		break;
 	default:
-		if (record->type >= CAPTURE_THREAD && record->time_ns > recording->last_ns)
+		if (record->time_ns > recording->last_ns)
 			recording->last_ns = record->time_ns;
 	}
 }
@@ -186,7 +192,7 @@ static void name_by_text(struct symbolizer *symbolizer, struct frame *frame, con
 	else
 		buf_add(&symbolizer->scratch, name,
 			name_without_arguments(name, strlen(name)) ?: strlen(name));
-	add_name(symbolizer, &frame->answer, keep_scratch(symbolizer), "");
+	add_name(symbolizer, &frame->answer, (struct capture_name){ .function = keep_scratch(symbolizer) });
 }
 
 static void name_by_late_map(struct symbolizer *symbolizer, struct frame *frame,
@@ -206,7 +212,7 @@ static void name_by_elf(struct symbolizer *symbolizer, struct frame *frame, cons
 	    !elf_file_address_of(file->elf, address, &address))
 		return;
 	unsigned details = (symbolizer->options.no_inline ? 0 : ELF_INLINED) |
-			   (symbolizer->options.lines ? ELF_LINES : 0);
+			   (symbolizer->options.lines || symbolizer->options.keeps_lines ? ELF_LINES : 0);
 	struct elf_place place;
 	if (!elf_file_describe(file->elf, address, frame->recorded.function, details, &place))
 		return;
@@ -214,11 +220,12 @@ static void name_by_elf(struct symbolizer *symbolizer, struct frame *frame, cons
 	for (const struct elf_scope *scope = place.scopes; scope < place.scopes + place.count;
 	     scope++) {
 		demangle_short(&symbolizer->scratch, scope->function);
-		const char *function = keep_scratch(symbolizer);
+		struct capture_name name = { .function = keep_scratch(symbolizer), .in_library = scope->source && library_code_has_source(scope->source) };
 		if (scope->source && scope->line)
 			buf_printf(&symbolizer->scratch, "%s:%u", basename(scope->source),
 				   scope->line);
-		add_name(symbolizer, &frame->answer, function, keep_scratch(symbolizer));
+		name.line = keep_scratch(symbolizer);
+		add_name(symbolizer, &frame->answer, name);
 	}
 }
 
@@ -258,7 +265,7 @@ static void look_up(struct symbolizer *symbolizer, struct frame *frame, struct f
 	frame->unnamed = !frame->answer.count;
 	if (frame->unnamed)
 		add_name(symbolizer, &frame->answer,
-			 placeholder(symbolizer, &frame->recorded, file), "");
+			 (struct capture_name){ .function = placeholder(symbolizer, &frame->recorded, file) });
 }
 
 void symbolizer_name(struct symbolizer *symbolizer, uint32_t id, struct named_frame *named)

@@ -13,8 +13,9 @@ struct symbolizer;
 /* All zeroes gives the defaults. The strings are borrowed until the symbolizer is destroyed. */
 struct symbolizer_options {
 	struct search_paths search;
-	bool no_inline; /* one name a frame; without `lines` too, no DWARF is read */
-	bool lines;
+	bool no_inline;   /* one name a frame; without the next two, no DWARF is read */
+	bool lines;       /* gives names a `source` */
+	bool keeps_lines; /* gives them a `line` if they get no `source` */
 };
 
 struct named_frame {
