@@ -9,6 +9,7 @@
 /* Fields are numbered as in proc(5). */
 enum {
 	FIELD_NAME = 2,
+	FIELD_PARENT = 4,
 	FIELD_START_TIME = 22,
 	FIELD_START_STACK = 28,
 };
@@ -34,6 +35,7 @@ bool process_stat_read(int folder, struct process_stat *stat)
 		.start_realtime_ns =
 			boot_realtime_ns + field_value(text, FIELD_START_TIME) * tick_ns,
 		.start_stack = field_value(text, FIELD_START_STACK),
+		.parent_pid = field_value(text, FIELD_PARENT),
 	};
 	return true;
 }

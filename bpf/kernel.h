@@ -113,6 +113,7 @@ struct pid {
 
 struct kernfs_node {
 	__u64 id;
+	const char *name;
 };
 
 struct cgroup_subsys_state {
@@ -127,6 +128,7 @@ struct cgroup {
 };
 
 struct css_set {
+	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;
 };
 
@@ -135,7 +137,7 @@ struct signal_struct {
 };
 
 struct mm_struct {
-	unsigned long start_stack;
+	unsigned long start_stack, arg_start, arg_end;
 	struct file *exe_file;
 };
 
@@ -153,6 +155,7 @@ struct task_struct {
 	unsigned long nvcsw, nivcsw;
 	__u64 start_time;
 	char comm[16];
+	struct fs_struct *fs;
 	struct files_struct *files;
 	struct signal_struct *signal;
 	unsigned long sas_ss_sp, sas_ss_size;
@@ -167,9 +170,26 @@ struct task_struct___delayed {
 	} se;
 };
 
+/* With CONFIG_TASK_XACCT: the bytes that it has read and written. */
+struct task_struct___accounted {
+	struct {
+		__u64 rchar, wchar;
+	} ioac;
+};
+
 /* Before 5.14. */
 struct task_struct___long_state {
 	long state;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task_file {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+	struct file *file;
 };
 
 struct bpf_iter__task {

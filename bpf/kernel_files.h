@@ -6,7 +6,18 @@
 enum {
 	AF_UNIX = 1,
 	AF_INET = 2,
+	AF_INET6 = 10,
+	PROTOCOL_TCP = 6,
+	TCP_SYN_SENT = 2,
 	TCP_LISTEN = 10 /* also the state of a listening unix socket */
+};
+enum {
+	FILE_TYPE_BITS = 0170000,
+	FILE_TYPE_FIFO = 0010000,
+	FILE_MODE_READ = 1,
+	FILE_MODE_WRITE = 2,
+	SOCKET_HAS_NO_ROOM = 1 << 2, /* SOCK_NOSPACE, in the flags of a struct socket */
+	SOCKET_WAS_BOUND = 4 | 8,    /* SOCK_BINDADDR_LOCK or SOCK_BINDPORT_LOCK */
 };
 enum {
 	ANON_INODE_FS_MAGIC = 0x09041934,
@@ -24,6 +35,8 @@ struct inode {
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	__u32 i_generation;
+	unsigned short i_mode;
+	struct file_lock_context *i_flctx;
 };
 
 struct qstr {
@@ -34,6 +47,7 @@ struct qstr {
 struct dentry {
 	struct dentry *d_parent;
 	struct qstr d_name;
+	struct inode *d_inode;
 };
 
 struct vfsmount {
@@ -51,7 +65,12 @@ struct path {
 	struct dentry *dentry;
 };
 
+struct fs_struct {
+	struct path pwd;
+};
+
 struct file {
+	unsigned int f_mode;
 	struct path f_path;
 	struct inode *f_inode;
 	void *private_data;
@@ -71,12 +90,15 @@ struct in6_addr {
 };
 
 struct sock_common {
-	__be32 skc_daddr;
+	__be32 skc_daddr, skc_rcv_saddr;
 	__be16 skc_dport;
 	__u16 skc_num;
 	unsigned short skc_family;
 	unsigned char skc_state;
-	struct in6_addr skc_v6_daddr;
+	struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
+	struct {
+		struct net *net;
+	} skc_net;
 };
 
 struct sock {
@@ -84,9 +106,12 @@ struct sock {
 	__u16 sk_protocol;
 	__u32 sk_max_ack_backlog;
 	struct pid *sk_peer_pid;
+	struct socket *sk_socket;
+	__u8 sk_userlocks : 4;
 };
 
 struct socket {
+	unsigned long flags;
 	struct sock *sk;
 };
 

@@ -35,6 +35,8 @@ enum {
 	KEY_AS_ROOT,
 	KEY_RING_SIZE,
 	KEY_PREEMPT_STACKS,
+	KEY_ARGS,
+	KEY_NO_ARGS,
 	KEY_PASS_TO,
 
 	DEFAULT_SAMPLE_HZ = 199,
@@ -52,6 +54,9 @@ static const struct argp_option option_table[] = {
 	{ "duration", 'd', "SECONDS", 0, "Stop recording after this long", 2 },
 	{ "frequency", 'F', "HZ", 0, "CPU samples a second (default 199; 0 for none)", 2 },
 	{ "no-follow", KEY_NO_FOLLOW, NULL, 0, "Do not trace wakers outside the target", 2 },
+	{ "args", KEY_ARGS, NULL, 0,
+	  "Keep all arguments of processes, and not only titles and file names", 2 },
+	{ "no-args", KEY_NO_ARGS, NULL, 0, "Keep no argument or title", 2 },
 	{ "as-root", KEY_AS_ROOT, NULL, 0, "Under sudo, run COMMAND as root", 2 },
 	{ "ring-size", KEY_RING_SIZE, "SIZE", 0, "Size of each CPU's kernel buffer, as 16M", 2 },
 	{ "preempt-stacks", KEY_PREEMPT_STACKS, NULL, 0,
@@ -135,6 +140,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case KEY_NO_FOLLOW:
 		recorder->session.follow = false;
+		return 0;
+	case KEY_ARGS:
+	case KEY_NO_ARGS:
+		recorder->session.arguments = key == KEY_ARGS ? ARGUMENTS_ALL : ARGUMENTS_NONE;
 		return 0;
 	case KEY_AS_ROOT:
 		recorder->common.as_root = true;
@@ -245,6 +254,7 @@ int main(int argc, char **argv)
 		.session = { .wakes = true,
 			     .follow = true,
 			     .objects = true,
+			     .culprits = true,
 			     .kernel_stacks = true,
 			     .user_stacks = true,
 			     .sample_hz = DEFAULT_SAMPLE_HZ },

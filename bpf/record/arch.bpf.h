@@ -21,7 +21,9 @@ enum first_argument {
 
 enum {
 	KERNEL_STACK_SIZE = 16384,
-	DWARF_SP = 7
+	DWARF_SP = 7,
+	SYSCALL_FCNTL = 72,
+	SYSCALL_FLOCK = 73,
 };
 
 /* Only the outermost frame of a system call lies above the kernel's random stack offset. */
@@ -67,7 +69,9 @@ static const __u8 first_arguments[512] = {
 
 enum {
 	KERNEL_STACK_SIZE = 16384,
-	DWARF_SP = 31
+	DWARF_SP = 31,
+	SYSCALL_FCNTL = 25,
+	SYSCALL_FLOCK = 32,
 };
 
 #define SYSCALL_STACK_FLOATS false

@@ -3,8 +3,7 @@
 
 #include "bpf/kernel_files.h"
 #include "bpf/record/arch.bpf.h"
-#include "bpf/record/ring.bpf.h"
-#include "bpf/target.bpf.h"
+#include "bpf/record/thread.bpf.h"
 
 #define KERNEL_POINTER(object, field) ((__typeof__((object)->field))kernel_word(&(object)->field))
 
@@ -26,6 +25,12 @@ static __always_inline __u64 file_key(struct task_struct *task, __u32 fd, struct
 		hash = record_mix(hash, (__u64)task->tgid << 32 | fd);
 	else
 		hash = record_mix(hash, kernel_word(&inode->i_ino));
+	if (kernel_word(&system->s_magic) == SOCKFS_MAGIC) {
+		/* A socket is described anew when its state changes, as when it is connected. */
+		struct socket *socket = KERNEL_POINTER(file, private_data);
+		struct sock *sock = KERNEL_POINTER(socket, sk);
+		hash = record_mix(hash, (__u8)kernel_word(&sock->__sk_common.skc_state));
+	}
 	return record_key(record_mix(hash, kernel_word(&dentry->d_name.hash_len)));
 }
 
@@ -67,7 +72,7 @@ static __always_inline void describe_unix_socket(struct record_object *object, s
 	struct unix_address *address = BPF_CORE_READ(peer, addr) ?: BPF_CORE_READ(self, addr);
 	if (object->side != RECORD_LISTENING)
 		object->side =
-			address && !BPF_CORE_READ(peer, addr) ? RECORD_ACCEPTED : RECORD_CONNECTING;
+			address && !BPF_CORE_READ(peer, addr) ? RECORD_ACCEPTED : RECORD_CONNECTED;
 	if (peer)
 		object->peer_pid = target_number_of((__u64)BPF_CORE_READ(sock, sk_peer_pid));
 	if (!address)
@@ -92,10 +97,16 @@ static __always_inline void describe_socket(struct record_object *object, struct
 	object->local_port = BPF_CORE_READ(sock, __sk_common.skc_num);
 	object->peer_port = BPF_CORE_READ(sock, __sk_common.skc_dport);
 	/* An accepted socket inherits its listener's backlog. */
-	object->side =
-		BPF_CORE_READ(sock, sk_max_ack_backlog) ? RECORD_ACCEPTED : RECORD_CONNECTING;
-	if (BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN)
+	object->side = BPF_CORE_READ(sock, sk_max_ack_backlog) ? RECORD_ACCEPTED : RECORD_CONNECTED;
+	__u8 state = BPF_CORE_READ(sock, __sk_common.skc_state);
+	if (state == TCP_LISTEN)
 		object->side = RECORD_LISTENING;
+	else if (state == TCP_SYN_SENT)
+		object->side = RECORD_CONNECTING;
+	else if (object->family != AF_UNIX && !object->peer_port)
+		object->side = BPF_CORE_READ_BITFIELD_PROBED(sock, sk_userlocks) & SOCKET_WAS_BOUND
+				       ? RECORD_LISTENING
+				       : RECORD_UNBOUND;
 	if (object->family == AF_UNIX)
 		describe_unix_socket(object, sock);
 	else if (object->family == AF_INET)
@@ -186,7 +197,7 @@ static __always_inline __u32 futex_owner(const struct pt_regs *regs)
 }
 
 static __always_inline void find_sleep_object(const struct outlet *out, struct task_struct *task,
-					      const struct pt_regs *regs,
+					      struct thread *thread, const struct pt_regs *regs,
 					      struct record_switch *event)
 {
 	enum first_argument kind = first_argument_of(regs);
@@ -203,8 +214,10 @@ static __always_inline void find_sleep_object(const struct outlet *out, struct t
 		return;
 	}
 	if (kind == ARGUMENT_POLLFDS && USER_ARGUMENT_1(regs) == 1 &&
-	    !bpf_probe_read_user(&fd, sizeof(fd), (void *)argument))
+	    !bpf_probe_read_user(&fd, sizeof(fd), (void *)argument)) {
 		kind = ARGUMENT_FD;
+		thread->polled = (struct record_polled){ thread->switches, fd };
+	}
 	if (kind == ARGUMENT_FD)
 		event->object = send_file(out, task, fd);
 }

@@ -9,10 +9,14 @@
  * births and deaths are taken from the scheduler's tracepoints, which have interrupts off, and a
  * skipped exec is made up for at the thread's next switch or sample.
  */
+#include "bpf/record/arguments.bpf.h"
 #include "bpf/record/history.bpf.h"
+#include "bpf/record/holds.bpf.h"
 #include "bpf/record/kernel_stack.bpf.h"
+#include "bpf/record/limits.bpf.h"
 #include "bpf/record/object.bpf.h"
 #include "bpf/record/thread.bpf.h"
+#include "bpf/record/turns.bpf.h"
 #include "bpf/record/user_stack.bpf.h"
 
 #include "bpf/record/census.bpf.h"
@@ -36,9 +40,25 @@ static __always_inline char switch_state(const __u64 *ctx, struct task_struct *p
 						      : task_state(prev));
 }
 
+/*
+ * Whether a thread has moved data since its last sleep. Waiting takes small reads and writes of its
+ * own: a byte for a pipe to itself, 8 for an eventfd, and 128 from a signalfd.
+ */
+static __always_inline bool did_io(const struct task_struct *task, struct thread *thread)
+{
+	const struct task_struct___accounted *counts = (const void *)task;
+	if (!bpf_core_field_exists(counts->ioac.wchar))
+		return false;
+	__u32 read = counts->ioac.rchar - thread->bytes_read;
+	__u32 written = counts->ioac.wchar - thread->bytes_written;
+	thread->bytes_read += read;
+	thread->bytes_written += written;
+	return read > 128 || (written > 1 && written != 8);
+}
+
 static __always_inline void describe_sleep(struct record_switch *event, const struct outlet *out,
 					   void *ctx, struct task_struct *task,
-					   const struct thread *thread)
+					   struct thread *thread)
 {
 	const struct pt_regs *regs = user_registers(task);
 	if (settings.kernel_stacks)
@@ -48,7 +68,37 @@ static __always_inline void describe_sleep(struct record_switch *event, const st
 	if (!preempted || settings.preempt_stacks || user_syscall(regs) != SYSCALL_NONE)
 		event->stacks.user = user_stack_of(out, task, thread, regs);
 	if (!preempted && settings.objects && has_user_stack(task, thread))
-		find_sleep_object(out, task, regs, event);
+		find_sleep_object(out, task, thread, regs, event);
+	if (!preempted && settings.culprits && did_io(task, thread))
+		event->head.flags |= RECORD_DID_IO;
+}
+
+/* Says what kept a traced thread from the CPU that it now gets, before the switch's own message. */
+static __always_inline void explain_switch_in(const struct outlet *out, struct task_struct *task,
+					      struct thread *thread)
+{
+	/* A wait is only worth a reading of the clock if it may have been for an outsider or a
+	 * quota. */
+	bool has_turns = out->work->last_turn_ns > thread->waiting_since_ns;
+	if (!has_turns && !thread->throttle.group && !out->work->has_throttles)
+		return;
+	__u64 now = bpf_ktime_get_ns();
+	bool is_long = now - thread->waiting_since_ns >= NOTABLE_CPU_WAIT_NS;
+	if (has_turns && is_long)
+		send_turns(out->cpu, thread->waiting_since_ns);
+	if (is_long || thread->throttle.group)
+		throttle_end(out, task, thread, now);
+}
+
+/* Says what more is known of why a traced thread has left its CPU, after the switch's message. */
+static __always_inline void explain_switch_out(const struct outlet *out, struct task_struct *task,
+					       struct thread *thread, char state, __u64 now)
+{
+	thread->waiting_since_ns = now;
+	if (state == 'D')
+		check_io_limits(out->cpu, thread->identity.key, address_of(task->cgroups));
+	else if (state == 'S' && thread->failed_lock_ns)
+		send_failed_lock(out, thread, now);
 }
 
 /* Returns the event's time, or 0 if it was lost. */
@@ -67,6 +117,8 @@ static __always_inline __u64 send_switch(const struct outlet *out, __u64 *ctx, c
 	};
 	if (is_traced(from) && state != 'X')
 		describe_sleep(&event, out, ctx, prev, from);
+	if (settings.culprits && is_traced(to))
+		explain_switch_in(out, next, to);
 
 	struct record_switch *message = bpf_ringbuf_reserve(out->ring, sizeof(*message), 0);
 	if (!message)
@@ -74,6 +126,8 @@ static __always_inline __u64 send_switch(const struct outlet *out, __u64 *ctx, c
 	event.head.time_ns = bpf_ktime_get_ns();
 	*message = event;
 	bpf_ringbuf_submit(message, wakeup_flag(out, sizeof(*message)));
+	if (settings.culprits && is_traced(from))
+		explain_switch_out(out, prev, from, state, event.head.time_ns);
 	return event.head.time_ns;
 }
 
@@ -116,6 +170,9 @@ int on_switch(__u64 *ctx)
 			mark_lost(to);
 		}
 	}
+	if (settings.culprits && state == 'R' && is_throttled(prev) && control.recording &&
+	    outlet_open(&out))
+		throttle_begin(&out, prev, from);
 	if (from && state == 'X') {
 		target_on_death(prev, from->identity.pid, from->identity.tid);
 		if (from->ever_announced && outlet_open(&out))
@@ -127,7 +184,12 @@ int on_switch(__u64 *ctx)
 	if (from && from->role == RECORD_OUTSIDER)
 		history_switch_out(from, state, now = now ?: bpf_ktime_get_ns());
 	if (to && to->role == RECORD_OUTSIDER)
-		history_switch_in(to, now ?: bpf_ktime_get_ns());
+		history_switch_in(to, now = now ?: bpf_ktime_get_ns());
+	struct workspace *work = settings.culprits && now && !is_traced(from) && !is_traced(to)
+					 ? workspace_of(bpf_get_smp_processor_id())
+					 : NULL;
+	if (work)
+		turn_end(work, prev, from, now);
 	return 0;
 }
 
@@ -228,6 +290,7 @@ static __always_inline int on_wake(__u64 *ctx, __u8 flags)
 		count_lost_event(&out);
 		mark_lost(wakee);
 	}
+	wakee->waiting_since_ns = event.head.time_ns;
 	return 0;
 }
 
@@ -307,8 +370,9 @@ int on_exec(__u64 *ctx)
 	if (!thread)
 		return 0;
 	notice_exec(task, thread);
-	if (thread->execed && outlet_open(&out))
-		send_thread(&out, task, thread, NULL, 0);
+	if (thread->execed && outlet_open(&out) && send_thread(&out, task, thread, NULL, 0) &&
+	    settings.culprits)
+		send_arguments(&out, task, thread);
 	return 0;
 }
 

@@ -19,6 +19,9 @@ enum {
 	RECORD_PATH_DEPTH = 16,
 	RECORD_PATH_PART_SIZE = 108,
 	RECORD_MAX_RANGES = 128,
+	RECORD_ARGUMENTS_SIZE = 4096,
+	RECORD_PROGRAM_SIZE = 64,
+	RECORD_MAX_WANTED = 4096,
 };
 
 /* Keys below RECORD_FIRST_KEY have these meanings; 0 is none, or the idle task. */
@@ -51,6 +54,11 @@ enum record_kind {
 	RECORD_USER_REGISTERS,
 	RECORD_USER_BYTES,
 	RECORD_OBJECT,
+	RECORD_ARGUMENTS,
+	RECORD_TURN,
+	RECORD_LIMIT,
+	RECORD_THROTTLE,
+	RECORD_FAILED_LOCK,
 	RECORD_KINDS,
 };
 
@@ -76,7 +84,8 @@ struct record_stacks {
 enum {
 	RECORD_ON_FUTEX = 1,
 	RECORD_NEW_THREAD = 2,
-	RECORD_MAYBE_INTERRUPT = 4
+	RECORD_MAYBE_INTERRUPT = 4,
+	RECORD_DID_IO = 8,
 };
 
 /*
@@ -120,6 +129,75 @@ struct record_thread {
 	__u32 unused;
 	__u64 start_stack; /* tells one exec of a process from another */
 };
+
+/* Follows the message of an exec. head.number counts the bytes, which hold NULs between words. */
+struct record_arguments {
+	struct record_head head;
+	__u64 thread;
+	__u64 folder_inode; /* of its working folder */
+	char program[RECORD_PROGRAM_SIZE];
+	char bytes[RECORD_ARGUMENTS_SIZE];
+};
+
+/* An outsider had this ring's CPU until `end_ns`. head.flags may have RECORD_KERNEL_THREAD. */
+struct record_turn {
+	struct record_head head;
+	__u64 end_ns;
+	struct record_identity identity;
+};
+
+enum record_limit_value {
+	RECORD_QUOTA_NS,
+	RECORD_PERIOD_NS,
+	RECORD_READ_BYTES,
+	RECORD_WRITE_BYTES,
+	RECORD_READS,
+	RECORD_WRITES,
+	RECORD_LIMIT_VALUES,
+};
+
+/* A cgroup and its limits. head.number counts the parts of its path, which come innermost first. */
+struct record_limit {
+	struct record_head head;
+	__u64 key;
+	__u64 values[RECORD_LIMIT_VALUES];
+	char parts[RECORD_PATH_DEPTH][RECORD_PATH_PART_SIZE];
+};
+
+/* As struct capture_throttle, with keys. */
+struct record_throttle {
+	struct record_head head;
+	__u64 thread, limit;
+	__u64 from_ns, to_ns;
+};
+
+/* What a thread waits for, in a form by which its holders can be found. See holds.bpf.h. */
+struct record_hold {
+	__u64 key; /* 0 if there is none */
+	/* These two stand in, in this order, if no open file has the key. */
+	__u64 fallback_key;
+	__u32 fallback_pid;
+	__u32 number; /* for the capture; the drain fills it in */
+};
+
+/* The sleep that the thread has just begun follows a failed lock call. */
+struct record_failed_lock {
+	struct record_head head;
+	__u64 thread, object;
+	struct record_hold hold;
+};
+
+/* What the iterator over open files writes for a process that has a wanted key. */
+struct record_holder {
+	__u64 key;
+	__u32 pid, parent_pid;
+};
+
+/* A process or a thread is wanted under this key, in order to be followed. */
+static inline __u64 record_follow_key(__u32 id, bool of_process)
+{
+	return (__u64)id << 1 | of_process;
+}
 
 /* A thread has ended. */
 struct record_gone {
@@ -201,9 +279,11 @@ struct record_futex {
 };
 
 enum record_socket_side {
-	RECORD_CONNECTING,
+	RECORD_CONNECTED,
 	RECORD_ACCEPTED,
-	RECORD_LISTENING
+	RECORD_LISTENING,
+	RECORD_CONNECTING, /* its connection is still being made */
+	RECORD_UNBOUND,    /* it has no peer, and got its port only by sending */
 };
 
 /*
@@ -249,6 +329,16 @@ struct record_census {
 	struct record_object object;   /* key is 0 if none */
 	__u64 futex, futex_operation, futex_expected;
 	__u64 futex_list, futex_count; /* of futex_waitv; the recorder reads the list */
+	__u64 poll_list;               /* of a poll of one file, if BPF does not know which */
+	__u64 switches;                /* the kernel's count of its switch-outs */
+	struct record_hold hold;
+	/* Only with RECORD_PASS_FOLLOW. The oldest comes first. */
+	struct record_cycle history[RECORD_HISTORY];
+};
+
+/* What the recorder has read from a `poll_list`. It holds while the count of switches does. */
+struct record_polled {
+	__u64 switches, fd;
 };
 
 enum {
@@ -290,7 +380,10 @@ static inline __u32 record_mutex_owner(const __u32 *words)
 enum record_pass {
 	RECORD_PASS_ENROL,
 	RECORD_PASS_LIST,
-	RECORD_PASS_SNAPSHOT
+	RECORD_PASS_SNAPSHOT,
+	RECORD_PASS_HOLDS,  /* long sleeps that it has not reported yet, and that may have a holder
+			     */
+	RECORD_PASS_FOLLOW, /* wanted outsiders, which are followed from then on */
 };
 
 /*
@@ -355,6 +448,9 @@ struct record_counters {
 struct record_settings {
 	bool wakes, follow, objects, preempt_stacks;
 	bool user_stacks, kernel_stacks;
+	bool culprits;         /* look for programs, holders, limits and the turns of outsiders */
+	bool arguments;        /* send the arguments of new programs */
+	bool file_locks;       /* the kernel has them, and their tracepoints */
 	bool recheck_targets;  /* the target is a cgroup, which threads enter and leave */
 	bool switch_has_state; /* sched_switch has a fourth argument */
 	bool lockless_storage; /* task storage may be made under the scheduler's locks */
@@ -369,6 +465,7 @@ struct record_control {
 	__u32 unenrolled; /* set by BPF when a thread got no storage: the recorder must try again */
 	__u32 unused;
 	__u64 epoch; /* seeds the keys of kernel stacks and objects; a new one has all sent again */
-	__u64 has_ranges; /* false if kernel addresses are hidden */
+	__u64 long_before_ns; /* for RECORD_PASS_HOLDS, a sleep is long if it began before this */
+	__u64 has_ranges;     /* false if kernel addresses are hidden */
 	struct record_range ranges[RECORD_MAX_RANGES];
 };

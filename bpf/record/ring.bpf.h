@@ -18,7 +18,9 @@ enum {
 	SENT_KEYS = 4096,
 	KERNEL_MEMO_SETS = 256,
 	KERNEL_MEMO_WAYS = 4,
-	KERNEL_MEMO_SLOTS = 48
+	KERNEL_MEMO_SLOTS = 48,
+	CPU_TURNS = 64,
+	THROTTLE_NOTES = 32,
 };
 
 struct kernel_memo {
@@ -31,9 +33,19 @@ struct kernel_memo {
 	__u64 values[KERNEL_MEMO_SLOTS];
 };
 
+/* The state of a cgroup's CPU quota when it throttled a thread. See limits.bpf.h. */
+struct throttle_note {
+	__u64 group; /* the address of its struct task_group, or 0 */
+	__u64 since_ns, period_end_ns;
+	__u32 periods;
+};
+
 struct workspace {
 	__u32 unannounced_size; /* bytes in the ring that the reader has not been woken for */
 	__u32 evictions;
+	__u64 last_turn_ns;
+	__u32 turn_count;
+	__u32 has_throttles; /* `throttles` has ever had a note */
 	__u64 addresses[RECORD_KERNEL_DEPTH];
 	__u32 address_count;
 	__u32 by_thread; /* the verdict on the last wake stack */
@@ -42,6 +54,9 @@ struct workspace {
 	__u64 sent[SENT_KEYS];
 	__u64 kernel_sites[KERNEL_MEMO_SETS][KERNEL_MEMO_WAYS];
 	struct kernel_memo kernel_memos[KERNEL_MEMO_SETS * KERNEL_MEMO_WAYS];
+	struct record_turn turns[CPU_TURNS]; /* one that has been sent has no end_ns */
+	struct throttle_note throttles[THROTTLE_NOTES];
+	struct record_limit limit;
 };
 
 /* The recorder sizes these three by the number of CPUs. */

@@ -29,6 +29,14 @@ struct thread {
 	__u64 cgroups;   /* differs from the task's after it has moved to another cgroup */
 	__u64 signal_sp; /* where the last signal that used the alternate stack found it */
 	struct record_identity identity;
+	/* These are only kept for a traced thread. */
+	__u64 waiting_since_ns;          /* its last switch-out or wake */
+	__u32 bytes_read, bytes_written; /* the kernel's counts at its last sleep */
+	__u64 failed_lock_ns;            /* or 0 if it has slept or got a lock since */
+	struct throttle_note throttle;
+	struct record_polled polled;
+	__u64 reported_switches; /* 1 plus `switches` when the census last looked for a hold */
+	struct record_failed_lock failed_lock;
 	__u32 inner_pid, inner_tid;
 	struct record_cycle history[RECORD_HISTORY];
 };

@@ -7,6 +7,13 @@
 
 #include "collectors/common/target.h"
 
+/* Which of a process's arguments are kept. */
+enum argument_policy {
+	ARGUMENTS_FILES, /* its title, and those that name regular files */
+	ARGUMENTS_ALL,
+	ARGUMENTS_NONE,
+};
+
 struct session_options {
 	const struct target_options *target;
 	pid_t command;           /* command_pid(), or 0 */
@@ -14,6 +21,8 @@ struct session_options {
 	bool wakes;              /* without them there are only switches */
 	bool follow;             /* trace the outsiders that wake traced threads */
 	bool objects;            /* say what each sleep is on */
+	bool culprits; /* identify processes, and find holders and the limits of cgroups */
+	enum argument_policy arguments;
 	bool kernel_stacks, user_stacks;
 	bool preempt_stacks;   /* user stacks also for threads preempted in their own code */
 	bool sink_reads_files; /* its thread keeps the capability to read any file */

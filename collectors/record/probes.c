@@ -38,6 +38,8 @@ static void configure(struct probes *probes, const struct session_options *optio
 	struct record_bpf *skeleton = probes->skeleton;
 	enum task_storage_kind storage = feature_task_storage(loader);
 	bool lockless_storage = storage != TASK_STORAGE_NEEDS_LOCKS;
+	bool file_locks = options->culprits && loader_has_tracepoint(loader, "posix_lock_inode") &&
+			  loader_has_tracepoint(loader, "flock_lock_inode");
 	skeleton->rodata->target_config = probes->target.config;
 	skeleton->rodata->settings = (struct record_settings){
 		.wakes = options->wakes,
@@ -46,6 +48,9 @@ static void configure(struct probes *probes, const struct session_options *optio
 		.preempt_stacks = options->preempt_stacks,
 		.user_stacks = options->user_stacks,
 		.kernel_stacks = options->kernel_stacks,
+		.culprits = options->culprits,
+		.arguments = options->arguments != ARGUMENTS_NONE,
+		.file_locks = file_locks,
 		.recheck_targets = options->target->cgroup,
 		.switch_has_state = switch_has_state(loader),
 		.lockless_storage = lockless_storage,
@@ -61,6 +66,9 @@ static void configure(struct probes *probes, const struct session_options *optio
 				  options->wakes || lockless_storage);
 	bpf_program__set_autoload(skeleton->progs.on_new_task, storage != TASK_STORAGE_ANYWHERE);
 	bpf_program__set_autoload(skeleton->progs.on_sample, options->sample_hz > 0);
+	bpf_program__set_autoload(skeleton->progs.on_posix_lock, file_locks);
+	bpf_program__set_autoload(skeleton->progs.on_flock, file_locks);
+	bpf_program__set_autoload(skeleton->progs.find_holders, options->culprits);
 }
 
 static void *share(const struct bpf_map *map, size_t size)
@@ -117,6 +125,10 @@ static int attach(struct probes *probes, struct error *err)
 		return -1;
 	probes->census_fd = bpf_link__fd(skeleton->links.take_census);
 	probes->sample_program_fd = bpf_program__fd(skeleton->progs.on_sample);
+	if (skeleton->links.find_holders)
+		probes->find_holders_fd = bpf_link__fd(skeleton->links.find_holders);
+	probes->wanted_fd = bpf_map__fd(skeleton->maps.wanted);
+	probes->polled_files_fd = bpf_map__fd(skeleton->maps.polled_files);
 	return 0;
 }
 
@@ -181,7 +193,15 @@ bool probes_target_has_ended(const struct probes *probes)
 
 uint64_t probes_skipped_runs(const struct probes *probes)
 {
-	return loader_skipped_runs(probes->skeleton->skeleton);
+	/* A lock call that goes unseen only leaves a sleep without its object. */
+	const struct record_bpf *skeleton = probes->skeleton;
+	uint64_t skipped = 0;
+	struct bpf_program *program;
+	bpf_object__for_each_program (program, skeleton->obj)
+		if (bpf_program__autoload(program) && program != skeleton->progs.on_posix_lock &&
+		    program != skeleton->progs.on_flock)
+			skipped += loader_skipped_runs_of(bpf_program__fd(program));
+	return skipped;
 }
 
 uint64_t probes_lost_events(const struct probes *probes)

@@ -17,6 +17,8 @@ struct probes {
 	struct record_counters *counters; /* by CPU */
 	struct stack_memo_table memos;
 	int census_fd, sample_program_fd;
+	/* These are for options.culprits: the iterator over open files, and two maps. */
+	int find_holders_fd, wanted_fd, polled_files_fd;
 };
 
 /* Nothing is recorded until control->recording is set. Call probes_deinit() after a failure too. */

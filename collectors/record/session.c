@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "collectors/record/drain/census.h"
 #include "collectors/record/drain/drain.h"
+#include "collectors/record/drain/holder_search.h"
 #include "collectors/record/drain/proc.h"
 #include "collectors/record/probes.h"
 #include "collectors/record/translate/translator.h"
@@ -32,6 +33,8 @@ struct session {
 	int epoll_fd;
 	struct mapped_files *files;
 	struct drain drain;
+	struct holder_search holders;
+	struct inspector *inspector; /* NULL without options.culprits */
 	struct catalog *catalog;
 	struct translator *translator;
 	const atomic_bool *sink_full;
@@ -58,16 +61,17 @@ static void ask_for_resources(void)
 		setpriority(PRIO_PROCESS, 0, READER_NICENESS);
 }
 
-static int run_census(struct session *session, enum record_pass pass,
-		      void (*found)(void *, const struct record_census *), struct error *err)
+static int run_census(struct session *session, enum record_pass pass, census_visitor *found,
+		      struct error *err)
 {
-	session->probes.control->pass = pass;
-	return census_take(session->probes.census_fd, found, session, err);
+	return census_take(&session->probes, pass, found, session, err);
 }
 
-static void meet_thread(void *context, const struct record_census *census)
+static void meet_thread(void *context, const void *item)
 {
 	struct session *session = context;
+	const struct record_census *census = item;
+	census_read_polled_file(&session->probes, census);
 	drain_thread(&session->drain, &census->thread);
 }
 
@@ -146,6 +150,7 @@ void session_destroy(struct session *session, struct mapped_files_troubles *trou
 		return;
 	struct capture_end ignored;
 	stop_translator(session, &ignored);
+	inspector_destroy(session->inspector);
 	sideband_destroy(session->drain.sideband);
 	probes_deinit(&session->probes);
 	processes_destroy(session->drain.processes);
@@ -178,7 +183,7 @@ static void write_info(const struct session *session, uint64_t start_ns)
 		      &(struct capture_record){ .type = CAPTURE_INFO, .info = info });
 }
 
-static void snapshot_thread(void *context, const struct record_census *census)
+static void snapshot_thread(void *context, const void *census)
 {
 	struct session *session = context;
 	vec_push(&session->drain.sleepers, census_read_sleeper(census));
@@ -216,7 +221,12 @@ int session_start(struct session *session, struct record_sink sink, struct error
 	write_info(session, start_ns);
 	if (check_sink(session, err) < 0)
 		return -1;
+	if (session->options->culprits &&
+	    !(session->inspector = inspector_start(session->options->arguments, err)))
+		return -1;
+	holder_search_init(&session->holders, probes, &session->drain, start_ns);
 	struct translator_setup setup = {
+		.inspector = session->inspector,
 		.channel = session->drain.channel,
 		.catalog = session->catalog,
 		.kallsyms = probes->kallsyms,
@@ -284,6 +294,8 @@ int session_run(struct session *session, struct stop *stop, struct error *err)
 			if (has_ended(session))
 				break;
 		}
+		if (session->options->culprits && !behind)
+			holder_search_run_if_due(&session->holders, now_ns);
 		bool hurry = mapped_files_review(session->files, now_ns) || alert_rounds;
 		going = wait_for_work(session, stop, hurry ? ALERT_WAIT_MS : USUAL_WAIT_MS);
 	}
@@ -291,9 +303,10 @@ int session_run(struct session *session, struct stop *stop, struct error *err)
 	return 0;
 }
 
-static void vouch_for_thread(void *context, const struct record_census *census)
+static void vouch_for_thread(void *context, const void *item)
 {
 	struct session *session = context;
+	const struct record_census *census = item;
 	if (!(census->thread.head.flags & RECORD_AFTER_LOSS))
 		channel_send(session->drain.channel, MESSAGE_VOUCH, 0, &census->thread.identity.key,
 			     sizeof(uint64_t));
@@ -301,6 +314,10 @@ static void vouch_for_thread(void *context, const struct record_census *census)
 
 int session_finish(struct session *session, struct session_totals *totals, struct error *err)
 {
+	if (session->options->culprits) {
+		drain_until(&session->drain, monotonic_ns());
+		holder_search_run_last(&session->holders);
+	}
 	uint64_t stop_ns = monotonic_ns();
 	__atomic_store_n(&session->probes.control->recording, false, __ATOMIC_SEQ_CST);
 	uint64_t lost_events = probes_lost_events(&session->probes);

@@ -101,7 +101,7 @@ static void take_names(struct replay *replay, const struct capture_names *names)
 static void take_frame(struct replay *replay, const struct capture_frame *frame)
 {
 	if (!vec_slot(&replay->frames, frame->id)->count) {
-		struct capture_name unknown = { "[unknown]", "" };
+		struct capture_name unknown = { .function = "[unknown]", .source = "" };
 		take_names(replay, &(struct capture_names){ frame->id, true, 1, &unknown });
 	}
 	if (*vec_slot(&replay->kernel_files, frame->file))

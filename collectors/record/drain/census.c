@@ -12,26 +12,57 @@ enum {
 	READ_SIZE = 4 * RECORD_PAGE_SIZE
 };
 
-int census_take(int link_fd, void (*found)(void *context, const struct record_census *census),
-		void *context, struct error *err)
+/*
+ * Items are taken one at a time. So a stack is read just after its registers, and the kernel never
+ * runs a program twice for one task, as it does when its buffer is full.
+ */
+int census_iterate(int link_fd, size_t item_size, census_visitor *found, void *context,
+		   struct error *err)
 {
 	AUTO_CLOSE int fd = bpf_iter_create(link_fd);
 	if (fd < 0)
 		return loader_error("list the threads", err);
-	/* Threads are taken one at a time, so that a stack is read just after its registers. */
-	struct record_census census;
+	AUTO_FREE char *item = xmalloc(item_size);
 	for (size_t have = 0;;) {
-		ssize_t size = read(fd, (char *)&census + have, sizeof(census) - have);
+		ssize_t size = read(fd, item + have, item_size - have);
 		if (size == 0)
 			return 0;
 		if (size < 0 && errno != EAGAIN && errno != EINTR)
 			return error_errno(err, "cannot list the threads");
 		have += size > 0 ? size : 0;
-		if (have == sizeof(census)) {
-			found(context, &census);
+		if (have == item_size) {
+			found(context, item);
 			have = 0;
 		}
 	}
+}
+
+int census_take(const struct probes *probes, enum record_pass pass, census_visitor *found,
+		void *context, struct error *err)
+{
+	probes->control->pass = pass;
+	return census_iterate(probes->census_fd, sizeof(struct record_census), found, context, err);
+}
+
+void census_read_polled_file(const struct probes *probes, const struct record_census *census)
+{
+	int fd;
+	if (census->poll_list && !census->object.key &&
+	    proc_read_memory(census->thread.identity.tid, census->poll_list, &fd, sizeof(fd)) ==
+		    sizeof(fd))
+		bpf_map_update_elem(probes->polled_files_fd, &census->thread.identity.key,
+				    &(struct record_polled){ census->switches, (uint32_t)fd },
+				    BPF_ANY);
+}
+
+uint32_t census_read_mutex_owner(const struct record_census *census)
+{
+	uint32_t words[RECORD_MUTEX_WORDS];
+	if (census->futex && record_may_be_mutex(census->futex_operation, census->futex_expected) &&
+	    proc_read_memory(census->thread.identity.tid, census->futex, words, sizeof(words)) ==
+		    sizeof(words))
+		return record_mutex_owner(words);
+	return 0;
 }
 
 static void read_stack(struct snapshot *snapshot, uint32_t tid)
@@ -66,14 +97,11 @@ struct sleeper *census_read_sleeper(const struct record_census *census)
 {
 	struct sleeper *sleeper = xcalloc(1, sizeof(*sleeper));
 	sleeper->census = *census;
-	uint32_t tid = census->thread.identity.tid, words[RECORD_MUTEX_WORDS];
 	if (census->user.pc) {
 		snapshot_begin(&sleeper->snapshot, &census->user);
-		read_stack(&sleeper->snapshot, tid);
+		read_stack(&sleeper->snapshot, census->thread.identity.tid);
 	}
-	if (census->futex && record_may_be_mutex(census->futex_operation, census->futex_expected) &&
-	    proc_read_memory(tid, census->futex, words, sizeof(words)) == sizeof(words))
-		sleeper->mutex_owner = record_mutex_owner(words);
+	sleeper->mutex_owner = census_read_mutex_owner(census);
 	if (census->futex_list)
 		read_futexes(&sleeper->census);
 	sleeper->read_ns = monotonic_ns();

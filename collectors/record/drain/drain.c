@@ -12,6 +12,7 @@ void drain_deinit(struct drain *drain)
 	for (size_t i = drain->sleepers_sent; i < drain->sleepers.count; i++)
 		sleeper_destroy(drain->sleepers.items[i]);
 	vec_deinit(&drain->sleepers);
+	holds_deinit(&drain->holds);
 }
 
 void drain_thread(struct drain *drain, const struct record_thread *thread)
@@ -38,6 +39,14 @@ static void take_sideband(struct drain *drain)
 	processes_reread(drain->processes);
 }
 
+static void send_sleeper(struct drain *drain)
+{
+	channel_send(drain->channel, MESSAGE_SLEEPER, 0,
+		     &drain->sleepers.items[drain->sleepers_sent++], sizeof(struct sleeper *));
+	if (drain->sleepers_sent == drain->sleepers.count)
+		drain->sleepers_sent = drain->sleepers.count = 0;
+}
+
 /* Handles the side-band and the sleepers up to `time_ns`. Returns the time of their next item. */
 static uint64_t catch_up(struct drain *drain, uint64_t time_ns)
 {
@@ -50,9 +59,7 @@ static uint64_t catch_up(struct drain *drain, uint64_t time_ns)
 		if (next_ns == sideband_ns)
 			take_sideband(drain);
 		else
-			channel_send(drain->channel, MESSAGE_SLEEPER, 0,
-				     &drain->sleepers.items[drain->sleepers_sent++],
-				     sizeof(struct sleeper *));
+			send_sleeper(drain);
 	}
 }
 
@@ -60,12 +67,19 @@ static void forward(struct drain *drain, const struct ring_message *message)
 {
 	const struct record_head *head = message->head;
 	size_t size = message->size;
-	if (head->kind == RECORD_THREAD)
+	struct record_failed_lock numbered;
+	if (head->kind == RECORD_FAILED_LOCK) {
+		numbered = *(const struct record_failed_lock *)head;
+		numbered.hold.number = holds_number(&drain->holds, numbered.hold);
+		head = &numbered.head;
+	} else if (head->kind == RECORD_THREAD)
 		processes_on_thread(drain->processes, (const void *)head);
 	else if (head->kind == RECORD_GONE)
 		processes_on_gone(drain->processes, ((const struct record_gone *)head)->key);
 	else if (head->kind == RECORD_USER_BYTES)
 		size = sizeof(struct record_user_bytes) + head->number;
+	else if (head->kind == RECORD_ARGUMENTS)
+		size = offsetof(struct record_arguments, bytes) + head->number;
 	channel_send(drain->channel, head->kind, message->cpu, head, size);
 }
 

@@ -8,16 +8,18 @@
  */
 #pragma once
 
+#include "collectors/record/drain/holds.h"
 #include "collectors/record/drain/processes.h"
 #include "collectors/record/drain/rings.h"
 #include "collectors/record/handoff/messages.h"
 
-/* The drain owns the sleepers that it has not sent yet, and borrows everything else. */
+/* The drain owns the sleepers that it has not sent yet, and borrows everything but `holds`. */
 struct drain {
 	struct rings *rings;
 	struct sideband *sideband;
 	struct processes *processes;
 	struct channel *channel;
+	struct holds holds;
 	VEC(struct sleeper *) sleepers; /* These are sorted by time. */
 	size_t sleepers_sent;
 	uint64_t lost_mappings;

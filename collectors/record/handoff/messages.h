@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "capture/records.h"
 #include "collectors/record/handoff/snapshot.h"
 
 enum {
@@ -14,6 +15,11 @@ enum {
 	MESSAGE_SLEEPER,
 	/* The body is the key of a thread that has lost no event since the last one it sent. */
 	MESSAGE_VOUCH,
+	/* A census has found a sleep that may have a holder. The body is a struct
+	 * held_wait_message. */
+	MESSAGE_HELD_WAIT,
+	/* The body is a struct capture_holder. */
+	MESSAGE_HOLDER,
 	/* Time has passed, or the recording is over. The body is a struct progress_message. */
 	MESSAGE_PROGRESS,
 	MESSAGE_END,
@@ -26,16 +32,26 @@ struct space_message {
 	struct address_space *space;
 };
 
+struct held_wait_message {
+	uint64_t thread, time_ns;
+	uint32_t hold;
+};
+
 /* Every event before `time_ns` has been sent. The counts are since the start of the recording. */
 struct progress_message {
 	uint64_t time_ns;
 	uint64_t lost_events, lost_mappings;
 };
 
-/* A thread as the census found it at the start of the recording. Most such threads are asleep. */
+/*
+ * A thread as a census found it, at the start of the recording or when it was found to be a holder.
+ * Most such threads are asleep.
+ */
 struct sleeper {
 	/* This is when the stack was read. It is stale if the thread had an event before then. */
 	uint64_t read_ns;
+	uint64_t since_ns; /* It has been in this state since then, or since the start if this is 0.
+			    */
 	struct record_census census;
 	struct snapshot snapshot;
 	uint32_t mutex_owner;

@@ -22,25 +22,13 @@ void translate_running(struct translator *translator, struct known_thread *threa
 		    time_ns);
 }
 
-static uint32_t past_waker(struct translator *translator, const struct record_cycle *cycle)
-{
-	struct threads *threads = &translator->threads;
-	if (cycle->waker.key >= RECORD_FIRST_KEY && !map_find(&threads->by_key, cycle->waker.key)) {
-		struct record_thread waker = { .head.flags = cycle->waker_flags,
-					       .identity = cycle->waker };
-		threads_update(threads, &waker, translator->now_ns);
-	}
-	const struct known_thread *waker =
-		threads_find(threads, cycle->waker.key, translator->now_ns);
-	return waker ? waker->record.id : 0;
-}
-
 static void emit_past_wake(struct translator *translator, const struct known_thread *thread,
 			   const struct record_cycle *cycle)
 {
 	struct capture_wake event = { .wakee = thread->record.id, .flags = CAPTURE_PAST };
 	if (cycle->has_stacks) {
-		event.waker = past_waker(translator, cycle);
+		event.waker = threads_id_of(&translator->threads, &cycle->waker, cycle->waker_flags,
+					    translator->now_ns);
 		event.stacks.kernel =
 			bpf_keys_kernel_stack(translator->keys, cycle->wake_stack, true);
 	}
@@ -102,7 +90,7 @@ static void emit_sleeper(struct translator *translator, const struct known_threa
 		bpf_keys_add_object(translator->keys, &census->object);
 		event.object = bpf_keys_object(translator->keys, census->object.key);
 	}
-	emit_switch(translator, event, translator->setup.start_ns);
+	emit_switch(translator, event, sleeper->since_ns);
 }
 
 void translate_sleeper(struct translator *translator, const struct channel_message *message)
@@ -116,7 +104,7 @@ void translate_sleeper(struct translator *translator, const struct channel_messa
 		if (found->head.state)
 			emit_sleeper(translator, thread, sleeper);
 		else
-			translate_running(translator, thread, translator->setup.start_ns);
+			translate_running(translator, thread, sleeper->since_ns);
 		thread->has_events = true;
 	}
 	sleeper_destroy(sleeper);

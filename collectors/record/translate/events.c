@@ -83,6 +83,10 @@ void translate_switch(struct translator *translator, const struct channel_messag
 	struct capture_switch event = { .cpu = message->cpu, .state = from->head.state };
 	const struct known_thread *prev = take_part(translator, from->prev, &event.prev);
 	take_part(translator, from->next, &event.next);
+	if (prev && prev->process)
+		prev->process->has_run = true;
+	if (from->head.flags & RECORD_DID_IO)
+		event.flags |= CAPTURE_DID_IO;
 	event.stacks = find_stacks(translator, message, prev, &from->stacks);
 	if (from->head.flags & RECORD_ON_FUTEX)
 		translation_futex(translator, prev, from->object, from->head.number, &event);

@@ -3,6 +3,14 @@
 #include <arpa/inet.h>
 #include <netinet/in.h>
 
+void object_add_path(struct buf *name, const char (*parts)[RECORD_PATH_PART_SIZE], uint32_t count,
+		     bool rooted)
+{
+	buf_add_string(name, !rooted ? "..." : count ? "" : "/");
+	while (count--)
+		buf_printf(name, "/%.*s", RECORD_PATH_PART_SIZE, parts[count]);
+}
+
 static enum capture_object_kind describe_path(const struct record_object *object, struct buf *name)
 {
 	uint32_t count = object->head.number;
@@ -11,14 +19,14 @@ static enum capture_object_kind describe_path(const struct record_object *object
 		buf_printf(name, "%.*s", RECORD_PATH_PART_SIZE, count ? object->parts[0] : "?");
 		return CAPTURE_OBJECT_OTHER;
 	}
-	buf_add_string(name, !object->rooted ? "..." : count ? "" : "/");
-	while (count--)
-		buf_printf(name, "/%.*s", RECORD_PATH_PART_SIZE, object->parts[count]);
+	object_add_path(name, object->parts, count, object->rooted);
 	return CAPTURE_OBJECT_FILE;
 }
 
 static const char *const sides[] = {
-	[RECORD_CONNECTING] = "",
+	[RECORD_CONNECTED] = "",
+	[RECORD_CONNECTING] = "connecting to ",
+	[RECORD_UNBOUND] = "unconnected on ",
 	[RECORD_ACCEPTED] = "from ",
 	[RECORD_LISTENING] = "listening on ",
 };
@@ -44,7 +52,10 @@ static void describe_inet(const struct record_object *object, struct buf *name)
 							       : "ip");
 	char address[INET6_ADDRSTRLEN];
 	if (!object->peer_port)
-		buf_printf(name, " %s%u", sides[RECORD_LISTENING], object->local_port);
+		buf_printf(
+			name, " %s%u",
+			sides[object->side == RECORD_UNBOUND ? RECORD_UNBOUND : RECORD_LISTENING],
+			object->local_port);
 	else if (inet_ntop(object->family, object->peer_address, address, sizeof(address)))
 		buf_printf(name, object->family == AF_INET ? " %s%s:%u" : " %s[%s]:%u",
 			   sides[object->side], address, ntohs(object->peer_port));

@@ -7,14 +7,17 @@
 
 void threads_deinit(struct threads *threads)
 {
-	map_foreach (entry, &threads->by_key)
+	map_foreach (entry, &threads->by_key) {
+		identities_leave(&threads->identities,
+				 ((struct known_thread *)entry->pointer)->process);
 		free(entry->pointer);
+	}
+	identities_deinit(&threads->identities);
 	map_deinit(&threads->by_key);
 	map_deinit(&threads->tid_by_inner);
 }
 
-/* Threads of the recorder's own namespace share pid 0 here, as a mutex may be shared by processes.
- */
+/* Threads of the recorder's own namespace all have pid 0 here, as processes may share a mutex. */
 static uint64_t inner_key(const struct known_thread *thread, uint32_t inner_tid)
 {
 	return map_pair(thread->inner_tid == thread->record.tid ? 0 : thread->record.pid,
@@ -49,6 +52,8 @@ struct known_thread *threads_update(struct threads *threads, const struct record
 	struct known_thread *thread = entry->pointer;
 	const struct known_thread *parent = map_get_pointer(&threads->by_key, message->parent);
 
+	thread->process = identities_join(&threads->identities, message, thread->process);
+
 	char name[RECORD_COMM_SIZE];
 	snprintf(name, sizeof(name), "%.*s", RECORD_COMM_SIZE - 1, identity->comm);
 	struct capture_thread record = {
@@ -60,6 +65,7 @@ struct known_thread *threads_update(struct threads *threads, const struct record
 		/* Another CPU may have described it as an outsider while it was being adopted. */
 		.role = roles[message->head.number] ?: thread->record.role,
 		.flags = flags_of(threads, message, thread),
+		.process = thread->process ? thread->process->id : 0,
 	};
 	if (memcmp(&record, &thread->record, sizeof(record)) != 0)
 		catalog_write(threads->catalog, &(struct capture_record){ CAPTURE_THREAD, time_ns,
@@ -81,6 +87,7 @@ void threads_remove(struct threads *threads, uint64_t key)
 		return;
 	map_remove(&threads->tid_by_inner, inner_key(thread, thread->inner_tid));
 	map_remove(&threads->by_key, key);
+	identities_leave(&threads->identities, thread->process);
 	free(thread);
 }
 
@@ -93,6 +100,18 @@ struct known_thread *threads_find(struct threads *threads, uint64_t key, uint64_
 		return thread;
 	struct record_thread unknown = { .identity = { RECORD_KEY_LOST, .comm = "[unknown]" } };
 	return threads_update(threads, &unknown, time_ns);
+}
+
+uint32_t threads_id_of(struct threads *threads, const struct record_identity *identity,
+		       uint8_t flags, uint64_t time_ns)
+{
+	if (identity->key >= RECORD_FIRST_KEY && !map_find(&threads->by_key, identity->key))
+		threads_update(
+			threads,
+			&(struct record_thread){ .head.flags = flags, .identity = *identity },
+			time_ns);
+	const struct known_thread *thread = threads_find(threads, identity->key, time_ns);
+	return thread ? thread->record.id : 0;
 }
 
 uint32_t threads_translate_tid(const struct threads *threads, const struct known_thread *asker,

@@ -1,13 +1,13 @@
-/* The living threads that the capture knows: BPF's keys to its ids, and their CAPTURE_THREAD
- * records. */
+/* Keeps the living threads that the capture knows, by BPF's keys, and writes their records. */
 #pragma once
 
 #include "base/map.h"
 #include "bpf/record/record.h"
-#include "collectors/record/translate/catalog.h"
+#include "collectors/record/translate/identities.h"
 
 struct known_thread {
 	struct capture_thread record;
+	struct known_process *process; /* or NULL */
 	uint32_t inner_tid;
 	bool has_events; /* its timeline has begun */
 	bool vouched;
@@ -17,6 +17,7 @@ struct threads {
 	struct catalog *catalog;
 	uint32_t command_pid; /* until its first thread has been seen */
 	uint32_t last_id;
+	struct identities identities;
 	struct map by_key;
 	struct map tid_by_inner; /* by pid and the id in the thread's own namespace */
 };
@@ -30,6 +31,11 @@ void threads_remove(struct threads *threads, uint64_t key);
 
 /* NULL for the idle task. Threads that BPF could not name share one that has no name. */
 struct known_thread *threads_find(struct threads *threads, uint64_t key, uint64_t time_ns);
+
+/* The id of a thread that a message describes in passing, or 0 for the idle task. It is defined if
+ * it is new. */
+uint32_t threads_id_of(struct threads *threads, const struct record_identity *identity,
+		       uint8_t flags, uint64_t time_ns);
 
 /* The id of the thread that `asker` knows as `inner_tid`, or 0 if there is no such thread. */
 uint32_t threads_translate_tid(const struct threads *threads, const struct known_thread *asker,

@@ -1,6 +1,7 @@
 /*
  * The translator's state, and the functions that turn one message into events. Those for events as
- * they happen are in events.c, and those for what happened earlier are in backdated.c.
+ * they happen are in events.c, those for what happened earlier in backdated.c, and those for what
+ * held a thread back in obstacles.c.
  */
 #pragma once
 
@@ -22,6 +23,7 @@ struct translator {
 	struct bpf_keys *keys;
 	VEC(struct snapshot) snapshots; /* For each CPU, this has the one that is arriving. */
 	uint64_t now_ns;                /* This never goes back. */
+	struct map cgroups;             /* This has the id of each limit, by its key. */
 	struct capture_end totals;
 };
 
@@ -30,17 +32,22 @@ void translation_emit(struct translator *translator, const struct capture_record
 /* Counts a user stack as whole or not, and returns its id. */
 uint32_t translation_count_stack(struct translator *translator, struct user_stack stack);
 const struct address_space *translation_space(const struct translator *translator,
-					      /*
-					       * Sets the object and owner of a sleep on a futex.
-					       * `owner` is a tid in the sleeper's namespace, or 0.
-					       */
 					      const struct known_thread *thread);
+/* Sets the object and owner of a sleep on a futex. `owner` is a tid in the sleeper's namespace, or
+ * 0. */
 void translation_futex(struct translator *translator, const struct known_thread *sleeper,
 		       uint64_t address, uint32_t owner, struct capture_switch *event);
 
 void translate_switch(struct translator *translator, const struct channel_message *message);
 void translate_wake(struct translator *translator, const struct channel_message *message);
 void translate_sample(struct translator *translator, const struct channel_message *message);
+
+void translate_turn(struct translator *translator, const struct channel_message *message);
+void translate_limit(struct translator *translator, const struct channel_message *message);
+void translate_throttle(struct translator *translator, const struct channel_message *message);
+void translate_failed_lock(struct translator *translator, const struct channel_message *message);
+void translate_held_wait(struct translator *translator, const struct channel_message *message);
+void translate_holder(struct translator *translator, const struct channel_message *message);
 
 void translate_cycle(struct translator *translator, const struct channel_message *message);
 void translate_sleeper(struct translator *translator, const struct channel_message *message);

@@ -33,6 +33,16 @@ static void on_gone(struct translator *translator, const struct channel_message 
 	threads_remove(&translator->threads, gone->key);
 }
 
+static void on_arguments(struct translator *translator, const struct channel_message *message)
+{
+	const struct record_arguments *arguments = channel_body(message);
+	const struct known_thread *thread =
+		map_get_pointer(&translator->threads.by_key, arguments->thread);
+	if (thread && thread->process)
+		identities_on_arguments(&translator->threads.identities, thread->process,
+					arguments);
+}
+
 static void on_kernel_stack(struct translator *translator, const struct channel_message *message)
 {
 	bpf_keys_add_kernel_stack(translator->keys, channel_body(message));
@@ -94,6 +104,7 @@ static void take_counts(struct translator *translator, const struct progress_mes
 static void on_progress(struct translator *translator, const struct channel_message *message)
 {
 	take_counts(translator, channel_body(message));
+	identities_collect(&translator->threads.identities, false);
 	code_modules_tick(translator->code, translator->now_ns);
 	user_stacks_tick(translator->user_stacks, translator->now_ns);
 	bpf_keys_tick(translator->keys, translator->now_ns);
@@ -115,6 +126,7 @@ static void on_end(struct translator *translator, const struct channel_message *
 		if (translator->totals.lost_events && thread->has_events && !thread->vouched)
 			write_lost(translator, thread->record.id, 0);
 	}
+	identities_collect(&translator->threads.identities, true);
 	code_modules_destroy(translator->code);
 	translator->code = NULL;
 	catalog_write(translator->setup.catalog,
@@ -134,6 +146,13 @@ static void (*const handlers[MESSAGE_KINDS])(struct translator *,
 	[RECORD_USER_REGISTERS] = on_user_registers,
 	[RECORD_USER_BYTES] = on_user_bytes,
 	[RECORD_OBJECT] = on_object,
+	[RECORD_ARGUMENTS] = on_arguments,
+	[RECORD_TURN] = translate_turn,
+	[RECORD_LIMIT] = translate_limit,
+	[RECORD_THROTTLE] = translate_throttle,
+	[RECORD_FAILED_LOCK] = translate_failed_lock,
+	[MESSAGE_HELD_WAIT] = translate_held_wait,
+	[MESSAGE_HOLDER] = translate_holder,
 	[MESSAGE_SPACE] = on_space,
 	[MESSAGE_SLEEPER] = translate_sleeper,
 	[MESSAGE_VOUCH] = on_vouch,
@@ -162,6 +181,7 @@ static void translator_destroy(struct translator *translator)
 	map_foreach (entry, &translator->spaces)
 		address_space_release(entry->pointer);
 	map_deinit(&translator->spaces);
+	map_deinit(&translator->cgroups);
 	address_space_release(translator->empty_space);
 	vec_foreach (snapshot, &translator->snapshots)
 		snapshot_deinit(snapshot);
@@ -174,7 +194,10 @@ struct translator *translator_start(const struct translator_setup *setup, struct
 	struct translator *translator = xmalloc(sizeof(*translator));
 	*translator = (struct translator){
 		.setup = *setup,
-		.threads = { .catalog = setup->catalog, .command_pid = setup->command_pid },
+		.threads = { .catalog = setup->catalog,
+			     .command_pid = setup->command_pid,
+			     .identities = { .catalog = setup->catalog,
+					     .inspector = setup->inspector } },
 		.empty_space = address_space_create(),
 		.code = code_modules_create(setup->catalog),
 		.keys = bpf_keys_create(setup->catalog, setup->kallsyms, setup->epoch),

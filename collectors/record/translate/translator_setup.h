@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/record/handoff/channel.h"
+#include "collectors/record/identify/inspector.h"
 #include "collectors/record/translate/catalog.h"
 #include "collectors/record/translate/stack_memo.h"
 #include "symbolize/kallsyms.h"
@@ -9,6 +10,7 @@
 struct translator_setup {
 	struct channel *channel;
 	struct catalog *catalog;
+	struct inspector *inspector; /* Without one, processes are not identified. */
 	const struct kallsyms *kallsyms;
 	struct stack_memo_table memos;
 	__u64 *epoch; /* This is shared with BPF. See translate/bpf_keys.h. */
