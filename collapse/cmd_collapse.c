@@ -29,11 +29,13 @@ static const char doc[] =
 	"memory an event, plus the lines.";
 
 enum {
-	OPTION_UNIT = 0x100
+	OPTION_UNIT = 0x100,
+	OPTION_JOIN_RETRIES,
 };
 
 static const struct argp_option argp_options[] = {
 	{ "unit", OPTION_UNIT, "us|ns", 0, "The unit of the values (default: us)", 0 },
+	{ "join-retries", OPTION_JOIN_RETRIES, NULL, 0, "Take sleeps that time out and are tried again as one wait, as explain does", 0 },
 	{ 0 },
 };
 
@@ -57,6 +59,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		if (strcmp(argument, "us") != 0 && strcmp(argument, "ns") != 0)
 			argp_error(state, "--unit takes us or ns, not '%s'", argument);
 		options->chain.unit_ns = argument[0] == 'u' ? NS_PER_US : 1;
+		break;
+	case OPTION_JOIN_RETRIES:
+		options->load.joins_retries = true;
 		break;
 	case ARGP_KEY_ARG:
 		program_take_file(state, argument, &options->path);

@@ -1,4 +1,6 @@
 /* wakechain diff: the causes that grew and shrank between two runs. */
+#include <math.h>
+
 #include "base/alloc.h"
 #include "base/program.h"
 #include "explain/diff/folded_columns.h"
@@ -16,6 +18,8 @@ static const char doc[] =
 	"Examples:\n"
 	"  wakechain diff wakechain.data.old wakechain.data\n"
 	"      what changed since the recording before\n"
+	"  wakechain diff --fail-above 10 good.data new.data\n"
+	"      fail a CI job if anything grew by over a tenth of the whole\n"
 	"  wakechain diff --folded --brief a.data b.data | flamegraph.pl >diff.svg\n"
 	"      a differential graph: red grew, blue shrank\n\n"
 	"Overhead: none on the traced programs. It needs no privileges.";
@@ -25,11 +29,17 @@ enum {
 	OPTION_FOLDED,
 	OPTION_SCALE,
 	OPTION_WAITS,
+	OPTION_FAIL_ABOVE,
+
+	STATUS_OVER_LIMIT = 3,
 };
 
 static const struct argp_option argp_options[] = {
 	{ "json", OPTION_JSON, NULL, 0, "Print JSON, with every cause", 0 },
 	{ "folded", OPTION_FOLDED, NULL, 0, "Print two-column lines for flamegraph.pl", 0 },
+	{ "fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
+	  "Exit with 3 if the total or any cause grew by more than this share of BEFORE's total",
+	  0 },
 	{ "scale", OPTION_SCALE, "none|time|total", 0, "What to scale BEFORE to", 0 },
 	{ "waits", OPTION_WAITS, NULL, 0, "Compare the waits of all threads, also for commands",
 	  0 },
@@ -39,7 +49,8 @@ static const struct argp_option argp_options[] = {
 struct options {
 	const char *paths[2];
 	bool json, folded;
-	enum scale scale; /* SCALE_COUNT to choose by the inputs */
+	double limit_percent; /* negative for none */
+	enum scale scale;     /* SCALE_COUNT to choose by the inputs */
 	struct chain_options chain;
 	struct filter filter;
 	struct load_options load;
@@ -63,6 +74,15 @@ static void check_options(const struct options *options, struct argp_state *stat
 		argp_error(state, "--budget needs --folded: causes are always exact");
 }
 
+static double parse_percent(struct argp_state *state, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+	if (end == text || (*end && strcmp(end, "%") != 0) || !isfinite(percent) || percent < 0)
+		argp_error(state, "--fail-above takes a percentage, as 10, not '%s'", text);
+	return percent;
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct options *options = state->input;
@@ -81,6 +101,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		break;
 	case OPTION_WAITS:
 		options->explain.waits = true;
+		break;
+	case OPTION_FAIL_ABOVE:
+		options->limit_percent = parse_percent(state, argument);
 		break;
 	case OPTION_SCALE:
 		for (options->scale = 0; options->scale < SCALE_COUNT; options->scale++)
@@ -143,10 +166,9 @@ static void print_columns(struct diff_input *before, struct diff_input *after, e
 				     columns.budget_notes[column]);
 }
 
-static void print_changes(struct changes *changes, bool json)
+static void print_changes(const struct changes *changes, bool json)
 {
 	CLEANUP(buf_deinit) struct buf out = { 0 };
-	changes_find(changes);
 	if (json)
 		diff_json_add(&out, changes);
 	else
@@ -178,9 +200,13 @@ static int diff(struct options *options)
 		diff_input_explain(diff_input_is_command(&before) ? &before : &after,
 				   &options->explain);
 	}
-	CLEANUP(changes_deinit) struct changes changes = { .before = &before, .after = &after };
+	CLEANUP(changes_deinit)
+	struct changes changes = { .before = &before,
+				   .after = &after,
+				   .limit_percent = options->limit_percent };
 	changes.scale =
 		options->scale == SCALE_COUNT ? scale_choose(&before, &after) : options->scale;
+	changes_find(&changes);
 	if (options->folded)
 		print_columns(&before, &after, changes.scale, options);
 	else
@@ -188,7 +214,12 @@ static int diff(struct options *options)
 	fflush(stdout);
 	print_notes(&before);
 	print_notes(&after);
-	return program_finish(STATUS_DONE);
+	if (!changes_fail(&changes))
+		return program_finish(STATUS_DONE);
+	program_note(
+		"over the limit: the total or a cause grew by more than %g%% of the total before",
+		options->limit_percent);
+	return program_finish(STATUS_OVER_LIMIT);
 }
 
 int main(int argc, char **argv)
@@ -206,9 +237,12 @@ int main(int argc, char **argv)
 				   .doc = doc,
 				   .children = children };
 	struct options options = { .scale = SCALE_COUNT,
+				   .limit_percent = -1,
 				   .chain.filter = &options.filter,
 				   .explain.filter = &options.filter };
 	program_parse("diff", &argp, argc, argv, &options);
+	options.load.explains = !options.folded;
+	options.explain.lines = options.load.lines;
 	int status = diff(&options);
 	filter_deinit(&options.filter);
 	return status;

@@ -10,8 +10,8 @@ static const char doc[] =
 	"Say on one screen where the time went, and where the chains end.\v"
 	"For a recording of a command, it divides the command's wall time along its critical path. "
 	"For any other, or with --waits or a filter, it ranks the waits of all threads, says who "
-	"ended each and why, and sets aside threads that only waited for work. It reports a "
-	"deadlock on pthread mutexes as a cycle.\n\n"
+	"ended each and why, and sets aside threads that only waited for work. It goes on from "
+	"the holder of a lock or a pipe that is never released, and reports a deadlock as a cycle.\n\n"
 	"FILE is a capture or the text of `perf script`, plain, gzip or zstd, or - for standard "
 	"input; it is " DEFAULT_CAPTURE " when left out.\n\n"
 	"Examples:\n"
@@ -102,8 +102,9 @@ int main(int argc, char **argv)
 	const struct argp argp = {
 		argp_options, parse_option, "[FILE]", doc, children, NULL, NULL
 	};
-	struct options options = { .explain.filter = &options.filter };
+	struct options options = { .explain.filter = &options.filter, .load.explains = true };
 	program_parse("explain", &argp, argc, argv, &options);
+	options.explain.lines = options.load.lines;
 	int status = explain(&options);
 	filter_deinit(&options.filter);
 	return status;

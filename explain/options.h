@@ -7,6 +7,7 @@
 struct explain_options {
 	const struct filter *filter; /* or NULL */
 	bool keep_idle;
+	bool lines; /* the stacks in JSON show their source lines */
 	bool waits; /* rank the waits of all threads, even if the trace is of a command */
 	/* How the suggested `report` command names the input. NULL takes the trace's own name. */
 	const char *path;

@@ -170,10 +170,11 @@ int main(int argc, char **argv)
 				   .args_doc = "[FILE] -o OUT",
 				   .doc = doc,
 				   .children = children };
-	struct options options = { .shared.chain.brief = true };
+	struct options options = { .shared = { .chain.brief = true, .load.explains = true } };
 	program_parse("report", &argp, argc, argv, &options);
 	options.picture.chain = options.shared.chain;
 	options.picture.explain.filter = &options.shared.filter;
+	options.picture.explain.lines = options.shared.load.lines;
 	options.picture.explain.path = options.shared.path;
 
 	CLEANUP(picture_deinit) struct picture picture = { 0 };

@@ -6,6 +6,7 @@
 #include "sources/capture/source.h"
 #include "sources/folded/source.h"
 #include "sources/perf/source.h"
+#include "trace/joins/joins.h"
 
 /*
  * The first source that recognizes an input reads it. Perf's text has too many forms to be told
@@ -42,12 +43,18 @@ static struct trace *read_trace(const struct source *source, struct input *input
 				const struct load_options *options, struct error *err)
 {
 	struct events *events = events_create(source->origin, input_name(input));
+	if (options->explains)
+		events_divide_cpu_waits(events);
 	int status = source->read_events(input, options, events, err);
 	program_progress_end();
-	if (status == 0)
-		return events_finish(events);
-	events_destroy(events);
-	return NULL;
+	if (status < 0) {
+		events_destroy(events);
+		return NULL;
+	}
+	struct trace *trace = events_finish(events);
+	if (options->explains || options->joins_retries)
+		joins_apply(trace, options->explains ? JOIN_ALL : JOIN_RETRIES);
+	return trace;
 }
 
 struct trace *load_trace_from(struct input *input, const struct load_options *options,

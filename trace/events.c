@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "base/names.h"
+#include "trace/lent_samples.h"
 #include "trace/name_merge.h"
 #include "trace/timeline.h"
 
@@ -45,10 +46,17 @@ struct events *events_create(enum events_origin origin, const char *input_name)
 	add_name(events, "", 0);
 	timelines_init(&events->timelines, trace);
 	vec_push(&trace->objects, (struct trace_object){ .type = OBJECT_NONE, .path = "" });
+	vec_push(&trace->limits, (struct limit){ .cgroup = "" });
+	processes_init(&trace->processes);
 	uint32_t frame =
 		events_frame(events, (struct frame){ FRAME_NOT_STARTED, "", FRAME_MARKER });
 	events->timelines.not_started_stack = events_stack(events, &frame, 1);
 	return events;
+}
+
+void events_divide_cpu_waits(struct events *events)
+{
+	events->timelines.divides_cpu_waits = true;
 }
 
 void events_destroy(struct events *events)
@@ -70,6 +78,8 @@ struct trace *events_finish(struct events *events)
 	struct trace *trace = events->trace;
 	timelines_finish(&events->timelines);
 	name_merge_apply(trace);
+	lent_samples_apply(trace);
+	processes_finish(&trace->processes);
 
 	events->trace = NULL;
 	events_destroy(events);
@@ -147,6 +157,13 @@ uint32_t events_object(struct events *events, struct trace_object object)
 	return id;
 }
 
+uint32_t events_limit(struct events *events, struct limit limit)
+{
+	limit.cgroup = events_text(events, limit.cgroup);
+	vec_push(&events->trace->limits, limit);
+	return events->trace->limits.count - 1;
+}
+
 uint32_t events_add_thread(struct events *events, uint32_t tid)
 {
 	return timelines_add_thread(&events->timelines, tid);
@@ -165,6 +182,13 @@ void events_rename(struct events *events, uint32_t thread, uint32_t name)
 	if (renamed->name && renamed->name != name)
 		renamed->flags |= THREAD_RENAMED;
 	renamed->name = name;
+}
+
+void events_set_process(struct events *events, uint32_t thread, uint32_t process)
+{
+	struct thread *member = &events->trace->threads.items[thread];
+	if (process && (!member->processes.count || vec_last(&member->processes)->process != process))
+		vec_push(&member->processes, (struct membership){ events->trace->end_ns, process });
 }
 
 void events_set_tid(struct events *events, uint32_t thread, uint32_t tid)
@@ -234,6 +258,16 @@ void events_wake(struct events *events, const struct event_wake *event)
 void events_sample(struct events *events, uint64_t time_ns, uint32_t thread, uint32_t stack)
 {
 	timelines_sample(&events->timelines, time_ns, thread, stack);
+}
+
+void events_throttle(struct events *events, const struct event_throttle *event)
+{
+	timelines_throttle(&events->timelines, event);
+}
+
+void events_turn(struct events *events, uint64_t end_ns, uint32_t cpu, uint32_t thread)
+{
+	timelines_turn(&events->timelines, end_ns, cpu, thread);
 }
 
 void events_seen(struct events *events, uint64_t time_ns, uint32_t thread)

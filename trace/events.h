@@ -26,6 +26,11 @@ enum events_origin {
 };
 
 struct events *events_create(enum events_origin origin, const char *input_name);
+/*
+ * Has each wait for a CPU divided over all who had that CPU meanwhile. Otherwise its span names only
+ * the last. Call this before any event.
+ */
+void events_divide_cpu_waits(struct events *events);
 /* Frees `events` and returns its trace. */
 struct trace *events_finish(struct events *events);
 /* Frees `events` along with its trace. Takes NULL too. */
@@ -50,6 +55,9 @@ uint32_t events_stack(struct events *events, const uint32_t *frames, size_t coun
 /* The object's `path` is copied, and may be NULL for "". */
 uint32_t events_object(struct events *events, struct trace_object object);
 
+/* The cgroup's path is copied. */
+uint32_t events_limit(struct events *events, struct limit limit);
+
 /* Threads. The source sets their pid, parent and flags itself, through events_trace(). */
 
 /* A new thread is a target until it is given another role. */
@@ -57,6 +65,8 @@ uint32_t events_add_thread(struct events *events, uint32_t tid);
 void events_set_role(struct events *events, uint32_t thread, enum thread_role role);
 /* The name holds from the next event on, so rename first and then give the event that showed it. */
 void events_rename(struct events *events, uint32_t thread, uint32_t name);
+/* The thread is in this process of the trace's from now on. */
+void events_set_process(struct events *events, uint32_t thread, uint32_t process);
 /* An exec gives a thread the id of its process's leader. */
 void events_set_tid(struct events *events, uint32_t thread, uint32_t tid);
 
@@ -74,6 +84,9 @@ void events_move_tid(struct events *events, uint32_t old_tid, uint32_t tid);
 void events_switch(struct events *events, const struct event_switch *event);
 void events_wake(struct events *events, const struct event_wake *event);
 void events_sample(struct events *events, uint64_t time_ns, uint32_t thread, uint32_t stack);
+void events_throttle(struct events *events, const struct event_throttle *event);
+/* A thread had a CPU until `end_ns`, which may be in the past, and no switch says so. */
+void events_turn(struct events *events, uint64_t end_ns, uint32_t cpu, uint32_t thread);
 /* Any other event shows that `thread` was on a CPU. With THREAD_IDLE it only moves the clock. */
 void events_seen(struct events *events, uint64_t time_ns, uint32_t thread);
 /* Nothing is known of `thread` from its last change of state until its next event. */

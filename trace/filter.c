@@ -123,6 +123,12 @@ void filter_deinit(struct filter *filter)
 	vec_deinit(&filter->matches);
 }
 
+bool filter_chooses_waits(const struct filter *filter)
+{
+	return filter->threads.count || filter->matches.count || filter->states[0] ||
+	       filter->has_min || filter->has_max;
+}
+
 bool filter_is_set(const struct filter *filter)
 {
 	return filter->threads.count || filter->matches.count || filter->states[0] ||

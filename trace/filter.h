@@ -25,6 +25,8 @@ struct filter {
 extern const struct argp filter_argp;
 
 void filter_deinit(struct filter *filter);
+/* Whether it chooses among waits, and does not only clip time. */
+bool filter_chooses_waits(const struct filter *filter);
 /* Whether it can leave any time out. */
 bool filter_is_set(const struct filter *filter);
 

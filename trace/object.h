@@ -26,13 +26,15 @@ enum socket_side {
 	SOCKET_NO_SIDE,   /* it has no address, as with the two ends of a socketpair */
 	SOCKET_CONNECTED, /* the client's end of a connection */
 	SOCKET_ACCEPTED,  /* the server's end of a connection */
-	SOCKET_LISTENING, /* a listener, or an IP socket that has no peer */
+	SOCKET_LISTENING, /* a listener, or an IP socket that is bound and has no peer */
+	SOCKET_CONNECTING, /* the client's end of a connection that is still being made */
+	SOCKET_UNCONNECTED, /* an IP socket that has no peer, and got its port only by sending */
 };
 
 struct object_socket {
 	enum socket_protocol protocol;
 	enum socket_side side;
-	uint16_t port;     /* IP: the peer's port, or its own if it is listening */
+	uint16_t port;     /* IP: the peer's port, or its own if it has no peer */
 	bool ipv6;         /* IP with a peer: whether the peer's address is an IPv6 one */
 	uint32_t peer_pid; /* unix: the process at the other end, or 0 if that is not known */
 };

@@ -14,7 +14,7 @@ struct reverse_cursor {
 
 struct piece {
 	const struct span *span; /* NULL for time outside the timeline */
-	uint32_t sampled_stack;  /* the sample's stack, or 0 if there is no sample */
+	uint32_t sampled_stack;  /* of a running span: the sample's stack, or 0 if there is none */
 	uint64_t start_ns;       /* the piece ends at the cursor's time */
 };
 
@@ -58,6 +58,7 @@ static inline struct piece reverse_cursor_peek(struct reverse_cursor *cursor, ui
 	} else if (cursor->spans) {
 		piece.span = &thread->spans.items[cursor->spans - 1];
 		piece.start_ns = piece.span->start_ns;
+		piece.sampled_stack = piece.span->other;
 		if (cursor->samples)
 			reverse_cursor_find_sample(cursor, &piece);
 	}

@@ -13,6 +13,7 @@ enum event_flag {
 	EVENT_BACKDATED = 1,
 	EVENT_NEW_THREAD = 2,    /* the wake that first starts a thread after its fork */
 	EVENT_WAKER_UNKNOWN = 4, /* a wake that may have been an interrupt, with no stack to tell */
+	EVENT_DID_IO = 8, /* a switch: `prev` has read or written data since its last sleep */
 };
 
 /* A CPU went from the thread `prev` to the thread `next`. */
@@ -25,6 +26,13 @@ struct event_switch {
 	char state; /* its ps letter: R if it was preempted, and X, Z or x if it is dead */
 	uint32_t stack, object;
 	uint32_t owner_tid; /* who held the object, if that is a mutex */
+};
+
+/* A cgroup's limit held a thread back in its present wait. */
+struct event_throttle {
+	uint32_t thread, limit;
+	/* For a CPU quota: when it did. to_ns is 0 while that is not over. A sleep is held throughout. */
+	uint64_t from_ns, to_ns;
 };
 
 struct event_wake {

@@ -10,10 +10,13 @@ enum frame_flag {
 	FRAME_KERNEL = 1,
 	FRAME_UNNAMED = 2, /* it has no symbol: "[libfoo.so+0x1a40]" or "[unknown]" */
 	FRAME_MARKER = 4,  /* it stands for no code: "[truncated]" or "[not started]" */
+	FRAME_LIBRARY = 8, /* it is known to be in a system library or a toolchain's code */
+	FRAME_HIDES_SOURCE = 16, /* its source is for explanations, and no part of its printed form */
 };
 
 #define FRAME_TRUNCATED "[truncated]"
 #define FRAME_NOT_STARTED "[not started]"
+#define FRAME_THROTTLED "[throttled]"
 
 struct frame {
 	const char *text;   /* as folded lines print it; not escaped for anything else */

@@ -8,7 +8,6 @@
 #define LATEST_NS (UINT64_C(1) << 62)
 
 enum {
-	MAX_CPUS = 1 << 16,
 	/* One cache line. The CPU's own prefetcher cannot follow thousands of threads' arrays. */
 	SPANS_AHEAD = 4,
 };
@@ -23,7 +22,10 @@ struct timeline {
 	/* The last kind that it had in each state. The next is likely to be the same. */
 	uint32_t last_kinds[SPAN_ASLEEP + 1];
 	uint32_t joined; /* the thread that this one turned out to be, after an exec; or 0 */
+	uint32_t preempted_by; /* who took its CPU, if the open span is a preemption */
 	bool begun, ever_switched_out;
+	bool has_woken_another; /* since its last sleep */
+	struct event_throttle throttle; /* of the open span, if that is runnable and `limit` is set */
 };
 
 struct span_place {
@@ -52,7 +54,7 @@ void timelines_deinit(struct timelines *timelines)
 	wake_verdicts_deinit(&timelines->verdicts);
 	vec_deinit(&timelines->by_thread);
 	vec_deinit(&timelines->thread_on_cpu);
-	map_deinit(&timelines->kinds_by_hash);
+	cpu_turns_deinit(&timelines->turns);
 	vec_deinit(&timelines->unconfirmed_wakes);
 }
 
@@ -118,7 +120,7 @@ static inline uint64_t advance_timeline(struct timeline *timeline, uint64_t time
 	return timeline->last_ns;
 }
 
-static inline uint8_t target_flag(const struct timeline *timeline)
+static inline uint16_t target_flag(const struct timeline *timeline)
 {
 	return timeline->role == ROLE_TARGET ? SPAN_TARGET : 0;
 }
@@ -129,21 +131,6 @@ static uint64_t untraced_ns(const struct timeline *timeline, uint64_t start_ns, 
 	if (start_ns < timeline->target_ns)
 		start_ns = timeline->target_ns;
 	return timeline->role == ROLE_TARGET && end_ns > start_ns ? end_ns - start_ns : 0;
-}
-
-/* An interner would keep a second copy of each kind, which would crowd the CPU's cache. */
-static uint32_t kind_id(struct timelines *all, const struct span_kind *kind)
-{
-	struct trace *trace = all->trace;
-	for (uint64_t key = hash_bytes(kind, sizeof(*kind)) >> 1;; key++) {
-		struct map_entry *entry = map_slot(&all->kinds_by_hash, key);
-		if (!entry->value) {
-			entry->value = trace->kinds.count;
-			vec_push(&trace->kinds, *kind);
-		}
-		if (memcmp(&trace->kinds.items[entry->value], kind, sizeof(*kind)) == 0)
-			return entry->value;
-	}
 }
 
 /* This runs once or twice for every event, so the cost of a call would show. */
@@ -159,7 +146,7 @@ static inline __attribute__((always_inline)) void close_span(const struct subjec
 		trace->untraced_ns += untraced_ns(timeline, timeline->open_ns, end_ns);
 	uint32_t *kind = &timeline->last_kinds[timeline->open.state];
 	if (memcmp(&trace->kinds.items[*kind], &timeline->open, sizeof(timeline->open)) != 0)
-		*kind = kind_id(subject->all, &timeline->open);
+		*kind = trace_add_kind(trace, &timeline->open);
 	vec_push(&thread->spans, (struct span){ timeline->open_ns, *kind, other });
 	__builtin_prefetch(vec_last(&thread->spans) + SPANS_AHEAD, 1);
 	if (timeline->role > thread->role)
@@ -188,7 +175,7 @@ static void make_running(struct timeline *timeline, uint32_t cpu)
 }
 
 /* A wait for a CPU keeps the name, stack and state letter of the switch-out that led to it. */
-static void make_runnable(struct timeline *timeline, uint8_t flags)
+static void make_runnable(struct timeline *timeline, uint16_t flags)
 {
 	timeline->open = (struct span_kind){ .state = SPAN_RUNNABLE,
 					     .end = CHAIN_END_RUNNABLE,
@@ -198,16 +185,60 @@ static void make_runnable(struct timeline *timeline, uint8_t flags)
 					     .stack = timeline->open.stack };
 }
 
+/* Closes a piece of a wait for a CPU, and opens the next. */
+static void close_piece(const struct subject *subject, uint64_t end_ns, uint32_t cpu_holder, uint32_t limit)
+{
+	struct span_kind *open = &subject->timeline->open;
+	open->limit = limit;
+	close_span(subject, end_ns, cpu_holder);
+	open->flags = (open->flags & ~SPAN_CONTINUES) | SPAN_PIECE;
+}
+
+/* Closes the open span up to `end_ns`, with a piece for each name that had the CPU meanwhile. */
+static void close_queueing(const struct subject *subject, uint64_t end_ns, uint32_t cpu, uint32_t last_holder)
+{
+	struct timeline *timeline = subject->timeline;
+	struct cpu_share shares[CPU_TURNS_MAX_SHARES];
+	size_t count = cpu_turns_divide(&subject->all->turns, subject->all->trace, cpu, (struct interval){ timeline->open_ns, end_ns }, shares);
+	if (!count)
+		close_piece(subject, end_ns, last_holder, 0);
+	/* If the CPU that it got was idle, a preempted thread was waiting for the one that it lost. */
+	bool blames_preempter = count && timeline->open.flags & SPAN_PREEMPTED;
+	for (size_t i = 0; i < count; i++)
+		close_piece(subject, timeline->open_ns + shares[i].ns,
+			    shares[i].thread == THREAD_IDLE && blames_preempter ? timeline->preempted_by : shares[i].thread, 0);
+}
+
+static void close_runnable(const struct subject *subject, uint64_t end_ns, uint32_t cpu, uint32_t last_holder)
+{
+	struct timeline *timeline = subject->timeline;
+	struct event_throttle throttle = timeline->throttle;
+	timeline->throttle.limit = 0;
+	uint64_t from_ns = throttle.from_ns > timeline->open_ns ? throttle.from_ns : timeline->open_ns;
+	uint64_t to_ns = throttle.to_ns && throttle.to_ns < end_ns ? throttle.to_ns : end_ns;
+	if (throttle.limit && from_ns < to_ns) {
+		if (from_ns > timeline->open_ns)
+			close_queueing(subject, from_ns, cpu, THREAD_UNKNOWN);
+		close_piece(subject, to_ns, THREAD_UNKNOWN, throttle.limit);
+		if (to_ns == end_ns)
+			return;
+	}
+	close_queueing(subject, end_ns, cpu, last_holder);
+}
+
 /* Closes the open span as `state`, which is what it has turned out to be. */
 static inline void close_span_as(const struct subject *subject, enum span_state state,
-				 uint64_t end_ns, uint32_t cpu_holder)
+				 uint64_t end_ns, uint32_t cpu, uint32_t cpu_holder)
 {
 	struct timeline *timeline = subject->timeline;
 	if (state == SPAN_UNTRACED)
 		make_untraced(subject);
 	else if (state == SPAN_RUNNABLE && timeline->open.state == SPAN_ASLEEP)
-		make_runnable(timeline, timeline->open.flags);
-	close_span(subject, end_ns, state == SPAN_RUNNABLE ? cpu_holder : 0);
+		make_runnable(timeline, timeline->open.flags & ~SPAN_AFTER_WORK);
+	if (state == SPAN_RUNNABLE && (timeline->throttle.limit || subject->all->divides_cpu_waits))
+		close_runnable(subject, end_ns, cpu, cpu_holder);
+	else
+		close_span(subject, end_ns, state == SPAN_RUNNABLE ? cpu_holder : 0);
 }
 
 /* The thread is on a CPU, although no switch may have put it there. */
@@ -217,7 +248,7 @@ static inline void apply_sighting(const struct subject *subject, enum sleep_sigh
 	if (sighting == SIGHTING_EXPECTED)
 		return;
 	if (sighting == SIGHTING_AFTER_GAP)
-		close_span_as(subject, SPAN_UNTRACED, time_ns, 0);
+		close_span_as(subject, SPAN_UNTRACED, time_ns, CPU_UNKNOWN, 0);
 	make_running(subject->timeline, cpu);
 }
 
@@ -236,6 +267,8 @@ static void switch_out(const struct subject *subject, uint64_t time_ns,
 	enum span_state state = timeline->sleep.now;
 	close_span(subject, time_ns, 0);
 	timeline->ever_switched_out = true;
+	timeline->throttle.limit = 0;
+	timeline->preempted_by = event->flags & EVENT_BACKDATED ? THREAD_UNKNOWN : event->next;
 	timeline->open = (struct span_kind){ .state = state,
 					     .flags = target_flag(timeline),
 					     .letter = event->state,
@@ -245,6 +278,8 @@ static void switch_out(const struct subject *subject, uint64_t time_ns,
 		timeline->open.end = CHAIN_END_WAKER_UNKNOWN;
 		timeline->open.object = event->object;
 		timeline->open.owner_tid = event->owner_tid;
+		if (timeline->has_woken_another || event->flags & EVENT_DID_IO)
+			timeline->open.flags |= SPAN_AFTER_WORK;
 	} else if (state == SPAN_RUNNABLE) {
 		make_runnable(timeline, timeline->open.flags | SPAN_PREEMPTED);
 	} else {
@@ -257,7 +292,7 @@ static void switch_in(const struct subject *subject, uint64_t time_ns,
 {
 	bool backdated = event->flags & EVENT_BACKDATED;
 	close_span_as(subject, sleep_switch_in(&subject->timeline->sleep), time_ns,
-		      backdated ? THREAD_UNKNOWN : event->prev);
+		      backdated ? CPU_UNKNOWN : event->cpu, backdated ? THREAD_UNKNOWN : event->prev);
 	make_running(subject->timeline, backdated ? CPU_UNKNOWN : event->cpu);
 }
 
@@ -266,14 +301,28 @@ void timelines_switch(struct timelines *timelines, const struct event_switch *ev
 	uint64_t time_ns = advance_clock(timelines, event->time_ns, event->flags);
 	timelines->trace->events++;
 	timelines->trace->switches++;
-	if (event->cpu < MAX_CPUS && !(event->flags & EVENT_BACKDATED))
+	if (event->cpu < MAX_CPUS && !(event->flags & EVENT_BACKDATED)) {
 		*vec_slot(&timelines->thread_on_cpu, event->cpu) = event->next;
+		timelines_turn(timelines, time_ns, event->cpu, event->prev);
+	}
 
 	struct subject subject;
 	if (find_subject(timelines, event->prev, &subject))
 		switch_out(&subject, advance_timeline(subject.timeline, time_ns), event);
 	if (find_subject(timelines, event->next, &subject))
 		switch_in(&subject, advance_timeline(subject.timeline, time_ns), event);
+}
+
+void timelines_throttle(struct timelines *timelines, const struct event_throttle *event)
+{
+	struct subject subject;
+	if (!find_subject(timelines, event->thread, &subject))
+		return;
+	bool is_of_cpu = timelines->trace->limits.items[event->limit].quota_ns;
+	if (is_of_cpu)
+		subject.timeline->throttle = *event;
+	else if (subject.timeline->open.state == SPAN_ASLEEP)
+		subject.timeline->open.limit = event->limit;
 }
 
 static uint32_t find_waker(const struct timelines *all, const struct event_wake *event)
@@ -302,9 +351,10 @@ static void end_sleep(const struct subject *subject, uint64_t time_ns,
 	if (verdict.end == CHAIN_END_NONE)
 		sleep->waker_name = subject->all->trace->threads.items[waker].name;
 	close_span(subject, time_ns, verdict.end == CHAIN_END_NONE ? waker : 0);
+	subject->timeline->has_woken_another = false;
 	bool forked = sleep->flags & SPAN_NOT_STARTED;
 	make_runnable(subject->timeline,
-		      forked ? target_flag(subject->timeline) : sleep->flags | SPAN_CONTINUES);
+		      forked ? target_flag(subject->timeline) : (sleep->flags & SPAN_TARGET) | SPAN_CONTINUES);
 }
 
 /* A new thread counts as asleep until its fork, so that a chain can go on through its parent. */
@@ -347,7 +397,11 @@ void timelines_wake(struct timelines *timelines, const struct event_wake *event)
 	if (effect != WAKE_ENDS_SLEEP)
 		return;
 	end_sleep(&subject, time_ns, event, waker);
-	if (!confirmed && vec_last(&subject.thread->spans)->other)
+	if (!vec_last(&subject.thread->spans)->other)
+		return;
+	if (confirmed)
+		timelines->by_thread.items[waker].has_woken_another = true;
+	else
 		vec_push(&timelines->unconfirmed_wakes,
 			 (struct span_place){ event->wakee, subject.thread->spans.count - 1 });
 }
@@ -406,7 +460,7 @@ static void finish_timeline(struct timelines *all, uint32_t thread)
 		timeline->open.flags |= SPAN_NEVER_WOKEN;
 		timeline->open.end = CHAIN_END_NEVER_WOKEN;
 	}
-	close_span_as(&subject, state, all->trace->end_ns, THREAD_UNKNOWN);
+	close_span_as(&subject, state, all->trace->end_ns, CPU_UNKNOWN, THREAD_UNKNOWN);
 }
 
 void timelines_end_unseen(struct timelines *timelines, uint32_t thread)
@@ -465,6 +519,19 @@ static void redirect_joined_threads(struct timelines *all)
 				span->other = all->by_thread.items[span->other].joined;
 }
 
+/* Says of the thread's first sleep after the span `index` that it comes after work. */
+static void mark_next_sleep(struct trace *trace, struct thread *thread, size_t index)
+{
+	for (size_t i = index + 1; i < thread->spans.count && i <= index + SPANS_TO_NEXT_SLEEP; i++) {
+		struct span_kind kind = *span_kind(trace, &thread->spans.items[i]);
+		if (kind.state != SPAN_ASLEEP)
+			continue;
+		kind.flags |= SPAN_AFTER_WORK;
+		thread->spans.items[i].kind = trace_add_kind(trace, &kind);
+		return;
+	}
+}
+
 /*
  * Forgets a waker whose own timeline says that it was asleep at that moment, until a thread woke
  * it. Believing such a wake could make a chain lead in a circle.
@@ -475,13 +542,18 @@ static void check_waker(struct timelines *all, struct span_place place)
 	struct thread *thread = &trace->threads.items[place.thread];
 	struct span *span = &thread->spans.items[place.span];
 	uint64_t wake_ns = span_end_ns(thread, span);
-	const struct span *wakers = thread_span_at(&trace->threads.items[span->other], wake_ns - 1);
-	if (!wakers || !span_has_waker(trace, wakers))
+	struct thread *waker = &trace->threads.items[span->other];
+	const struct span *wakers = thread_span_at(waker, wake_ns - 1);
+	if (!wakers)
 		return;
+	if (!span_has_waker(trace, wakers)) {
+		mark_next_sleep(all->trace, waker, wakers - waker->spans.items);
+		return;
+	}
 	struct span_kind kind = *span_kind(trace, span);
 	kind.end = CHAIN_END_WAKER_UNKNOWN;
 	kind.wake_stack = kind.waker_name = span->other = 0;
-	span->kind = kind_id(all, &kind);
+	span->kind = trace_add_kind(all->trace, &kind);
 }
 
 void timelines_finish(struct timelines *timelines)

@@ -4,10 +4,14 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "trace/cpu_turns.h"
 #include "trace/sched_events.h"
 #include "trace/trace.h"
 #include "trace/wake_verdicts.h"
+
+enum {
+	MAX_CPUS = 1 << 16
+};
 
 struct timeline;
 struct span_place;
@@ -20,10 +24,10 @@ struct timelines {
 
 	VEC(struct timeline) by_thread;
 	VEC(uint32_t) thread_on_cpu;
-	struct map kinds_by_hash;
+	struct cpu_turns turns; /* only if it divides waits for a CPU */
 	/* The sleeps whose wake was not an event of the waker's own timeline. */
 	VEC(struct span_place) unconfirmed_wakes;
-	bool clock_started, any_joined;
+	bool clock_started, any_joined, divides_cpu_waits;
 };
 
 /* Borrows a trace that has no threads yet. The caller then sets `not_started_stack`. */
@@ -48,6 +52,14 @@ bool timelines_join(struct timelines *timelines, uint32_t thread, uint32_t later
 
 void timelines_switch(struct timelines *timelines, const struct event_switch *event);
 void timelines_wake(struct timelines *timelines, const struct event_wake *event);
+void timelines_throttle(struct timelines *timelines, const struct event_throttle *event);
+
+static inline void timelines_turn(struct timelines *timelines, uint64_t end_ns, uint32_t cpu, uint32_t thread)
+{
+	if (timelines->divides_cpu_waits && cpu < MAX_CPUS)
+		cpu_turns_add(&timelines->turns, cpu, thread, end_ns);
+}
+
 void timelines_sample(struct timelines *timelines, uint64_t time_ns, uint32_t thread,
 		      uint32_t stack);
 void timelines_seen(struct timelines *timelines, uint64_t time_ns, uint32_t thread);

@@ -8,8 +8,10 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "trace/chain_end.h"
 #include "trace/object.h"
+#include "trace/process.h"
 #include "trace/sleep_rules.h"
 #include "trace/stacks.h"
 
@@ -19,21 +21,33 @@
 
 #define CPU_UNKNOWN UINT32_MAX
 
+/* Two sleeps are never one wait if they are more spans apart than this. */
+#define SPANS_TO_NEXT_SLEEP 64
+
 enum span_flag {
 	SPAN_TARGET = 1,       /* its thread was a target, so its time lands in a folded line */
 	SPAN_PREEMPTED = 2,    /* it is runnable because it lost its CPU, and not after a wake */
 	SPAN_CONTINUES = 4,    /* it is runnable, and forms one wait with the sleep before it */
 	SPAN_NEVER_WOKEN = 8,  /* it was still asleep when the trace ended */
 	SPAN_NOT_STARTED = 16, /* it is the "sleep" before a thread's fork; never SPAN_TARGET */
+	SPAN_PIECE = 32, /* it is runnable, and the same wait for a CPU as the span before it */
+	SPAN_AFTER_WORK = 64, /* since its last sleep, the thread has woken another or done I/O */
+
+	/* Only trace/joins/ sets the rest, and only on sleeps. */
+	SPAN_JOINED = 128, /* it is one of several that form one wait: see `joined_waits` */
+	SPAN_STUCK = 256,  /* its wait ended only with the trace, or with a fatal signal */
+	SPAN_HELD = 512,   /* `other` holds what it waits for, and did not wake it */
+	SPAN_DEADLOCKED = 1024, /* following holders from it leads back to it */
+	SPAN_POLLS_LOCK = 2048, /* it follows a failed lock call, and `object` is the lock's file */
 };
 
 /* All that a span has in common with many others, stored once. What does not apply is 0. */
 struct span_kind {
-	uint8_t state; /* enum span_state */
-	uint8_t flags; /* enum span_flag */
-	char letter;   /* the ps state at the switch-out, or R if it is running */
+	uint8_t state : 2; /* enum span_state */
 	/* How a chain that reaches this span ends: CHAIN_END_NONE if it goes on through a waker. */
-	uint8_t end;
+	uint8_t end : 6;
+	char letter;   /* the ps state at the switch-out, or R if it is running */
+	uint16_t flags; /* enum span_flag */
 	uint32_t name;  /* the thread's name at the switch-out */
 	uint32_t stack; /* its stack at the switch-out, if it is asleep or runnable */
 	/* The next four describe a sleep. */
@@ -41,7 +55,10 @@ struct span_kind {
 	uint32_t waker_name; /* the waker's name at the wake, if a thread woke it */
 	uint32_t object;     /* what it slept on */
 	uint32_t owner_tid;  /* who held that when the sleep began, if it is a mutex */
-	uint32_t cpu;        /* where it ran, if it is running; may be CPU_UNKNOWN */
+	union {
+		uint32_t cpu;   /* where it ran, if it is running; may be CPU_UNKNOWN */
+		uint32_t limit; /* otherwise, the cgroup's limit that held it back, or 0 */
+	};
 };
 
 /* A span lasts until the next one starts, which may be at once. */
@@ -49,8 +66,9 @@ struct span {
 	uint64_t start_ns;
 	uint32_t kind; /* see span_kind() */
 	/*
-	 * For a sleep that a thread ended, this is the waker. For a runnable span it is whoever had
-	 * the CPU until this thread got it, which may be THREAD_IDLE or THREAD_UNKNOWN.
+	 * For a sleep that a thread ended, this is the waker, and with SPAN_HELD the holder. For a
+	 * runnable span it is whoever had the CPU, which may be THREAD_IDLE or THREAD_UNKNOWN. For a
+	 * running span with no sample, it is the stack that trace/lent_samples.h gave it, or 0.
 	 */
 	uint32_t other;
 };
@@ -78,6 +96,16 @@ enum thread_flag {
 	THREAD_RENAMED = 4, /* it has had more than one name */
 };
 
+struct interval {
+	uint64_t start_ns, end_ns;
+};
+
+/* A thread is in a process from this time on. */
+struct membership {
+	uint64_t since_ns;
+	uint32_t process;
+};
+
 struct thread {
 	uint32_t pid, tid; /* the last that it had, or 0 if they are unknown */
 	/* If an exec gave it the leader's id at tid_since_ns, this is the id that it had before. */
@@ -91,12 +119,33 @@ struct thread {
 	VEC(struct span) spans;
 	uint64_t end_ns;
 	VEC(struct sample) samples;
+	VEC(struct membership) processes; /* an exec adds one */
+	VEC(struct interval) joined_waits; /* in time order */
 };
 
 struct thread_name {
 	const char *raw;    /* as the input had it */
 	const char *text;   /* as folded lines print it */
 	const char *merged; /* the same, or "pool-#" if other names differ only in their digits */
+};
+
+/* A cgroup's limit on one resource. Those that it does not have are 0. */
+struct limit {
+	const char *cgroup; /* its path */
+	uint64_t quota_ns, period_ns;
+	uint64_t read_bytes, write_bytes, reads, writes; /* each a second */
+};
+
+/* The sleep that a thread was in at some time waited for a hold: a lock, or a pipe's far end. */
+struct held_wait {
+	uint64_t time_ns;
+	uint32_t thread, hold;
+	uint32_t lock_file; /* an object, if the sleep follows a failed lock call; else 0 */
+};
+
+/* A process or a thread that had a hold. One of the two ids is 0. */
+struct holder {
+	uint32_t hold, pid, tid;
 };
 
 struct trace {
@@ -118,8 +167,14 @@ struct trace {
 	VEC(struct thread_name) names;
 	VEC(struct trace_object) objects;
 	VEC(struct span_kind) kinds;
+	VEC(struct limit) limits;
+	struct processes processes;
 	struct stacks stacks;
 	struct interner texts; /* owns the strings above */
+
+	VEC(struct held_wait) held_waits;
+	VEC(struct holder) holders;
+	struct map kinds_by_hash;
 };
 
 /* Takes NULL too. */
@@ -129,6 +184,9 @@ static inline const struct span_kind *span_kind(const struct trace *trace, const
 {
 	return &trace->kinds.items[span->kind];
 }
+
+/* Returns the id of a kind, which is added if it is new. That moves all kinds. */
+uint32_t trace_add_kind(struct trace *trace, const struct span_kind *kind);
 
 /* `span` points into the thread's spans. */
 static inline uint64_t span_end_ns(const struct thread *thread, const struct span *span)
@@ -151,15 +209,29 @@ static inline uint32_t thread_tid_at(const struct thread *thread, uint64_t time_
 const struct span *thread_span_at(const struct thread *thread, uint64_t time_ns);
 /* The name that the span at `time_ns` has for the thread, or else its last. */
 uint32_t thread_name_at(const struct trace *trace, const struct thread *thread, uint64_t time_ns);
+/* The process that the thread was in at that time, or 0. */
+uint32_t thread_process_at(const struct thread *thread, uint64_t time_ns);
+static inline uint32_t thread_job_at(const struct trace *trace, const struct thread *thread, uint64_t time_ns)
+{
+	return trace->processes.by_id.items[thread_process_at(thread, time_ns)].job;
+}
+
+/* The stack of the sample that stands for a moment of a running span, or 0, and until when it does. */
+uint32_t thread_sample_at(const struct thread *thread, const struct span *span, uint64_t time_ns, uint64_t *until_ns);
+
+/* The whole sleep, or the whole wait for a CPU, that a span is one piece of. */
+struct interval trace_whole_span(const struct trace *trace, const struct thread *thread, const struct span *span);
 /* The length of the whole wait that a span is part of, from switch-out to switch-in. */
 uint64_t trace_wait_ns(const struct trace *trace, const struct thread *thread,
 		       const struct span *span);
 
-/* How good the stacks are, over the time that target threads slept. */
+/* How good the stacks of target threads are. */
 struct trace_quality {
 	uint64_t asleep_ns;
 	uint64_t whole_ns; /* the part of that whose stack is neither missing nor truncated */
 	uint64_t frames, unnamed_frames; /* a frame counts once for each sleep that it is in */
+	/* The same for the CPU samples of target threads, each of which counts as 1. */
+	uint64_t samples, whole_samples, sample_frames, unnamed_sample_frames;
 };
 
 struct trace_quality trace_quality(const struct trace *trace);

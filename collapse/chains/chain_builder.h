@@ -30,10 +30,6 @@ void chain_builder_init(struct chain_builder *builder, const struct trace *trace
 struct chains *chain_builder_finish(struct chain_builder *builder);
 
 /* The part of a span that lies within --from and --to. It is empty unless start_ns < end_ns. */
-struct interval {
-	uint64_t start_ns, end_ns;
-};
-
 static inline struct interval chain_builder_clip(const struct chain_builder *builder,
 						 const struct thread *thread,
 						 const struct span *span)

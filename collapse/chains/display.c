@@ -28,7 +28,9 @@ static bool is_wanted(const struct filter *filter, struct frame frame)
 
 static uint32_t add_frame(struct display *display, struct frame frame)
 {
-	if (*frame.source) {
+	if (frame.flags & FRAME_HIDES_SOURCE) {
+		frame.source = "";
+	} else if (*frame.source) {
 		display->text.size = 0;
 		buf_printf(&display->text, "%s:%s", frame.text, frame.source);
 		frame = (struct frame){ buf_string(&display->text), "", frame.flags };
@@ -89,10 +91,14 @@ uint32_t display_stack(struct display *display, uint32_t stack)
 	return *shown - 1;
 }
 
-uint32_t display_marker(struct display *display, const char *text)
+uint32_t display_with_marker(struct display *display, uint32_t shown, const char *text)
 {
-	uint32_t frame = add_frame(display, (struct frame){ text, "", FRAME_MARKER });
-	return stacks_add(display->stacks, (struct stack){ &frame, 1 });
+	struct stack stack = stacks_get(display->stacks, shown);
+	display->kept.count = 0;
+	for (size_t i = 0; i < stack.count; i++)
+		vec_push(&display->kept, stack.frames[i]);
+	keep_frame(display, (struct frame){ text, "", FRAME_MARKER });
+	return stacks_add(display->stacks, (struct stack){ display->kept.items, display->kept.count });
 }
 
 uint32_t display_merged_name(struct display *display, uint32_t name)

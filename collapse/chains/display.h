@@ -31,8 +31,8 @@ struct display {
 void display_deinit(struct display *display);
 
 uint32_t display_stack(struct display *display, uint32_t stack);
-/* A stack of one frame that stands for no code, and that no option leaves out. */
-uint32_t display_marker(struct display *display, const char *text);
+/* Adds to a printed stack a last frame that stands for no code, and that no option leaves out. */
+uint32_t display_with_marker(struct display *display, uint32_t shown, const char *text);
 /* A name as it prints without --tid. */
 uint32_t display_merged_name(struct display *display, uint32_t name);
 /* A name as it prints. `thread` had it at `time_ns`, which decides the id that --tid adds. */

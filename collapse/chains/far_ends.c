@@ -6,7 +6,7 @@
 
 #include "collapse/chains/sweep.h"
 
-/* What a chain says about its far end. Names and stacks are still those that would be printed. */
+/* What a chain says about its far end. Wakers are ids in the steps' table of them. */
 struct route {
 	uint32_t end; /* the step */
 	uint32_t has_waker, last_waker;
@@ -20,22 +20,20 @@ struct end_finder {
 	far_end_vec *ends;
 	struct interner routes;   /* the `note` of a chain is the id of its route */
 	struct pair_memo numbers; /* by head and route: the index in `ends`, plus 1 */
-	VEC(uint32_t) trace_stacks, trace_names; /* by the id as printed */
+	VEC(uint32_t) trace_names; /* by the id as printed */
 };
 
 static void find_trace_ids(struct end_finder *finder)
 {
 	const struct trace *trace = finder->builder.trace;
 	struct display *display = &finder->builder.steps.display;
-	for (uint32_t stack = stacks_count(&trace->stacks); stack--;)
-		*vec_slot(&finder->trace_stacks, display_stack(display, stack)) = stack;
 	for (uint32_t name = trace->names.count; name--;)
 		*vec_slot(&finder->trace_names, display_merged_name(display, name)) = name;
 }
 
-static bool is_kernel(const struct end_finder *finder, uint32_t name)
+static bool is_kernel(const struct end_finder *finder, uint32_t waker)
 {
-	return finder->builder.steps.is_kernel.items[name];
+	return finder->builder.steps.wakers.items[waker].is_kernel;
 }
 
 static struct route route_of(const struct end_finder *finder, uint32_t id)
@@ -64,23 +62,30 @@ static struct route route_of(const struct end_finder *finder, uint32_t id)
 static struct far_end far_end_of(const struct end_finder *finder, struct line_head head,
 				 const struct route *route)
 {
-	const uint32_t *names = finder->trace_names.items, *stacks = finder->trace_stacks.items;
-	const struct step *last = steps_get(&finder->builder.steps, route->end);
+	const struct steps *steps = &finder->builder.steps;
+	const uint32_t *names = finder->trace_names.items;
+	const struct step *last = steps_get(steps, route->end);
+	struct far_waker waiter = { names[head.thread], 0, steps->kernel_names[names[head.thread]] };
+	struct far_waker far = route->has_waker ? steps->wakers.items[route->last_waker] : waiter;
 	struct far_end end = { .group = head.group,
-			       .waiter = names[head.thread],
+			       .waiter = waiter.name,
 			       .has_waker = route->has_waker,
-			       .thread = names[route->has_waker ? route->last_waker : head.thread],
+			       .thread = far.name,
+			       .job = far.job,
 			       .end = last->link.end,
-			       .stack = stacks[last->link.stack],
-			       .object = last->object,
-			       .holder = last->holder ? names[last->holder] : 0 };
-	if (!route->has_waker || !is_kernel(finder, route->last_waker))
+			       .stack = last->link.stack,
+			       .object = last->details.object,
+			       .limit = last->details.limit,
+			       .flags = last->details.flags,
+			       .holder = last->details.holder ? names[last->details.holder - 1] : 0 };
+	if (!route->has_waker || !far.is_kernel)
 		return end;
 	end.client_is_waiter = !route->has_client;
-	uint32_t client = route->has_client ? route->client : head.thread;
-	if (!is_kernel(finder, client)) {
-		end.client = names[client];
-		end.client_stack = stacks[route->client_stack];
+	struct far_waker client = route->has_client ? steps->wakers.items[route->client] : waiter;
+	if (!client.is_kernel) {
+		end.client = client.name;
+		end.client_job = client.job;
+		end.client_stack = route->client_stack;
 	}
 	return end;
 }
@@ -111,9 +116,7 @@ static void take_shares(void *finder, uint32_t head, const share_vec *shares)
 void far_ends_find(far_end_vec *ends, const struct trace *trace,
 		   const struct far_end_options *options)
 {
-	struct filter filter = options->filter ? *options->filter : (struct filter){ 0 };
-	filter.frames = FILTER_ALL_FRAMES;
-	struct chain_options chain_options = { .filter = &filter,
+	struct chain_options chain_options = { .filter = options->filter,
 					       .group_of = options->group_of,
 					       .context = options->context };
 	struct end_finder finder = { .ends = ends };
@@ -125,6 +128,5 @@ void far_ends_find(far_end_vec *ends, const struct trace *trace,
 	chains_destroy(chain_builder_finish(&finder.builder));
 	interner_deinit(&finder.routes);
 	pair_memo_deinit(&finder.numbers);
-	vec_deinit(&finder.trace_stacks);
 	vec_deinit(&finder.trace_names);
 }

@@ -28,9 +28,12 @@ static uint64_t wait_ns(const struct line_heads *heads, const struct thread *thr
 			const struct span *span)
 {
 	const struct filter *filter = heads->selection.filter;
-	if (heads->display->options->view == VIEW_RUNQ || !(filter->min_ns || filter->has_max))
-		return span_end_ns(thread, span) - span->start_ns;
-	return trace_wait_ns(heads->selection.trace, thread, span);
+	if (!filter->min_ns && !filter->has_max)
+		return 0;
+	if (heads->display->options->view != VIEW_RUNQ)
+		return trace_wait_ns(heads->selection.trace, thread, span);
+	struct interval whole = trace_whole_span(heads->selection.trace, thread, span);
+	return whole.end_ns - whole.start_ns;
 }
 
 uint32_t line_heads_find(struct line_heads *heads, uint32_t thread, const struct span *span)

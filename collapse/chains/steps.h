@@ -6,10 +6,20 @@
 
 #include "collapse/chains/display.h"
 
+/* What an end tells besides its link, but only for far_ends_find(). See struct far_end. */
+struct step_details {
+	uint32_t object, limit, flags, holder;
+};
+
+/* What a waker's name stands for in the steps of far_ends_find(). */
+struct far_waker {
+	uint32_t name, job; /* the trace's */
+	bool is_kernel;
+};
+
 struct step {
 	struct link link; /* its `next` is 0 */
-	/* Only with `kernel_names`, and only in an end: as in struct far_end. */
-	uint32_t object, holder;
+	struct step_details details;
 
 	/* Hops that would print the same without --tid share a class. It is 0 in an end. */
 	uint32_t class;
@@ -28,18 +38,19 @@ struct steps {
 	struct interner ids;
 	uint32_t untraced; /* the step */
 
-	/* Only with `kernel_names`. By a name as printed: whether a kernel thread has it. */
-	VEC(bool) is_kernel;
+	/* Only for far_ends_find(). Wakers differ by their merged name and their job. */
+	const bool *kernel_names;
+	struct map waker_ids;
+	VEC(struct far_waker) wakers; /* from 1 */
 
 	/* Steps that were made before: by the kind of a span, and by the stack of a CPU sample. */
 	VEC(uint32_t) own_by_kind, waker_by_kind, running_by_stack;
-	struct map by_other_name; /* those that also show a name which the kind does not tell */
+	struct map by_detail; /* those that also tell something which the kind does not */
 };
 
 /*
  * `kernel_names` is NULL, or as in struct far_end_options. With it, the steps serve
- * far_ends_find(): ends tell their object and holder, and a hop to a user thread tells nothing but
- * that thread.
+ * far_ends_find(), and are never printed: their stacks are the trace's, ends have details, and a hop to a user thread tells nothing but that waker.
  */
 void steps_init(struct steps *steps, const struct trace *trace, const struct chain_options *options,
 		struct chains *chains, const bool *kernel_names);

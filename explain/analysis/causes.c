@@ -2,40 +2,72 @@
 
 #include "base/alloc.h"
 
-/* An interrupt that no frame identifies is the disk's if it ended a wait for the disk. */
+/*
+ * An interrupt that no frame identifies is the disk's if it ended a wait for the disk. A nap that
+ * the trace cut short would have ended as any other.
+ */
 static enum chain_end end_of(const struct activity *activity)
 {
+	if (activity->flags & SPAN_DEADLOCKED)
+		return CHAIN_END_DEADLOCK;
 	if (activity->end == CHAIN_END_INTERRUPT && activity->site.class == WAIT_DISK)
 		return CHAIN_END_DISK;
+	if (activity->end == CHAIN_END_NEVER_WOKEN && activity->site.class == WAIT_NAP)
+		return CHAIN_END_TIMER;
 	return activity->end;
 }
 
-/* Returns a cause that has only the members that tell it from others. */
+static enum reason reason_of(const struct activity *activity, const struct cause *cause)
+{
+	if (cause->end == CHAIN_END_DEADLOCK)
+		return REASON_DEADLOCK;
+	if (activity->limit)
+		return activity->limit->quota_ns ? REASON_CPU_THROTTLED : REASON_IO_THROTTLED;
+	if (activity->client_site.reason || activity->site.reason)
+		return activity->client_site.reason ?: activity->site.reason;
+	if (activity->flags & SPAN_POLLS_LOCK)
+		return REASON_LOCK_POLLING;
+	return cause->is_stuck ? REASON_STUCK : REASON_NONE;
+}
+
+/* Returns a cause that has only the members that tell it from others, and its class and label. */
 static struct cause identify(struct causes *causes, const struct activity *activity)
 {
 	struct share_ids *ids = &causes->ids;
 	struct cause cause = {
 		.end = end_of(activity),
+		.limit = activity->limit,
 		.thread = share_ids_actor(ids, share_id_of_thread(ids, activity->thread)).thread,
+		.program = share_ids_keep(ids, activity->program),
 		.client = share_ids_keep(ids, activity->client),
 	};
-	const struct call_path *path = cause.client ? &activity->client_path : &activity->site.path;
+	/* The tries for a lock that timed out are as stuck as the last one. */
+	if (cause.end == CHAIN_END_TIMER && activity->flags & SPAN_STUCK &&
+	    activity->site.class == WAIT_LOCK)
+		cause.end = CHAIN_END_NEVER_WOKEN;
+	cause.is_stuck = cause.end == CHAIN_END_NEVER_WOKEN;
+	cause.reason = reason_of(activity, &cause);
+	const struct wait_site *site = cause.client ? &activity->client_site : &activity->site;
 	bool slept = cause.end != CHAIN_END_RUNNING && cause.end != CHAIN_END_RUNNABLE;
-	if (!path->call || !(slept || cause.client))
+	if (!site->path.call || !(slept || cause.client))
 		return cause;
-	cause.path.call = share_ids_keep(ids, path->call);
-	for (size_t i = 0; i < ARRAY_SIZE(path->callers); i++)
-		cause.path.callers[i] = share_ids_keep(ids, path->callers[i]);
-	cause.is_nap =
-		!cause.client && cause.end == CHAIN_END_TIMER && activity->site.class == WAIT_NAP;
+	cause.class = site->class;
+	cause.label = site->label;
+	cause.path.call = share_ids_keep(ids, site->path.call);
+	for (size_t i = 0; i < ARRAY_SIZE(site->path.callers); i++)
+		cause.path.callers[i] = share_ids_keep(ids, site->path.callers[i]);
+	cause.is_nap = !cause.client && cause.end == CHAIN_END_TIMER && site->class == WAIT_NAP;
 	return cause;
 }
 
 static uint32_t id_of(struct causes *causes, const struct cause *cause)
 {
 	const uintptr_t key[] = { cause->end,
+				  cause->reason,
 				  cause->is_nap,
+				  (uintptr_t)cause->limit,
 				  (uintptr_t)cause->thread,
+				  (uintptr_t)cause->program,
 				  (uintptr_t)cause->client,
 				  (uintptr_t)cause->path.call,
 				  (uintptr_t)cause->path.callers[0],
@@ -45,8 +77,11 @@ static uint32_t id_of(struct causes *causes, const struct cause *cause)
 
 uint32_t causes_activity_id(struct causes *causes, const struct activity *activity)
 {
-	struct activity own = { .end = end_of(activity), .thread = activity->thread };
-	if (!activity->site.in_kernel_thread)
+	struct activity own = { .end = end_of(activity),
+				.thread = activity->thread,
+				.flags = activity->flags,
+				.limit = activity->limit };
+	if (!activity->site.in_kernel_thread && own.end != CHAIN_END_RUNNING)
 		own.site = activity->site;
 	struct cause cause = identify(causes, &own);
 	return id_of(causes, &cause);
@@ -71,31 +106,22 @@ void causes_add(struct causes *causes, struct cause *cause, uint32_t stack, uint
 	causes->total_ns += ns;
 }
 
-static void find_hot_spots(struct cause *cause, const struct stacks *stacks)
+static void apply_to_shares(struct cause *cause, void (*apply)(struct shares *))
 {
-	CLEANUP(interner_deinit) struct interner names = { 0 }, keys = { 0 };
-	CLEANUP(shares_deinit) struct shares spots = { 0 };
-	VEC(struct sample_site) sites = { 0 }; /* by key */
-	uint64_t sampled_ns = 0;
-	vec_foreach (portion, &cause->stacks.portions) {
-		struct sample_site site = sample_site_of_stack(stacks, portion->id);
-		if (site.kind == SAMPLE_NO_STACK)
-			continue;
-		uint32_t key[] = { site.kind, intern(&names, site.name, site.name_length) };
-		uint32_t id = intern(&keys, key, sizeof(key));
-		*vec_slot(&sites, id) = site;
-		shares_add(&spots, id, portion->ns);
-		sampled_ns += portion->ns;
-	}
-	shares_rank(&spots);
-	vec_foreach (spot, &spots.portions)
-		vec_push(&cause->hot_spots,
-			 (struct hot_spot){ *vec_slot(&sites, spot->id), spot->ns });
-	vec_deinit(&sites);
-	/*
-	 * Samples stand for the time that has none, unless they are too few to say much about it.
-	 */
-	cause->hot_spots_whole_ns = sampled_ns < cause->ns / 4 ? cause->ns : sampled_ns;
+	struct shares *all[] = { &cause->stacks,  &cause->client_stacks, &cause->jobs,
+				 &cause->objects, &cause->cpu_holders,   &cause->routes };
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		apply(all[i]);
+}
+
+/* A function may wait on several of its lines. The cause is told by the one with the most time. */
+static void find_source(struct cause *cause, const struct stacks *stacks)
+{
+	uint32_t stack =
+		shares_top_known(cause->client ? &cause->client_stacks : &cause->stacks).id;
+	struct call_path path = wait_site_of_stack(stacks, stack).path;
+	cause->path.entry = path.entry;
+	cause->path.source = path.source;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -110,12 +136,12 @@ void causes_rank(struct causes *causes)
 		struct cause *cause = *slot;
 		if (!cause || !cause->ns)
 			continue;
-		shares_rank(&cause->stacks);
-		shares_rank(&cause->objects);
-		shares_rank(&cause->cpu_holders);
-		shares_rank(&cause->routes);
+		apply_to_shares(cause, shares_rank);
 		if (cause->end == CHAIN_END_RUNNING)
-			find_hot_spots(cause, causes->stacks);
+			cause->hot_spots =
+				hot_spots_find(causes->stacks, &cause->stacks, cause->ns);
+		if (cause->path.callers[0])
+			find_source(cause, causes->stacks);
 		vec_push(&causes->ranked, cause);
 	}
 	vec_sort(&causes->ranked, largest_first);
@@ -127,11 +153,9 @@ void causes_deinit(struct causes *causes)
 		struct cause *cause = *slot;
 		if (!cause)
 			continue;
-		shares_deinit(&cause->stacks);
-		shares_deinit(&cause->objects);
-		shares_deinit(&cause->cpu_holders);
-		shares_deinit(&cause->routes);
-		vec_deinit(&cause->hot_spots);
+		apply_to_shares(cause, shares_deinit);
+		shares_deinit(&cause->processes);
+		vec_deinit(&cause->hot_spots.ranked);
 		free(cause);
 	}
 	vec_deinit(&causes->by_id);

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "explain/analysis/hot_spots.h"
+#include "explain/analysis/party.h"
 #include "explain/analysis/share_ids.h"
 #include "explain/analysis/shares.h"
 #include "explain/rules/wait_site.h"
@@ -13,19 +15,16 @@
 struct activity {
 	enum chain_end end;
 	const char *thread;
-	struct wait_site site; /* if it slept */
+	const char *program;       /* of the client if there is one, else of `thread`; or NULL */
+	struct wait_site site;     /* if it slept; on a CPU, only its `reason` */
+	uint32_t flags;            /* as in struct far_end */
+	const struct limit *limit; /* or NULL */
 	/*
 	 * A kernel thread works for a client: the last user thread of the chain. These are the
-	 * client's name and the call in which it waited. `client` is NULL if there is none.
+	 * client's name and where it waited. `client` is NULL if there is none.
 	 */
 	const char *client;
-	struct call_path client_path;
-};
-
-/* The CPU time that samples found in one place. */
-struct hot_spot {
-	struct sample_site site;
-	uint64_t ns;
+	struct wait_site client_site;
 };
 
 /* Its strings come from share_ids_keep(), so they can be compared by address. */
@@ -34,22 +33,36 @@ struct cause {
 
 	/* These tell one cause from another. */
 	enum chain_end end;
-	const char *thread;
+	enum reason reason;
+	const struct limit
+		*limit; /* with a reason that is a throttle, unless it is from folded lines */
+	const char *thread, *program;
 	const char *client;    /* the user thread that a kernel thread worked for, or NULL */
 	struct call_path path; /* where the client slept if there is one, else where `thread` did */
 	bool is_nap;           /* the timer that ended it was the whole point of the sleep */
+	bool is_stuck; /* nothing ended the wait, though it may have timed out and been tried again
+			*/
+
+	/* What the sleep in `path` was for. The label may be NULL. */
+	enum wait_class class;
+	const char *label;
 
 	uint32_t activity; /* see causes_activity_id() */
 	uint64_t ns;
 	uint64_t others_ns; /* the part of `ns` that other threads spent waiting for it */
 	uint64_t own_ns;    /* how long its threads did this, whether or not anyone waited */
 	struct shares stacks;
-	struct shares objects;     /* what it slept on */
-	struct shares cpu_holders; /* by actor: who had the CPU that it waited for */
-	struct shares routes;      /* how the critical path led here */
-	/* Where a running cause spent its time, the largest first. */
-	VEC(struct hot_spot) hot_spots;
-	uint64_t hot_spots_whole_ns; /* the time that they are shares of */
+	struct shares client_stacks;
+	struct shares jobs;         /* by the trace's id */
+	struct shares objects;      /* what it slept on */
+	struct shares cpu_holders;  /* by actor: who had the CPU that it waited for */
+	struct shares routes;       /* how the critical path led here */
+	struct hot_spots hot_spots; /* if it was running */
+
+	/* These are from witnesses, and are empty if it has none. */
+	struct party who;
+	const char *kernel_thread; /* with a client, the real name of `thread` in one of them */
+	struct shares processes;   /* by the trace's id */
 };
 
 /* The thread that a cause is told about. */
@@ -75,7 +88,8 @@ struct cause *causes_find(struct causes *causes, const struct activity *activity
  */
 uint32_t causes_activity_id(struct causes *causes, const struct activity *activity);
 void causes_add(struct causes *causes, struct cause *cause, uint32_t stack, uint64_t ns);
-/* Fills in `ranked` and the hot spots, and ranks all shares. Nothing may be added afterwards. */
+/* Fills in `ranked`, the hot spots and the source lines, and ranks all shares. Nothing may be added
+ * afterwards. */
 void causes_rank(struct causes *causes);
 void causes_deinit(struct causes *causes);
 

@@ -1,65 +1,58 @@
 #include "explain/analysis/command_causes.h"
 
+#include <sys/param.h>
+
 #include "base/alloc.h"
 #include "explain/analysis/critical_path.h"
 #include "explain/rules/sleeps.h"
 
-/*
- * A path has many steps, but few that differ. This is all that decides the cause, the object and
- * the route of a step, so that those are worked out only once. Names and kinds are the trace's.
- */
-struct step_key {
-	uint32_t name, kind;
-	uint32_t client_kind; /* the sleep of a kernel thread's client, or 0 */
+/* A path has many steps, but few routes. This is all that decides one. The ids are the trace's. */
+struct route_key {
 	uint32_t waiter_kind; /* the sleep of the route's first thread */
-	uint32_t route[ROUTE_MAX_THREADS];
-	uint32_t route_has_more;
-};
-
-struct step_finding {
-	struct cause *cause;
-	uint32_t object, route;
+	uint32_t names[ROUTE_MAX_THREADS];
+	uint32_t has_more;
 };
 
 struct path_reader {
 	struct explanation *explanation;
 	struct interner keys;
-	VEC(struct step_finding) findings; /* by key */
+	VEC(uint32_t) routes; /* by key, plus 1 */
+	uint64_t spacing_ns, next_witness_ns;
+	appearance_vec chain;
 };
 
-static struct step_key key_of(const struct explanation *explanation,
-			      const struct critical_step *step)
+/* Returns how many of the step's waiters come before the cause, of which kernel threads' clients
+ * are part. */
+static size_t find_subject(const struct explanation *explanation, const struct critical_step *step,
+			   struct far_end *end)
 {
-	struct step_key key = { .name = explanation_name_in(explanation, step->thread, step->span),
-				.kind = step->span ? step->span->kind : 0 };
+	const struct trace *trace = explanation->trace;
+	end->thread = explanation_name_in(explanation, step->thread, step->span);
+	end->job = thread_job_at(trace, &trace->threads.items[step->thread], step->start_ns);
 	size_t left = step->waiter_count;
-	/*
-	 * Kernel threads and their client are part of the cause, so the route starts before them.
-	 */
-	for (uint32_t name = key.name; left && explanation->kernel_names[name];) {
+	for (uint32_t name = end->thread; left && explanation->kernel_names[name];) {
 		const struct critical_waiter *waiter = &step->waiters[--left];
 		name = explanation_name_in(explanation, waiter->thread, waiter->span);
-		if (!explanation->kernel_names[name])
-			key.client_kind = waiter->span->kind;
+		if (explanation->kernel_names[name])
+			continue;
+		end->client = name;
+		end->client_job =
+			thread_job_at(trace, &trace->threads.items[waiter->thread], step->start_ns);
+		end->client_stack = span_kind(trace, waiter->span)->stack;
+		end->object = span_kind(trace, waiter->span)->object;
 	}
-	if (left)
-		key.waiter_kind = step->waiters[left - 1].span->kind;
-	for (size_t i = 0; left && i < ROUTE_MAX_THREADS; i++, left--)
-		key.route[i] = explanation_name_in(explanation, step->waiters[left - 1].thread,
-						   step->waiters[left - 1].span);
-	key.route_has_more = left > 0;
-	return key;
+	return left;
 }
 
 /* Returns 0 if there is no route, or if it is only a parent that waits for its child. */
-static uint32_t find_route(struct explanation *explanation, const struct step_key *key)
+static uint32_t find_route(struct explanation *explanation, const struct route_key *key)
 {
-	if (!key->route[0])
+	if (!key->names[0])
 		return 0;
-	struct route route = { .has_more = key->route_has_more };
+	struct route route = { .has_more = key->has_more };
 	for (size_t i = 0; i < ROUTE_MAX_THREADS; i++)
-		if (key->route[i])
-			route.threads[i] = explanation_name(explanation, key->route[i]);
+		if (key->names[i])
+			route.threads[i] = explanation_name(explanation, key->names[i]);
 
 	const struct span_kind *kind = &explanation->trace->kinds.items[key->waiter_kind];
 	struct wait_site site = sleep_site(explanation->trace, &explanation->sites, kind);
@@ -69,98 +62,78 @@ static uint32_t find_route(struct explanation *explanation, const struct step_ke
 		route.caller = site.path.callers[0];
 		if (site.class != WAIT_JOIN)
 			route.object = explanation_object(explanation, kind->object);
-	} else if (!key->route[1]) {
+	} else if (!key->names[1]) {
 		return 0;
 	}
 	return share_id_of_route(&explanation->causes.ids, &route);
 }
 
-static struct step_finding analyse_step(struct explanation *explanation, const struct step_key *key)
+static uint32_t route_of(struct path_reader *reader, const struct critical_waiter *waiters,
+			 size_t left)
 {
-	const struct span_kind *kinds = explanation->trace->kinds.items;
-	const struct span_kind *kind = &kinds[key->kind], *client = &kinds[key->client_kind];
-	struct activity activity = explanation_activity(explanation, key->name, kind);
-	if (key->client_kind) {
-		activity.client = explanation_name(explanation, client->name);
-		activity.client_path = wait_sites_get(&explanation->sites, client->stack)->path;
-	}
-	struct step_finding finding = { .cause = causes_find(&explanation->causes, &activity) };
-	finding.object = explanation_object(explanation, client->object ?: kind->object);
-	finding.route = find_route(explanation, key);
-	return finding;
+	struct route_key key = { .waiter_kind = left ? waiters[left - 1].span->kind : 0 };
+	for (size_t i = 0; left && i < ROUTE_MAX_THREADS; i++, left--)
+		key.names[i] = explanation_name_in(reader->explanation, waiters[left - 1].thread,
+						   waiters[left - 1].span);
+	key.has_more = left > 0;
+	uint32_t *route = vec_slot(&reader->routes, intern(&reader->keys, &key, sizeof(key)));
+	if (!*route)
+		*route = 1 + find_route(reader->explanation, &key);
+	return *route - 1;
 }
 
-/*
- * Returns the index of the first sample that the span `index` has after `time_ns`. If it has none,
- * that is the first sample of a later span, or the count of samples.
- */
-static size_t sample_after(const struct thread *thread, uint32_t index, uint64_t time_ns)
+/* One witness stands for all the evenly spaced moments that fall in a part of a step. */
+static void take_witness(struct path_reader *reader, const struct critical_step *step,
+			 const struct cause *cause, struct appearance last)
 {
-	size_t low = 0, high = thread->samples.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct sample *sample = &thread->samples.items[middle];
-		if (sample->span < index || (sample->span == index && sample->time_ns <= time_ns))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-/* A sample owns the time since the one before it, and a span's last sample also owns the rest. */
-static void add_running(struct explanation *explanation, struct cause *cause,
-			const struct critical_step *step)
-{
-	const struct thread *thread = &explanation->trace->threads.items[step->thread];
-	const struct sample *samples = thread->samples.items;
-	uint32_t index = step->span - thread->spans.items;
-	size_t next = sample_after(thread, index, step->start_ns);
-	uint32_t stack = next && samples[next - 1].span == index ? samples[next - 1].stack : 0;
-	for (uint64_t now_ns = step->start_ns, end_ns; now_ns < step->end_ns; now_ns = end_ns) {
-		end_ns = step->end_ns;
-		if (next < thread->samples.count && samples[next].span == index) {
-			if (samples[next].time_ns < end_ns)
-				end_ns = samples[next].time_ns;
-			stack = samples[next++].stack;
-		}
-		if (end_ns > now_ns)
-			causes_add(&explanation->causes, cause, stack, end_ns - now_ns);
-	}
+	uint64_t end_ns = last.time_ns + last.ns;
+	if (reader->next_witness_ns >= end_ns)
+		return;
+	uint64_t moments = (end_ns - reader->next_witness_ns - 1) / reader->spacing_ns + 1;
+	last.time_ns = reader->next_witness_ns + moments / 2 * reader->spacing_ns;
+	last.ns = moments * reader->spacing_ns;
+	reader->next_witness_ns += last.ns;
+	reader->chain.count = 0;
+	for (size_t i = 0; i < step->waiter_count; i++)
+		vec_push(&reader->chain,
+			 (struct appearance){ step->waiters[i].thread, step->waiters[i].span,
+					      last.time_ns, last.ns });
+	vec_push(&reader->chain, last);
+	witnesses_add(reader->explanation, 0, cause, &reader->chain);
 }
 
 static void add_step(void *context, const struct critical_step *step)
 {
 	struct path_reader *reader = context;
 	struct explanation *explanation = reader->explanation;
-	struct step_key key = key_of(explanation, step);
-	struct step_finding *finding =
-		vec_slot(&reader->findings, intern(&reader->keys, &key, sizeof(key)));
-	if (!finding->cause)
-		*finding = analyse_step(explanation, &key);
-
-	struct cause *cause = finding->cause;
-	uint64_t ns = step->end_ns - step->start_ns;
-	const struct trace *trace = explanation->trace;
-	if (cause->end == CHAIN_END_RUNNING) {
-		add_running(explanation, cause, step);
-	} else if (cause->end == CHAIN_END_RUNNABLE) {
-		const struct thread *thread = &trace->threads.items[step->thread];
-		causes_add(&explanation->causes, cause, 0, ns);
-		shares_add(&cause->cpu_holders,
-			   explanation_cpu_holder(explanation, thread, step->span), ns);
-	} else {
-		causes_add(&explanation->causes, cause, trace->kinds.items[key.kind].stack, ns);
+	const struct thread *thread = &explanation->trace->threads.items[step->thread];
+	struct far_end subject = { 0 };
+	uint32_t route = route_of(reader, step->waiters, find_subject(explanation, step, &subject));
+	/* Samples divide a step on a CPU. */
+	for (uint64_t now_ns = step->start_ns; now_ns < step->end_ns;) {
+		struct far_end end = subject;
+		struct appearance last = { step->thread, step->span, now_ns, 0 };
+		uint64_t until_ns = explanation_describe_end(explanation, &end, &last);
+		end.object = subject.object ?: end.object;
+		end.ns = last.ns = MIN(until_ns, step->end_ns) - now_ns;
+		struct cause *cause = explanation_add_end(explanation, &end);
+		if (end.end == CHAIN_END_RUNNABLE)
+			shares_add(&cause->cpu_holders,
+				   explanation_cpu_holder(explanation, thread, step->span), end.ns);
+		shares_add(&cause->routes, route, end.ns);
+		take_witness(reader, step, cause, last);
+		now_ns += end.ns;
 	}
-	shares_add(&cause->objects, finding->object, ns);
-	shares_add(&cause->routes, finding->route, ns);
 }
 
 void command_causes_find(struct explanation *explanation)
 {
-	struct path_reader reader = { .explanation = explanation };
+	uint64_t spacing_ns = explanation_length_ns(explanation) / WITNESS_COUNT + 1;
+	struct path_reader reader = { explanation, .spacing_ns = spacing_ns,
+				      .next_witness_ns = explanation->from_ns + spacing_ns / 2 };
 	critical_path_walk(explanation->trace, explanation->trace->command_thread,
 			   explanation->from_ns, explanation->to_ns, add_step, &reader);
 	interner_deinit(&reader.keys);
-	vec_deinit(&reader.findings);
+	vec_deinit(&reader.routes);
+	vec_deinit(&reader.chain);
 }

@@ -1,7 +1,7 @@
 /*
  * The walk goes forward in time, and keeps a stack of the threads that are waiting at this moment.
  * It pushes a thread that waits for another, and pops it when that wait is over. Whenever the
- *thread on top waits for no other, its span is a step of the path.
+ * thread on top waits for no other, its span is a step of the path.
  *
  * The first time that the walk meets a thread, it plans that thread's detours: the places where the
  * path leaves the wake chain. Here a shell starts two children and then waits for both:
@@ -17,7 +17,7 @@
 
 #include "base/alloc.h"
 #include "explain/rules/sleeps.h"
-#include "explain/rules/stack_test.h"
+#include "trace/stack_test.h"
 
 enum {
 	/*
@@ -122,7 +122,7 @@ static void plan_streams(struct walk *walk, const struct thread *thread, uint32_
 		if (!span_has_waker(walk->trace, span))
 			continue;
 		enum wait_class class = sleep_class(walk->trace, &walk->sites, span);
-		if (!is_pipe(class) && class != WAIT_CONDITION)
+		if (!is_pipe(class) && !wait_class_is_handoff(class))
 			continue;
 		if (earlier && earlier->other == span->other && is_target(walk, span->other) &&
 		    sleep_class(walk->trace, &walk->sites, earlier) == class)
@@ -164,8 +164,7 @@ static bool stage_leads(struct walk *walk, uint32_t id, const struct span *next_
 	enum span_state state = span_kind(walk->trace, span)->state;
 	if (state == SPAN_RUNNING)
 		return true;
-	/* Only a pipe is sure to be a stream. A stage behind a condition may sleep in order to
-	 * poll. */
+	/* Only a pipe is sure to be a stream. A stage behind a condition may sleep to poll. */
 	return is_pipe(sleep_class(walk->trace, &walk->sites, next_wait)) &&
 	       state != SPAN_UNTRACED && span->other != id;
 }

@@ -1,15 +1,17 @@
-/* Finds threads that wait for each other's pthread mutexes. */
+/* Finds threads that wait for each other. trace/joins/holders.h has flagged their sleeps. */
 #pragma once
 
-#include "trace/trace.h"
+#include "explain/analysis/party.h"
 
 struct deadlocked {
 	uint32_t thread;
-	const struct span *sleep;
+	const struct span *sleep; /* the last, if it tried several times */
+	struct interval time;
+	struct party who;
 };
 
 /*
- * Each thread waits for a mutex that the next one holds, and the last for one that the first holds.
+ * Each thread waits for something that the next one holds, and the last for the first.
  */
 struct deadlock {
 	VEC(struct deadlocked) threads;

@@ -1,6 +1,7 @@
 #include "explain/analysis/explanation.h"
 
 #include "base/alloc.h"
+#include "explain/rules/sleeps.h"
 
 /* Perf text does not mark kernel threads, but the stacks in which they sleep give them away. */
 static void find_kernel_names(struct explanation *explanation)
@@ -22,6 +23,7 @@ struct explanation *explanation_create(const struct trace *trace,
 	struct explanation *explanation = xcalloc(1, sizeof(*explanation));
 	explanation->trace = trace;
 	explanation->options = *options;
+	explanation->causes.ids.trace = trace;
 	explanation->sites.stacks = explanation->causes.stacks = &trace->stacks;
 	selection_init(&explanation->selection, trace, options->filter);
 	explanation->from_ns = explanation->selection.from_ns;
@@ -41,6 +43,7 @@ static void wait_deinit(struct wait *wait)
 	shares_deinit(&wait->owners);
 	shares_deinit(&wait->causes);
 	shares_deinit(&wait->others_causes);
+	map_deinit(&wait->ns_by_cause_and_job);
 }
 
 void explanation_destroy(struct explanation *explanation)
@@ -54,7 +57,11 @@ void explanation_destroy(struct explanation *explanation)
 		wait_deinit(wait);
 	vec_deinit(&explanation->waits);
 	shares_deinit(&explanation->idle_places);
-	shares_deinit(&explanation->running_threads);
+	running_time_deinit(&explanation->running);
+	vec_deinit(&explanation->witnesses);
+	interner_deinit(&explanation->end_keys);
+	vec_deinit(&explanation->causes_by_end_key);
+	vec_deinit(&explanation->reasons_by_sample);
 	wait_sites_deinit(&explanation->sites);
 	idle_destroy(explanation->idle);
 	free(explanation->kernel_names);
@@ -76,14 +83,89 @@ const struct idle *explanation_idle(struct explanation *explanation)
 	return explanation->idle;
 }
 
-struct activity explanation_activity(struct explanation *explanation, uint32_t name,
-				     const struct span_kind *kind)
+uint64_t explanation_describe_end(const struct explanation *explanation, struct far_end *end,
+				  const struct appearance *last)
 {
-	struct activity activity = { .end = kind->end,
-				     .thread = explanation_name(explanation, name) };
-	if (kind->state == SPAN_ASLEEP)
-		activity.site = *wait_sites_get(&explanation->sites, kind->stack);
+	const struct trace *trace = explanation->trace;
+	const struct span_kind *kind = &trace->kinds.items[last->span ? last->span->kind : 0];
+	uint64_t until_ns = UINT64_MAX;
+	end->end = kind->end;
+	end->object = kind->object;
+	end->flags = kind->flags & (SPAN_STUCK | SPAN_DEADLOCKED | SPAN_POLLS_LOCK);
+	end->limit = kind->state == SPAN_RUNNING ? 0 : kind->limit;
+	end->stack = kind->state == SPAN_RUNNING && last->span
+			     ? thread_sample_at(&trace->threads.items[last->thread], last->span,
+						last->time_ns, &until_ns)
+			     : kind->stack;
+	return until_ns;
+}
+
+static enum reason reason_of_sample(struct explanation *explanation, uint32_t stack)
+{
+	uint8_t *known = vec_slot(&explanation->reasons_by_sample, stack);
+	if (!*known)
+		*known = 1 + reason_of_stack(&explanation->trace->stacks, stack, false);
+	return *known - 1;
+}
+
+struct activity explanation_activity(struct explanation *explanation, const struct far_end *end)
+{
+	const struct trace *trace = explanation->trace;
+	struct activity activity = {
+		.end = end->end,
+		.thread = explanation_name(explanation, end->thread),
+		.program = trace->processes.jobs.items[end->client ? end->client_job : end->job]
+				   .program,
+		.flags = end->flags,
+		.limit = end->limit ? &trace->limits.items[end->limit] : NULL
+	};
+	struct span_kind sleep = { .flags = end->flags,
+				   .stack = end->stack,
+				   .object = end->object };
+	if (end->end == CHAIN_END_RUNNING)
+		activity.site.reason = reason_of_sample(explanation, end->stack);
+	else if (end->end != CHAIN_END_RUNNABLE)
+		activity.site = sleep_site(trace, &explanation->sites, &sleep);
+	if (end->client) {
+		activity.client = explanation_name(explanation, end->client);
+		activity.client_site = *wait_sites_get(&explanation->sites, end->client_stack);
+	}
 	return activity;
+}
+
+struct cause *explanation_cause_of(struct explanation *explanation, const struct far_end *end)
+{
+	uint32_t stack = end->end == CHAIN_END_RUNNING ? reason_of_sample(explanation, end->stack)
+			 : end->end == CHAIN_END_RUNNABLE ? 0
+							  : end->stack;
+	uint32_t key[] = { end->end,
+			   end->thread,
+			   end->job,
+			   stack,
+			   end->object,
+			   end->limit,
+			   end->flags,
+			   end->client,
+			   end->client ? end->client_job : 0,
+			   end->client ? end->client_stack : 0 };
+	struct cause **cause = vec_slot(&explanation->causes_by_end_key,
+					intern(&explanation->end_keys, key, sizeof(key)));
+	if (!*cause) {
+		struct activity activity = explanation_activity(explanation, end);
+		*cause = causes_find(&explanation->causes, &activity);
+	}
+	return *cause;
+}
+
+struct cause *explanation_add_end(struct explanation *explanation, const struct far_end *end)
+{
+	struct cause *cause = explanation_cause_of(explanation, end);
+	causes_add(&explanation->causes, cause, end->stack, end->ns);
+	shares_add(&cause->jobs, end->client ? end->client_job : end->job, end->ns);
+	shares_add(&cause->objects, explanation_object(explanation, end->object), end->ns);
+	if (end->client)
+		shares_add(&cause->client_stacks, end->client_stack, end->ns);
+	return cause;
 }
 
 uint32_t explanation_actor(struct explanation *explanation, uint32_t name)

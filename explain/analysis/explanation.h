@@ -5,26 +5,29 @@
  */
 #pragma once
 
-#include "explain/analysis/causes.h"
-#include "explain/analysis/deadlocks.h"
+#include "collapse/chains/far_ends.h"
+#include "explain/analysis/answer.h"
+#include "explain/analysis/running_time.h"
 #include "explain/analysis/wait_stats.h"
 #include "explain/options.h"
 #include "explain/rules/idle.h"
 
 /* All the times that target threads waited for the same thing in the same place. */
 struct wait {
+	uint32_t number; /* as witnesses have it */
 	bool for_cpu;
-	struct wait_site site; /* unless for_cpu */
+	const struct limit *limit; /* if it is for a CPU that a quota withheld; else NULL */
+	struct wait_site site;     /* unless for_cpu */
 	uint64_t ns;
 	struct wait_stats stats;
 	struct shares stacks, objects;
-	struct shares threads;     /* by actor: who waited */
-	struct shares wakers;      /* by actor: who ended the wait, unless for_cpu */
-	struct shares cpu_holders; /* by actor: who had the CPU, if for_cpu */
-	struct shares owners;      /* by tid: who held the mutex, where it was never unlocked */
-	struct shares causes;      /* by cause id: where the chains of the wait end */
-	struct shares
-		others_causes; /* the part of `causes` that was spent on other threads' work */
+	struct shares threads;       /* by actor: who waited */
+	struct shares wakers;        /* by actor: who ended the wait, unless for_cpu */
+	struct shares cpu_holders;   /* by actor: who had the CPU, if for_cpu */
+	struct shares owners;        /* by tid: who held the mutex, where it was never unlocked */
+	struct shares causes;        /* by cause id: where the chains of the wait end */
+	struct shares others_causes; /* the part of `causes` that was other threads' doing */
+	struct map ns_by_cause_and_job;
 };
 
 struct explanation {
@@ -37,19 +40,26 @@ struct explanation {
 	uint64_t from_ns, to_ns;
 	struct causes causes;
 	deadlock_vec deadlocks;
+	witness_vec witnesses;
+	struct answer answer;
 
 	/* These are empty for a command. */
 	VEC(struct wait) waits; /* the largest first */
-	uint64_t running_ns, idle_ns;
+	struct running_time running;
+	uint64_t idle_ns;
+	bool has_unwoken_helper; /* an idle wait on a semaphore or a pipe never ended */
 	uint32_t threads;
 	struct shares idle_places;
-	struct shares running_threads; /* by actor */
 
 	/* What the analyses have looked up so far. */
 	struct wait_sites sites;
 	struct idle *idle;
 	bool *kernel_names;        /* by the trace's name: whether it is a kernel thread's */
 	uint32_t *actors_of_names; /* by the trace's name, or 0 */
+	struct interner end_keys;
+	VEC(struct cause *) causes_by_end_key;
+	VEC(uint8_t) reasons_by_sample; /* by stack, plus 1 */
+	uint64_t witness_steps;
 };
 
 /* Returns one with no findings. The trace and what the options point to must outlive it. */
@@ -74,9 +84,16 @@ uint32_t explanation_name_in(const struct explanation *explanation, uint32_t thr
 			     const struct span *span);
 /* Returns the idle rule for the trace, which is worked out when it is first needed. */
 const struct idle *explanation_idle(struct explanation *explanation);
-/* Returns what a thread with the trace's `name` did in a span that has no waker. */
-struct activity explanation_activity(struct explanation *explanation, uint32_t name,
-				     const struct span_kind *kind);
+
+/* Fills in what the last thread of a chain was doing at its moment. Returns until when that holds.
+ */
+uint64_t explanation_describe_end(const struct explanation *explanation, struct far_end *end,
+				  const struct appearance *last);
+struct activity explanation_activity(struct explanation *explanation, const struct far_end *end);
+/* Returns the cause of a far end, which is added with no time if it is new. */
+struct cause *explanation_cause_of(struct explanation *explanation, const struct far_end *end);
+/* Does the same, and adds the far end's time to it. */
+struct cause *explanation_add_end(struct explanation *explanation, const struct far_end *end);
 
 /* These turn a name or an object of the trace's into an id for shares. */
 uint32_t explanation_actor(struct explanation *explanation, uint32_t name);

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "explain/rules/idle_line.h"
+#include "trace/stack_test.h"
 
 enum {
 	KTHREAD_DEPTH = 4, /* a kernel thread has "kthread" among so many frames from its root */
@@ -41,7 +42,7 @@ static void add_line(struct causes *causes, struct folded_parts *parts,
 		bool in_kernel = intern_find(kernel_threads, part.thread, strlen(part.thread), &id);
 		if (user_thread || !in_kernel) {
 			activity.client = in_kernel ? user_thread : NULL;
-			activity.client_path = activity.site.path;
+			activity.client_site = activity.site;
 		}
 		user_thread = in_kernel ? NULL : part.thread;
 		/* Among the hops that were left out, any other thread may have been the client. */
@@ -52,8 +53,15 @@ static void add_line(struct causes *causes, struct folded_parts *parts,
 		activity.site = *wait_sites_get(&parts->sites, stack);
 		activity.end = part.end;
 	} while (folded_parts_next(parts, line, &part));
-	causes_add(causes, causes_find(causes, &activity),
-		   activity.end == CHAIN_END_RUNNABLE ? 0 : stack, amount);
+	if (!activity.client)
+		activity.client_site = (struct wait_site){ 0 };
+	if (activity.end == CHAIN_END_RUNNING)
+		activity.site.reason = reason_of_stack(&parts->stacks, stack, false);
+	else if (activity.end == CHAIN_END_RUNNABLE)
+		activity.site.reason = stack_has_frame(&parts->stacks, stack, FRAME_THROTTLED)
+					       ? REASON_CPU_THROTTLED
+					       : REASON_NONE;
+	causes_add(causes, causes_find(causes, &activity), stack, amount);
 }
 
 double folded_causes_find(struct causes *causes, struct folded_parts *parts, bool keep_idle)

@@ -64,7 +64,8 @@ const struct route *share_ids_route(const struct share_ids *ids, uint32_t id)
 uint32_t share_id_of_idle_place(struct share_ids *ids, struct idle_place place)
 {
 	struct idle_place kept = { share_ids_keep(ids, place.thread),
-				   share_ids_keep(ids, place.function) };
+				   share_ids_keep(ids, place.function),
+				   share_ids_keep(ids, place.source) };
 	return intern(&ids->idle_places, &kept, sizeof(kept));
 }
 

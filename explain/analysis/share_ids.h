@@ -10,6 +10,7 @@
 
 /* All zeroes is an empty one. Whatever is returned below lives as long as it does. */
 struct share_ids {
+	const struct trace *trace; /* whose names the actors are, or NULL */
 	struct interner strings, actors, objects, routes, idle_places;
 	VEC(const struct trace_object *) object_of_id;
 };
@@ -60,7 +61,7 @@ const struct route *share_ids_route(const struct share_ids *ids, uint32_t id);
 /* Where threads of one name waited for work. */
 struct idle_place {
 	const char *thread;
-	const char *function; /* or NULL */
+	const char *function, *source; /* either may be NULL */
 };
 
 uint32_t share_id_of_idle_place(struct share_ids *ids, struct idle_place place);

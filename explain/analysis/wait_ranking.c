@@ -6,6 +6,10 @@
 #include "explain/analysis/wait_causes.h"
 #include "explain/rules/sleeps.h"
 
+enum {
+	FEWEST_WITNESSES = 8
+};
+
 /* A trace has many spans of few kinds, so time is summed by kind before anything is looked up. */
 struct kind_sum {
 	uint32_t wait;  /* 1 plus the index of the kind's wait, or 0 if no span of it has counted */
@@ -19,19 +23,12 @@ struct ranking {
 	const struct idle *idle; /* NULL if idle waits count too */
 	struct kind_sum *sums;   /* by kind */
 	struct interner wait_keys;
-	VEC(stay_vec) stays;   /* by wait */
-	struct map deadlocked; /* from a deadlocked thread to its sleep */
+	VEC(stay_vec) stays; /* by wait */
 };
-
-static bool is_deadlocked(const struct ranking *ranking, uint32_t thread, const struct span *span)
-{
-	return map_get_pointer(&ranking->deadlocked, thread) == span;
-}
 
 static bool is_idle(const struct ranking *ranking, uint32_t thread, const struct span *span)
 {
-	return ranking->idle && idle_has_span(ranking->idle, thread, span) &&
-	       !is_deadlocked(ranking, thread, span);
+	return ranking->idle && idle_has_span(ranking->idle, thread, span);
 }
 
 static struct wait_site site_of_kind(struct explanation *explanation, const struct span_kind *kind)
@@ -50,32 +47,21 @@ static uint32_t find_wait(struct ranking *ranking, const struct span_kind *kind)
 	struct wait wait = { .for_cpu = kind->state == SPAN_RUNNABLE };
 	if (!wait.for_cpu)
 		wait.site = site_of_kind(explanation, kind);
+	wait.limit =
+		wait.for_cpu && kind->limit ? &explanation->trace->limits.items[kind->limit] : NULL;
 	bool is_shared = wait.site.class == WAIT_LOCK && wait.site.path.callers[0];
 	struct call_path path = wait.site.landmark ? (struct call_path){ 0 } : wait.site.path;
 	const char *names[] = { wait.site.label,
 				is_shared ? NULL : explanation_name(explanation, kind->name),
 				path.call, path.callers[0], path.callers[1] };
-	uintptr_t key[1 + ARRAY_SIZE(names)] = { wait.for_cpu };
+	uintptr_t key[1 + ARRAY_SIZE(names)] = { wait.for_cpu ? 1 + kind->limit : 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		key[1 + i] = (uintptr_t)share_ids_keep(&explanation->causes.ids, names[i]);
 
-	uint32_t id = intern(&ranking->wait_keys, key, sizeof(key));
+	uint32_t id = wait.number = intern(&ranking->wait_keys, key, sizeof(key));
 	if (id > explanation->waits.count)
 		vec_push(&explanation->waits, wait);
 	return id;
-}
-
-/* A deadlocked sleep is its own cause, even if a signal ended it. Its chain is not followed. */
-static void add_deadlocked(struct ranking *ranking, struct wait *wait, const struct span_kind *kind,
-			   uint64_t ns)
-{
-	struct explanation *explanation = ranking->explanation;
-	struct activity activity = explanation_activity(explanation, kind->name, kind);
-	activity.end = CHAIN_END_DEADLOCK;
-	struct cause *cause = causes_find(&explanation->causes, &activity);
-	causes_add(&explanation->causes, cause, kind->stack, ns);
-	shares_add(&cause->objects, explanation_object(explanation, kind->object), ns);
-	shares_add(&wait->causes, cause->id, ns);
 }
 
 static void count_wait(struct ranking *ranking, const struct thread *thread,
@@ -94,13 +80,18 @@ static void count_wait(struct ranking *ranking, const struct thread *thread,
 	struct wait *wait = &explanation->waits.items[sum->wait - 1];
 	stay.queue = sum->queue;
 	stay_vec *stays = vec_slot(&ranking->stays, sum->wait - 1);
-	vec_push(stays, stay);
+	/* The pieces and the tries of one wait are one stay. */
+	bool goes_on = kind->flags & (SPAN_PIECE | SPAN_JOINED) && stays->count &&
+		       vec_last(stays)->thread == stay.thread &&
+		       vec_last(stays)->end_ns > trace_whole_span(trace, thread, span).start_ns;
+	if (goes_on)
+		vec_last(stays)->end_ns = stay.end_ns;
+	else
+		vec_push(stays, stay);
 	sum->counted_ns += ns;
 	if (wait->for_cpu)
 		shares_add(&wait->cpu_holders, explanation_cpu_holder(explanation, thread, span),
 			   ns);
-	else if (is_deadlocked(ranking, thread_id(trace, thread), span))
-		add_deadlocked(ranking, wait, kind, ns);
 }
 
 static void count_thread(struct ranking *ranking, const struct thread *thread)
@@ -108,24 +99,24 @@ static void count_thread(struct ranking *ranking, const struct thread *thread)
 	struct explanation *explanation = ranking->explanation;
 	const struct trace *trace = explanation->trace;
 	uint32_t id = thread_id(trace, thread);
-	bool chosen = false;
+	const struct filter *filter = explanation->selection.filter;
+	bool chosen = false, needs_length = filter->min_ns || filter->has_max;
 	vec_foreach (span, &thread->spans) {
 		struct stay stay = { .start_ns = MAX(span->start_ns, explanation->from_ns),
-				     .end_ns = MIN(span_end_ns(thread, span), explanation->to_ns) };
+				     .end_ns = MIN(span_end_ns(thread, span), explanation->to_ns),
+				     .thread = id };
 		if (stay.start_ns >= stay.end_ns)
 			continue;
 		struct kind_sum *sum = &ranking->sums[span->kind];
 		uint64_t ns = stay.end_ns - stay.start_ns;
 		sum->all_ns += ns;
 		if (!selection_has_span(&explanation->selection, id, span,
-					trace_wait_ns(trace, thread, span)))
+					needs_length ? trace_wait_ns(trace, thread, span) : 0))
 			continue;
 		chosen = true;
 		if (is_idle(ranking, id, span))
 			sum->idle_ns += ns;
-		else if (span_kind(trace, span)->state == SPAN_RUNNING)
-			sum->counted_ns += ns;
-		else
+		else if (span_kind(trace, span)->state != SPAN_RUNNING)
 			count_wait(ranking, thread, span, stay);
 	}
 	explanation->threads += chosen;
@@ -133,9 +124,13 @@ static void count_thread(struct ranking *ranking, const struct thread *thread)
 
 static uint32_t waker_of(struct explanation *explanation, const struct span_kind *kind)
 {
-	if (kind->end == CHAIN_END_NONE)
+	if (kind->end == CHAIN_END_NONE && !(kind->flags & SPAN_HELD))
 		return explanation_actor(explanation, kind->waker_name);
-	return share_id_of_actor(&explanation->causes.ids, (struct actor){ .end = kind->end });
+	/* A holder is no waker. */
+	enum chain_end end = kind->end
+				     ?: kind->flags & SPAN_STUCK ? CHAIN_END_NEVER_WOKEN
+								 : CHAIN_END_TIMER;
+	return share_id_of_actor(&explanation->causes.ids, (struct actor){ .end = end });
 }
 
 static void add_to_wait(struct explanation *explanation, const struct span_kind *kind,
@@ -150,16 +145,20 @@ static void add_to_wait(struct explanation *explanation, const struct span_kind 
 	shares_add(&wait->stacks, kind->stack, ns);
 	shares_add(&wait->objects, explanation_object(explanation, kind->object), ns);
 	shares_add(&wait->wakers, waker_of(explanation, kind), ns);
-	if (kind->owner_tid && kind->end == CHAIN_END_NEVER_WOKEN)
+	if (kind->owner_tid && kind->flags & SPAN_STUCK)
 		shares_add(&wait->owners, kind->owner_tid, ns);
 }
 
 static void add_idle_place(struct explanation *explanation, const struct span_kind *kind,
 			   uint64_t ns)
 {
-	struct call_path path = site_of_kind(explanation, kind).path;
+	struct wait_site site = site_of_kind(explanation, kind);
+	struct call_path path = site.path;
+	explanation->has_unwoken_helper |=
+		kind->end == CHAIN_END_NEVER_WOKEN &&
+		(site.class == WAIT_SEMAPHORE || site.class == WAIT_PIPE_READ);
 	struct idle_place place = { explanation_name(explanation, kind->name),
-				    path.callers[0] ?: path.call };
+				    path.callers[0] ?: path.call, path.source };
 	shares_add(&explanation->idle_places,
 		   share_id_of_idle_place(&explanation->causes.ids, place), ns);
 	explanation->idle_ns += ns;
@@ -174,12 +173,8 @@ static void add_up_kinds(struct ranking *ranking)
 		uint32_t actor = explanation_actor(explanation, kind->name);
 		if (sum->idle_ns)
 			add_idle_place(explanation, kind, sum->idle_ns);
-		if (sum->wait) {
+		if (sum->wait)
 			add_to_wait(explanation, kind, sum, actor);
-		} else if (sum->counted_ns) {
-			explanation->running_ns += sum->counted_ns;
-			shares_add(&explanation->running_threads, actor, sum->counted_ns);
-		}
 	}
 }
 
@@ -193,7 +188,13 @@ static void find_own_times(struct ranking *ranking)
 		if (!ranking->sums[id].all_ns || kind->end == CHAIN_END_UNTRACED ||
 		    kind->end == CHAIN_END_NONE)
 			continue;
-		struct activity activity = explanation_activity(explanation, kind->name, kind);
+		struct far_end end = { .thread = kind->name,
+				       .end = kind->end,
+				       .stack = kind->stack,
+				       .object = kind->object,
+				       .limit = kind->state == SPAN_RUNNING ? 0 : kind->limit,
+				       .flags = kind->flags };
+		struct activity activity = explanation_activity(explanation, &end);
 		map_slot(&own_ns, causes_activity_id(&explanation->causes, &activity))->value +=
 			ranking->sums[id].all_ns;
 	}
@@ -205,9 +206,36 @@ static void find_own_times(struct ranking *ranking)
 static uint32_t wait_of(void *context, uint32_t thread, const struct span *span)
 {
 	const struct ranking *ranking = context;
-	if (is_deadlocked(ranking, thread, span) || is_idle(ranking, thread, span))
+	if (is_idle(ranking, thread, span))
 		return 0;
 	return ranking->sums[span->kind].wait;
+}
+
+/* Each wait gets its share of the witnesses, and a small one a few. They are spaced evenly over its
+ * stays. */
+static void take_witnesses(struct ranking *ranking, const struct wait *wait, const stay_vec *stays)
+{
+	struct explanation *explanation = ranking->explanation;
+	uint64_t count =
+		(unsigned __int128)wait->ns * WITNESS_COUNT / (explanation->causes.total_ns ?: 1);
+	uint64_t spacing_ns = wait->ns / MAX(count, explanation->waits.count < WITNESS_COUNT
+							    ? FEWEST_WITNESSES
+							    : 1) +
+			      1,
+		 ahead_ns = spacing_ns / 2;
+	vec_foreach (stay, stays) {
+		const struct thread *thread = &explanation->trace->threads.items[stay->thread];
+		for (; ahead_ns < stay->end_ns - stay->start_ns; ahead_ns += spacing_ns) {
+			struct appearance first = {
+				stay->thread, thread_span_at(thread, stay->start_ns + ahead_ns),
+				stay->start_ns + ahead_ns, spacing_ns
+			};
+			/* The moment may fall between two tries. */
+			if (wait_of(ranking, first.thread, first.span) == wait->number)
+				witnesses_follow(explanation, wait->number, first);
+		}
+		ahead_ns -= stay->end_ns - stay->start_ns;
+	}
 }
 
 static void finish_wait(struct explanation *explanation, struct wait *wait, const stay_vec *stays)
@@ -217,9 +245,11 @@ static void finish_wait(struct explanation *explanation, struct wait *wait, cons
 				 &wait->causes, &wait->others_causes };
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		shares_rank(all[i]);
-	/* A wait with a landmark has several call paths, and shows that of its largest stack. */
-	if (wait->site.landmark)
-		wait->site = *wait_sites_get(&explanation->sites, shares_top(&wait->stacks).id);
+	/* A wait may have several lines, or with a landmark several callers. Its largest stack
+	 * decides. */
+	if (!wait->for_cpu)
+		wait->site.path =
+			wait_sites_get(&explanation->sites, shares_top(&wait->stacks).id)->path;
 	wait->stats = wait_stats_measure(stays);
 }
 
@@ -238,10 +268,6 @@ void wait_ranking_find(struct explanation *explanation)
 						   ? NULL
 						   : explanation_idle(explanation),
 				   .sums = xcalloc(trace->kinds.count, sizeof(struct kind_sum)) };
-	vec_foreach (deadlock, &explanation->deadlocks)
-		vec_foreach (member, &deadlock->threads)
-			map_slot(&ranking.deadlocked, member->thread)->pointer =
-				(void *)member->sleep;
 	vec_foreach (thread, &trace->threads)
 		count_thread(&ranking, thread);
 	add_up_kinds(&ranking);
@@ -249,15 +275,15 @@ void wait_ranking_find(struct explanation *explanation)
 	find_own_times(&ranking);
 
 	for (size_t i = 0; i < ranking.stays.count; i++) {
+		take_witnesses(&ranking, &explanation->waits.items[i], &ranking.stays.items[i]);
 		finish_wait(explanation, &explanation->waits.items[i], &ranking.stays.items[i]);
 		vec_deinit(&ranking.stays.items[i]);
 	}
 	vec_sort(&explanation->waits, largest_first);
 	shares_rank(&explanation->idle_places);
-	shares_rank(&explanation->running_threads);
+	explanation->running = running_time_find(&explanation->selection);
 
 	free(ranking.sums);
 	interner_deinit(&ranking.wait_keys);
 	vec_deinit(&ranking.stays);
-	map_deinit(&ranking.deadlocked);
 }

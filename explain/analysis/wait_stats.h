@@ -8,6 +8,7 @@
 /* One thread's stay in a wait. */
 struct stay {
 	uint64_t start_ns, end_ns;
+	uint32_t thread;
 	uint32_t queue; /* stays that have the same number here queued for the same thing */
 };
 

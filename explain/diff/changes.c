@@ -6,6 +6,12 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 
+/* A change is noise up to this share of the larger total or of the recording, or of its own cause.
+ */
+#define NOISE_OF_WHOLE 0.02
+#define NOISE_OF_CAUSE 0.1
+#define ROUNDING_ERROR 1e-12
+
 const char *const scale_names[SCALE_COUNT] = { "none", "time", "total" };
 
 enum scale scale_choose(const struct diff_input *before, const struct diff_input *after)
@@ -41,15 +47,27 @@ static void add_thread_name(struct buf *key, const char *text)
 	buf_add_char(key, '\0');
 }
 
-/* Causes match if they are the same in all but the numbers in their threads' names. */
+static bool knows_programs(const struct diff_input *run)
+{
+	return run->loaded.trace && run->loaded.trace->processes.jobs.count > 1;
+}
+
+/*
+ * Causes match if they have the same kind, reason, program and functions. Where programs are not
+ * known, the names of threads stand in for them.
+ */
 static struct change *change_of(struct changes *changes, struct interner *keys,
 				const struct cause *cause)
 {
 	CLEANUP(buf_deinit) struct buf key = { 0 };
 	buf_add_char(&key, (char)cause->end);
 	buf_add_char(&key, (char)cause->is_nap);
-	add_thread_name(&key, cause->thread);
-	add_thread_name(&key, cause->client ?: "");
+	buf_add_char(&key, (char)cause->reason);
+	add_thread_name(&key, cause->client ? cause->thread : "");
+	if (cause->program && knows_programs(changes->before) && knows_programs(changes->after))
+		buf_add(&key, cause->program, strlen(cause->program) + 1);
+	else
+		add_thread_name(&key, cause_subject(cause));
 	const char *functions[] = { cause->path.call, cause->path.callers[0],
 				    cause->path.callers[1] };
 	for (size_t i = 0; i < ARRAY_SIZE(functions) && functions[i]; i++)
@@ -73,7 +91,7 @@ static int compare_causes(const struct cause *a, const struct cause *b)
 		if (order)
 			return order;
 	}
-	return COMPARE(b->is_nap, a->is_nap);
+	return COMPARE(b->is_nap, a->is_nap) ?: COMPARE(a->reason, b->reason);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -106,6 +124,34 @@ void changes_find(struct changes *changes)
 		}
 	}
 	vec_sort(&changes->ranked, largest_first);
+}
+
+bool changes_is_over_limit(const struct changes *changes, double growth)
+{
+	/* Scaling leaves equal totals a rounding error apart. */
+	return changes->limit_percent >= 0 &&
+	       growth > changes_before_total(changes) *
+				(changes->limit_percent / 100 + ROUNDING_ERROR);
+}
+
+bool changes_fail(const struct changes *changes)
+{
+	vec_foreach (change, &changes->ranked)
+		if (changes_is_over_limit(changes, change->after - change->before))
+			return true;
+	return changes_is_over_limit(changes, diff_input_total(changes->after) -
+						      changes_before_total(changes));
+}
+
+bool changes_is_noise(const struct changes *changes, const struct change *change)
+{
+	double size = fabs(change->after - change->before);
+	double whole = fmax(changes_before_total(changes), diff_input_total(changes->after));
+	if (changes->before->loaded.trace && changes->after->loaded.trace)
+		whole = fmax(whole, (double)diff_input_length_ns(changes->after));
+	return !changes_is_over_limit(changes, change->after - change->before) &&
+	       (size <= whole * NOISE_OF_WHOLE ||
+		size <= fmax(change->before, change->after) * NOISE_OF_CAUSE);
 }
 
 void changes_deinit(struct changes *changes)

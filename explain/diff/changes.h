@@ -26,13 +26,26 @@ struct change {
 	const struct cause *cause;
 };
 
-/* Set the first three members; the rest starts as zeroes. */
+/* Set the first four members; the rest starts as zeroes. */
 struct changes {
 	const struct diff_input *before, *after;
 	enum scale scale;
+	double limit_percent; /* of --fail-above, or negative */
 	double factor;
 	VEC(struct change) ranked; /* the largest change first, whichever way */
 };
 
 void changes_find(struct changes *changes);
+/* Whether growth by this much, in AFTER's unit, is more than the limit allows. */
+bool changes_is_over_limit(const struct changes *changes, double growth);
+/* Whether the total or any cause grew by more than that. */
+bool changes_fail(const struct changes *changes);
+/* Whether two runs of the same thing could differ by as much. */
+bool changes_is_noise(const struct changes *changes, const struct change *change);
+
+static inline double changes_before_total(const struct changes *changes)
+{
+	return diff_input_total(changes->before) * changes->factor;
+}
+
 void changes_deinit(struct changes *changes);

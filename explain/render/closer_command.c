@@ -1,15 +1,7 @@
 #include "explain/render/closer_command.h"
 
-#include "base/clock.h"
 #include "base/text.h"
-
-static void add_option(struct buf *out, const char *option, const char *value)
-{
-	if (!value)
-		return;
-	buf_printf(out, " %s ", option);
-	text_add_shell(out, value);
-}
+#include "explain/render/filter_text.h"
 
 /* Returns text that every stack of the site has in a frame, or NULL. */
 static const char *text_to_match(const struct wait_site *site)
@@ -24,9 +16,10 @@ static void focus_on_wait(struct buf *out, const struct causes *causes, const st
 	if (wait->for_cpu)
 		buf_add_string(out, " --view runq");
 	if (wait->threads.portions.count == 1)
-		add_option(out, "--thread",
-			   share_ids_actor(&causes->ids, shares_top(&wait->threads).id).thread);
-	add_option(out, "--match", text_to_match(&wait->site));
+		filter_text_add_option(
+			out, "--thread",
+			share_ids_actor(&causes->ids, shares_top(&wait->threads).id).thread);
+	filter_text_add_option(out, "--match", text_to_match(&wait->site));
 }
 
 static void focus_on_thread(struct buf *out, const struct explanation *explanation,
@@ -37,15 +30,15 @@ static void focus_on_thread(struct buf *out, const struct explanation *explanati
 	vec_foreach (thread, &explanation->trace->threads) {
 		if (thread->role == ROLE_TARGET &&
 		    strcmp(explanation_name(explanation, thread->name), name) == 0) {
-			add_option(out, "--thread", name);
+			filter_text_add_option(out, "--thread", name);
 			return;
 		}
 	}
 }
 
-void closer_command_add(struct buf *out, const struct explanation *explanation,
-			const struct answer *answer)
+void closer_command_add(struct buf *out, const struct explanation *explanation)
 {
+	const struct answer *answer = &explanation->answer;
 	const char *path = explanation->options.path ?: explanation->trace->input_name;
 	const struct filter *filter = explanation->selection.filter;
 	buf_add_string(out,
@@ -53,14 +46,12 @@ void closer_command_add(struct buf *out, const struct explanation *explanation,
 	text_add_shell(out, path);
 	if (answer->kind == ANSWER_BUSY)
 		buf_add_string(out, " --view cpu");
-	else if (answer->wait)
-		focus_on_wait(out, &explanation->causes, answer->wait);
-	else if (answer->cause_count)
-		focus_on_thread(out, explanation, cause_subject(answer->causes[0]));
-	if (filter->has_from)
-		buf_printf(out, " --from %.9g", (double)filter->from_ns / NS_PER_S);
-	if (filter->has_to)
-		buf_printf(out, " --to %.9g", (double)filter->to_ns / NS_PER_S);
+	else if (answer->focus && !filter->threads.count && !filter->matches.count)
+		focus_on_wait(out, &explanation->causes, answer->focus);
+	else if (explanation->of_command)
+		focus_on_thread(out, explanation, cause_subject(answer->parts[0].cause));
+	filter_text_add_names(out, filter);
+	filter_text_add_bounds(out, filter);
 	if (explanation->options.keep_idle || answer->kind == ANSWER_QUIET)
 		buf_add_string(out, " --keep-idle");
 	buf_add_string(out, " -o closer.html");

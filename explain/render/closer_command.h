@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "explain/analysis/answer.h"
+#include "explain/analysis/explanation.h"
 
 /* Its words are quoted for a shell. */
-void closer_command_add(struct buf *out, const struct explanation *explanation,
-			const struct answer *answer);
+void closer_command_add(struct buf *out, const struct explanation *explanation);

@@ -31,16 +31,21 @@ static void write_change(struct buf *out, const struct changes *changes,
 	const struct explanation *explanation = change->run->explanation;
 	double before = changes->after->loaded.trace ? round(change->before) : change->before;
 	CLEANUP(buf_deinit) struct buf text = { 0 };
-	phrase_add_cause(&text, cause);
+	phrase_add_cause(&text, change->run->causes, cause);
 	json_begin_object(out, NULL);
 	json_string(out, "kind", chain_ends[cause->end].kind);
+	json_string(out, "reason", reasons[cause->reason].name);
+	json_string(out, "program", cause->program);
 	json_string(out, "thread", cause->thread);
 	json_stack(out, "stack", change->run->causes->stacks, shares_top_known(&cause->stacks).id,
-		   explanation ? explanation->selection.filter->frames : FILTER_ALL_FRAMES);
+		   explanation ? explanation->selection.filter->frames : FILTER_ALL_FRAMES,
+		   explanation && explanation->options.lines);
+	json_string(out, "source", cause->path.source);
 	json_string(out, "text", buf_string(&text));
 	json_double(out, "before", before);
 	json_double(out, "after", change->after);
 	json_double(out, "change", change->after - before);
+	json_bool(out, "noise", changes_is_noise(changes, change));
 	json_end_object(out);
 }
 
@@ -54,6 +59,8 @@ void diff_json_add(struct buf *out, const struct changes *changes)
 	json_string(&json, "scale", scale_names[changes->scale]);
 	json_double(&json, "factor", changes->factor);
 	json_string(&json, "unit", changes->after->loaded.trace ? "ns" : NULL);
+	if (changes->limit_percent >= 0)
+		json_bool(&json, "failed", changes_fail(changes));
 	write_run(&json, "before", changes->before);
 	write_run(&json, "after", changes->after);
 	json_begin_array(&json, "causes");

@@ -8,14 +8,8 @@
 #include "explain/render/screen.h"
 
 enum {
-	MOST_ROWS = 6,             /* of the causes that grew, and again of those that shrank */
-	LEAST_CHANGE_ONE_IN = 200, /* a change by a smaller part of the larger total is not shown */
+	MOST_ROWS = 6, /* of the causes that grew, and again of those that shrank */
 };
-
-static double before_total(const struct changes *changes)
-{
-	return diff_input_total(changes->before) * changes->factor;
-}
 
 static struct short_text plain_amount(const struct diff_input *run, double value)
 {
@@ -31,32 +25,38 @@ static struct short_text plain_amount(const struct diff_input *run, double value
 static struct short_text amount(const struct changes *changes, double value)
 {
 	if (changes->scale == SCALE_TOTAL)
-		return screen_percent(
-			value, fmax(diff_input_total(changes->after), before_total(changes)));
+		return screen_percent(value, fmax(diff_input_total(changes->after),
+						  changes_before_total(changes)));
 	return plain_amount(changes->after, value);
 }
 
-static bool is_worth_telling(const struct changes *changes, const struct change *change)
+static const struct change *largest_change(const struct changes *changes)
 {
-	return fabs(change->after - change->before) >
-	       fmax(before_total(changes), diff_input_total(changes->after)) / LEAST_CHANGE_ONE_IN;
+	vec_foreach (change, &changes->ranked)
+		if (!changes_is_noise(changes, change))
+			return change;
+	return NULL;
 }
 
 void diff_text_add_summary(struct buf *out, const struct changes *changes)
 {
-	const struct change *change = changes->ranked.items;
+	const struct change *change = largest_change(changes);
 	if (!changes->ranked.count) {
 		buf_add_string(out, "Neither input has any time that counts.");
-	} else if (!is_worth_telling(changes, change)) {
-		buf_add_string(out, changes->scale == SCALE_TOTAL ? "No cause changed its share."
-								  : "No cause changed.");
+	} else if (!change) {
+		buf_add_string(out, changes->scale == SCALE_TOTAL
+					    ? "No cause changed its share by more than noise."
+					    : "No cause changed by more than noise.");
 	} else {
-		buf_printf(out, "The largest change, %s from %s to %s%s: %s was ",
+		buf_printf(out, "The largest change, %s from %s to %s%s: ",
 			   change->after > change->before ? "up" : "down",
 			   amount(changes, change->before).text,
 			   amount(changes, change->after).text,
-			   changes->scale == SCALE_TOTAL ? " of the total" : "",
-			   cause_subject(change->cause));
+			   changes->scale == SCALE_TOTAL ? " of the total" : "");
+		buf_add_string(out, phrase_add_subject(out, change->run->causes, change->cause,
+						       &change->cause->who)
+					    ? ", was "
+					    : " was ");
 		phrase_add_gist(out, change->cause);
 		buf_add_char(out, '.');
 	}
@@ -69,7 +69,7 @@ static void add_run(struct screen *screen, const char *lead, const struct diff_i
 		buf_printf(&screen->text, "the command took %s", total.text);
 	else if (run->loaded.trace)
 		buf_printf(&screen->text, "%s of waiting and %s on a CPU in %s", total.text,
-			   text_duration(run->explanation->running_ns).text,
+			   text_duration(run->explanation->running.ns).text,
 			   text_duration(diff_input_length_ns(run)).text);
 	else
 		buf_printf(&screen->text, "folded lines that add up to %s", total.text);
@@ -84,9 +84,8 @@ static void add_rows(struct screen *screen, const struct changes *changes, bool 
 {
 	size_t told = 0;
 	vec_foreach (change, &changes->ranked) {
-		if (told == MOST_ROWS || !is_worth_telling(changes, change))
-			break;
-		if ((change->after > change->before) != grown)
+		if (told == MOST_ROWS || changes_is_noise(changes, change) ||
+		    (change->after > change->before) != grown)
 			continue;
 		if (!told++)
 			screen_heading(screen, grown ? "    change    before     after  Grew"
@@ -98,7 +97,7 @@ static void add_rows(struct screen *screen, const struct changes *changes, bool 
 			xasprintf("%10s %9s %9s  ", difference,
 				  change->before > 0 ? amount(changes, change->before).text : "-",
 				  change->after > 0 ? amount(changes, change->after).text : "-");
-		phrase_add_cause(&screen->text, change->cause);
+		phrase_add_cause(&screen->text, change->run->causes, change->cause);
 		CLEANUP(buf_deinit) struct buf detail = { 0 };
 		phrase_add_detail(&detail, change->run->causes, change->cause);
 		if (detail.size)

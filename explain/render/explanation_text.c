@@ -3,15 +3,17 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "explain/analysis/lock_holder.h"
 #include "explain/render/closer_command.h"
 #include "explain/render/object_text.h"
+#include "explain/render/party_text.h"
 #include "explain/render/phrases.h"
 #include "explain/render/screen.h"
 #include "explain/render/sentences.h"
+#include "explain/rules/sleeps.h"
 
 enum {
 	/* These limit the rows of each list. */
+	ANSWER_LINES = 7,
 	MOST_STEPS = 7,
 	MOST_WAITS = 5,
 	MOST_ENDS = 3,
@@ -30,7 +32,6 @@ struct printer {
 	struct screen screen;
 	const struct explanation *explanation;
 	const struct causes *causes;
-	struct answer answer;
 	size_t start; /* where the screen begins in the output */
 };
 
@@ -106,7 +107,7 @@ static void add_critical_path(struct printer *printer)
 			buf_printf(&printer->screen.text, "%zu smaller causes",
 				   causes->ranked.count - told);
 		else
-			phrase_add_cause(&printer->screen.text, cause);
+			phrase_add_cause(&printer->screen.text, causes, cause);
 		screen_flush(&printer->screen, row_lead(ns, share).text, 2);
 		told++;
 		if (rest || ns < causes->total_ns / 20)
@@ -129,18 +130,20 @@ static void add_deadlocks(struct printer *printer)
 	size_t count = deadlock->threads.count;
 	for (size_t i = 0; i < count && i < MOST_DEADLOCKED; i++) {
 		const struct deadlocked *member = &deadlock->threads.items[i];
-		const struct thread *owner =
-			&trace->threads.items[deadlock->threads.items[(i + 1) % count].thread];
+		const struct thread *owner = &trace->threads.items[member->sleep->other];
 		const struct span_kind *kind = span_kind(trace, member->sleep);
-		const char *caller =
-			wait_site_of_stack(&trace->stacks, kind->stack).path.callers[0];
-		buf_printf(text, "%s (%u) waits%s%s for mutex ",
-			   trace->names.items[kind->name].text,
-			   trace->threads.items[member->thread].tid, caller ? " in " : "",
-			   caller ?: "");
-		object_text_add(text, &trace->objects.items[kind->object]);
-		buf_printf(text, ", held by %s (%u)", trace->names.items[owner->name].text,
-			   owner->tid);
+		CLEANUP(wait_sites_deinit) struct wait_sites sites = { .stacks = &trace->stacks };
+		struct wait_site site = sleep_site(trace, &sites, kind);
+		buf_printf(text, "%s (%u) waits", trace->names.items[kind->name].raw,
+			   trace->threads.items[member->thread].tid);
+		if (site.path.callers[0]) {
+			buf_add_string(text, " in ");
+			phrase_add_function(text, site.path.callers[0], site.path.source);
+		}
+		buf_printf(text, " for %s%s", object_is_futex(sleep_object(trace, kind)) ? "mutex" : site.label ?: "a wakeup", kind->object ? " " : "");
+		object_text_add(text, sleep_object(trace, kind));
+		buf_printf(text, ", %s %s (%u)", site.class == WAIT_LOCK ? "held by" : "behind",
+			   trace->names.items[owner->name].raw, owner->tid);
 		screen_flush(&printer->screen, "  ", 2);
 	}
 	if (count > MOST_DEADLOCKED) {
@@ -149,16 +152,17 @@ static void add_deadlocks(struct printer *printer)
 	}
 }
 
-static void add_holder(struct buf *text, struct lock_holder holder)
+static void add_hot_spots(struct printer *printer)
 {
-	buf_printf(text, "held at first by %s (%u)", holder.name ?: "thread", holder.tid);
-	if (holder.state == HOLDER_EXITED) {
-		buf_add_string(text, ", which has ended");
-	} else if (holder.state == HOLDER_ASLEEP && holder.path.call) {
-		buf_add_string(text, ", now in ");
-		phrase_add_call_path(text, &holder.path);
-	} else if (holder.state == HOLDER_BUSY) {
-		buf_add_string(text, ", now busy");
+	const struct running_time *running = &printer->explanation->running;
+	const struct hot_spots *spots = &running->hot_spots;
+	for (size_t i = 0; i < spots->ranked.count && i < MOST_CAUSES; i++) {
+		const struct hot_spot *spot = &spots->ranked.items[i];
+		if (!i)
+			screen_heading(&printer->screen, "    time share  On a CPU in");
+		phrase_add_sample_site(&printer->screen.text, &spot->site);
+		screen_flush(&printer->screen,
+			     row_lead(spot->ns, percent(spot->ns, spots->whole_ns).text).text, 1);
 	}
 }
 
@@ -172,18 +176,23 @@ static void add_wait_clauses(struct printer *printer, const struct wait *wait)
 	}
 	if (phrase_add_objects(&list, ids, &wait->objects, wait->ns))
 		buf_printf(clause(printer), "on %s", buf_string(&list));
-	struct portion owner = shares_top(&wait->owners);
-	if (owner.ns > wait->ns / 4)
-		add_holder(clause(printer),
-			   lock_holder_find(printer->explanation->trace, owner.id));
+	struct party holder = witnesses_holders(
+		printer->explanation, (struct witness_choice){ .wait = wait->number }, NULL);
+	if (!wait->for_cpu && holder.ns > wait->ns / 4 &&
+	    shares_top(&wait->others_causes).ns < wait->ns / 4) {
+		buf_add_string(clause(printer), "held by ");
+		party_text_add(&printer->screen.text, printer->explanation->trace, &holder,
+			       PARTY_ANY);
+		buf_add_string(&printer->screen.text, holder.has_ended ? ", which has ended" : "");
+	}
 	if (wait->stats.queue_max > 1)
 		buf_printf(clause(printer), "queue of %.1f threads on average, %u at most",
 			   wait->stats.queue_mean, wait->stats.queue_max);
 	list.size = 0;
 	if (phrase_add_shares(&list, ids, wait->for_cpu ? &wait->cpu_holders : &wait->wakers,
 			      wait->ns, phrase_add_actor))
-		buf_printf(clause(printer), "%s %s",
-			   wait->for_cpu ? "last on that CPU:" : "woken by", buf_string(&list));
+		buf_printf(clause(printer), "%s %s", wait->for_cpu ? "on that CPU:" : "woken by",
+			   buf_string(&list));
 }
 
 static void add_wait_causes(struct printer *printer, const struct wait *wait, size_t most)
@@ -200,7 +209,11 @@ static void add_wait_causes(struct printer *printer, const struct wait *wait, si
 		snprintf(lead.text, sizeof(lead.text), "%15s %4s ",
 			 i ? "" : "chain ends:", percent(end->ns, wait->ns).text);
 		const struct cause *cause = printer->causes->by_id.items[end->id];
-		buf_printf(&printer->screen.text, "%s: ", cause_subject(cause));
+		struct party who = cause->who;
+		who.title = NULL;
+		who.job = 0;
+		phrase_add_subject(&printer->screen.text, printer->causes, cause, &who);
+		buf_add_string(&printer->screen.text, ": ");
 		phrase_add_gist(&printer->screen.text, cause);
 		screen_flush(&printer->screen, lead.text, 1);
 	}
@@ -214,7 +227,7 @@ static void add_wait(struct printer *printer, const struct wait *wait)
 		text_count(wait->stats.count).text, text_duration(wait->stats.p50_ns).text,
 		text_duration(wait->stats.p99_ns).text, text_duration(wait->stats.longest_ns).text);
 	buf_printf(&printer->screen.text, "%s: ", phrase_wait_label(wait));
-	phrase_add_waiters(&printer->screen.text, printer->causes, wait);
+	phrase_add_waiters(&printer->screen.text, printer->explanation, wait);
 	screen_flush(&printer->screen, lead, 1);
 	add_wait_clauses(printer, wait);
 	flush_clauses(printer, wait == printer->explanation->waits.items ? 3 : 2);
@@ -254,7 +267,7 @@ static void add_causes(struct printer *printer)
 		if (i && (cause->ns < causes->total_ns / 100 ||
 			  lines_so_far(printer) >= LAST_CAUSE_LINE))
 			break;
-		phrase_add_cause(&printer->screen.text, cause);
+		phrase_add_cause(&printer->screen.text, causes, cause);
 		screen_flush(&printer->screen,
 			     row_lead(cause->ns, percent(cause->ns, causes->total_ns).text).text,
 			     2);
@@ -271,13 +284,17 @@ static void add_totals(struct printer *printer)
 {
 	const struct explanation *explanation = printer->explanation;
 	const char *target = explanation->trace->target;
-	buf_printf(&printer->screen.text,
-		   "In %s, %s thread%s%s%s waited for %s in all, and ran for %s.",
+	bool is_filtered = filter_chooses_waits(explanation->selection.filter);
+	buf_printf(&printer->screen.text, "In %s, %s thread%s%s%s waited for %s",
 		   text_duration(explanation_length_ns(explanation)).text,
 		   text_count(explanation->threads).text, explanation->threads == 1 ? "" : "s",
 		   target && *target ? " of " : "", target ?: "",
-		   text_duration(printer->causes->total_ns).text,
-		   text_duration(explanation->running_ns).text);
+		   text_duration(printer->causes->total_ns).text);
+	if (is_filtered)
+		buf_add_string(&printer->screen.text, " in the waits that pass the filters.");
+	else
+		buf_printf(&printer->screen.text, " in all, and ran for %s.",
+			   text_duration(explanation->running.ns).text);
 	screen_flush(&printer->screen, "", 1);
 }
 
@@ -290,7 +307,7 @@ static void add_idle(struct printer *printer)
 	const struct share_ids *ids = &printer->causes->ids;
 	buf_printf(text, "%s of waiting for work is set aside (--keep-idle counts it):",
 		   text_duration(explanation->idle_ns).text);
-	if (printer->answer.kind != ANSWER_QUIET) {
+	if (explanation->answer.kind != ANSWER_QUIET) {
 		buf_add_char(text, ' ');
 		phrase_add_shares(text, ids, &explanation->idle_places, explanation->idle_ns,
 				  phrase_add_idle_place);
@@ -323,11 +340,16 @@ static void add_trust(struct printer *printer)
 			   percent(quality.unnamed_frames, quality.frames).text);
 	else if (quality.asleep_ns)
 		buf_add_string(text, ", no stacks");
+	if (quality.samples)
+		buf_printf(text, "; of %s CPU sample%s, %s whole and %s of frames unnamed",
+			   text_count(quality.samples).text, quality.samples == 1 ? "" : "s",
+			   percent(quality.whole_samples, quality.samples).text,
+			   percent(quality.unnamed_sample_frames, quality.sample_frames).text);
 	uint64_t unknown_ns = causes_unexplained_ns(printer->causes);
 	if (unknown_ns > printer->causes->total_ns / 100)
 		buf_printf(text, "; for %s of the time above, the trace does not show the cause",
 			   percent(unknown_ns, printer->causes->total_ns).text);
-	screen_flush(&printer->screen, "Trust:  ", 2);
+	screen_flush(&printer->screen, "Trust:  ", 3);
 }
 
 void explanation_text_add(struct buf *out, const struct explanation *explanation, bool colour)
@@ -335,17 +357,18 @@ void explanation_text_add(struct buf *out, const struct explanation *explanation
 	struct printer printer = { .screen = { .out = out, .colour = colour },
 				   .explanation = explanation,
 				   .causes = &explanation->causes,
-				   .answer = answer_choose(explanation),
 				   .start = out->size };
-	sentences_add_answer(&printer.screen.text, explanation, &printer.answer);
-	screen_flush_bold(&printer.screen, "", 4);
+	sentences_add_answer(&printer.screen.text, explanation);
+	screen_flush_bold(&printer.screen, "", ANSWER_LINES);
 	if (explanation->of_command) {
 		add_critical_path(&printer);
 	} else {
 		add_totals(&printer);
+		if (explanation->answer.kind == ANSWER_BUSY)
+			add_hot_spots(&printer);
 		if (explanation->deadlocks.count)
 			add_deadlocks(&printer);
-		if (explanation->waits.count && printer.answer.kind != ANSWER_QUIET) {
+		if (explanation->waits.count && explanation->answer.kind != ANSWER_QUIET) {
 			add_waits(&printer);
 			add_causes(&printer);
 		}
@@ -354,7 +377,7 @@ void explanation_text_add(struct buf *out, const struct explanation *explanation
 	add_idle(&printer);
 	add_trust(&printer);
 	/* The command is never wrapped, so that it can be copied. */
-	closer_command_add(&printer.screen.text, explanation, &printer.answer);
+	closer_command_add(&printer.screen.text, explanation);
 	buf_add_string(out, "Closer: ");
 	text_add_terminal(out, buf_string(&printer.screen.text));
 	buf_add_char(out, '\n');

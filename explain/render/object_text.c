@@ -13,6 +13,8 @@ static void add_socket(struct buf *out, const struct trace_object *object)
 		[SOCKET_CONNECTED] = "",
 		[SOCKET_ACCEPTED] = "from ",
 		[SOCKET_LISTENING] = "listening on ",
+		[SOCKET_CONNECTING] = "connecting to ",
+		[SOCKET_UNCONNECTED] = "unconnected on ",
 	};
 	const struct object_socket *socket = &object->socket;
 	buf_printf(out, "%s%s", protocols[socket->protocol], sides[socket->side]);

@@ -7,22 +7,31 @@
 #include "base/buf.h"
 #include "explain/analysis/explanation.h"
 
+/* "save (db.c:12)". `source` may be NULL. */
+void phrase_add_function(struct buf *out, const char *function, const char *source);
 /* "fdatasync under XLogFlush (from CommitTransaction)", or nothing if the path has no call. */
 void phrase_add_call_path(struct buf *out, const struct call_path *path);
-/* "deflate", "the kernel (read)" or "unnamed code of libz.so.1". */
+/* "pack (a.c:3)", "the kernel (read) under load" or "unnamed code of libz.so.1". */
 void phrase_add_sample_site(struct buf *out, const struct sample_site *site);
 
-/* "gzip: running on a CPU". */
-void phrase_add_cause(struct buf *out, const struct cause *cause);
+/* The party that a cause is told about, or else its thread's name. Returns whether it ends in a
+ * starter. */
+bool phrase_add_subject(struct buf *out, const struct causes *causes, const struct cause *cause,
+			const struct party *who);
+/* "gzip (pid 7): running on a CPU". */
+void phrase_add_cause(struct buf *out, const struct causes *causes, const struct cause *cause);
 /* What follows "SUBJECT was". It names only the nearest caller, to stay short. */
 void phrase_add_gist(struct buf *out, const struct cause *cause);
-/* "in deflate 80%, crc32 12%", "last on that CPU: hog 97%", "on /var/db/wal", or nothing. */
+/* "in deflate 80%, crc32 12%", or nothing. */
+void phrase_add_hot_spots(struct buf *out, const struct hot_spots *spots);
+/* The same, or "on that CPU: hog 97%", "on /var/db/wal", or nothing. */
 void phrase_add_detail(struct buf *out, const struct causes *causes, const struct cause *cause);
 
 /* "a row lock" or "a CPU". */
 const char *phrase_wait_label(const struct wait *wait);
-/* "worker", or "reader and 3 more". */
-void phrase_add_waiters(struct buf *out, const struct causes *causes, const struct wait *wait);
+/* "worker (in shop, pid 7)". */
+void phrase_add_waiters(struct buf *out, const struct explanation *explanation,
+			const struct wait *wait);
 
 /* A function that spells one kind of id from share_ids.h. The id is not 0. */
 typedef void phrase_of_id(struct buf *out, const struct share_ids *ids, uint32_t id);

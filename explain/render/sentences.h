@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "explain/analysis/answer.h"
+#include "explain/analysis/explanation.h"
 
 /* Names from the trace are not escaped. */
-void sentences_add_answer(struct buf *out, const struct explanation *explanation,
-			  const struct answer *answer);
+void sentences_add_answer(struct buf *out, const struct explanation *explanation);

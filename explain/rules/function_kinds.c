@@ -27,6 +27,11 @@ static const char *const wrappers[] = {
 	"issue_xlog_fsync", "XLogWrite",
 };
 
+static const char *const standard_libraries[] = {
+	"core::*", "alloc::*", "<std::*", "<core::*", "<alloc::*", "runtime.*", "sync.*", "time.Sleep",
+	"internal/*", "*java.lang.", "*java.util.", "*jdk.internal.", "*java/lang/", "*java/util/",
+};
+
 static const char *const kernel_entries[] = {
 	"entry_SYSCALL*", "do_syscall_64", "asm_exc_*", "asm_sysvec_*", "asm_common_interrupt",
 	"el0t_64_*", "ret_from_fork*", "kthread",
@@ -55,6 +60,11 @@ static bool matches_any(const char *const *patterns, size_t count, const char *f
 bool function_is_wrapper(const char *function)
 {
 	return matches_any(wrappers, ARRAY_SIZE(wrappers), function) || brief_is_plumbing(function);
+}
+
+bool function_is_standard(const char *function)
+{
+	return matches_any(standard_libraries, ARRAY_SIZE(standard_libraries), function);
 }
 
 const char *function_system_call(const char *function)

@@ -1,7 +1,7 @@
 #include "explain/rules/idle_line.h"
 
 #include "explain/rules/idle.h"
-#include "explain/rules/stack_test.h"
+#include "trace/stack_test.h"
 
 bool idle_has_line(struct folded_parts *parts, struct profile_line line)
 {
@@ -24,6 +24,8 @@ bool idle_has_line(struct folded_parts *parts, struct profile_line line)
 	case WAIT_JOIN:
 		return true;
 	case WAIT_CONDITION:
+	case WAIT_SEMAPHORE:
+	case WAIT_COMPLETION:
 	case WAIT_POLL:
 	case WAIT_SIGNAL:
 		return part.end == CHAIN_END_NEVER_WOKEN || part.end == CHAIN_END_TIMER;

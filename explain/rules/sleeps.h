@@ -39,16 +39,19 @@ static inline const struct trace_object *sleep_object(const struct trace *trace,
 }
 
 /*
- * The site of a sleep, given both its stack and its object. When the C library has no names, the
+ * The site of a sleep, given its stack, its object and its flags. When the C library has no names, the
  * stack shows only a futex, and it takes the object to tell that this futex is a mutex.
  */
 static inline struct wait_site sleep_site(const struct trace *trace, struct wait_sites *sites,
 					  const struct span_kind *kind)
 {
 	struct wait_site site = *wait_sites_get(sites, kind->stack);
-	if (site.class == WAIT_CONDITION && sleep_object(trace, kind)->type == OBJECT_MUTEX) {
+	const struct trace_object *object = sleep_object(trace, kind);
+	if (kind->flags & SPAN_POLLS_LOCK || (site.class == WAIT_CONDITION && object->type == OBJECT_MUTEX)) {
 		site.class = WAIT_LOCK;
-		site.label = "a mutex";
+		site.label = object->type == OBJECT_MUTEX ? "a mutex" : "a file lock";
+	} else if (object->type == OBJECT_SOCKET) {
+		wait_site_set_reason(&site, reason_of_socket(&object->socket));
 	}
 	return site;
 }

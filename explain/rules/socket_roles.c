@@ -1,13 +1,14 @@
 #include "explain/rules/socket_roles.h"
 
 #include "base/alloc.h"
-#include "explain/rules/stack_test.h"
+#include "trace/stack_test.h"
 
 enum socket_role socket_role_of_object(const struct trace_object *object)
 {
 	if (object->type != OBJECT_SOCKET || object->socket.side == SOCKET_NO_SIDE)
 		return SOCKET_ROLE_UNKNOWN;
-	return object->socket.side == SOCKET_CONNECTED ? SOCKET_ROLE_CLIENT : SOCKET_ROLE_SERVER;
+	bool serves = object->socket.side == SOCKET_ACCEPTED || object->socket.side == SOCKET_LISTENING;
+	return serves ? SOCKET_ROLE_SERVER : SOCKET_ROLE_CLIENT;
 }
 
 static void add_role(struct socket_roles *roles, const struct thread *thread, enum socket_role role)
@@ -40,10 +41,14 @@ void socket_roles_find(struct socket_roles *roles, const struct trace *trace,
 			add_role(roles, thread, socket_role_of_object(sleep_object(trace, kind)));
 		if (got_connection && span_has_waker(trace, span))
 			add_role(roles, &trace->threads.items[span->other], SOCKET_ROLE_CLIENT);
+		bool got_request = class == WAIT_ACCEPT || got_connection || socket_role_of_object(sleep_object(trace, kind)) == SOCKET_ROLE_SERVER;
+		if (got_request && span_has_waker(trace, span))
+			map_slot(&roles->served, map_pair(thread_process(&trace->threads.items[span->other]), thread_process(thread)));
 	}
 }
 
 void socket_roles_deinit(struct socket_roles *roles)
 {
 	map_deinit(&roles->by_process);
+	map_deinit(&roles->served);
 }

@@ -4,15 +4,19 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* The idle rule and the critical path treat all waits of one class alike. */
 enum wait_class {
 	WAIT_OTHER,
 	WAIT_LOCK,
-	WAIT_CONDITION, /* a futex or a semaphore that is not known to be a lock */
+	WAIT_CONDITION, /* a futex that is not known to be a lock, or a queue of messages */
+	WAIT_SEMAPHORE,
 	WAIT_PIPE_READ,
 	WAIT_PIPE_WRITE,
 	WAIT_SOCKET_READ,
 	WAIT_POLL,
+	WAIT_COMPLETION, /* of asynchronous I/O, which may be another thread's */
 	WAIT_ACCEPT,
 	WAIT_FOR_WORK, /* a place where a program is known to rest between jobs */
 	WAIT_NAP,      /* a sleep for a set time */
@@ -21,6 +25,12 @@ enum wait_class {
 	WAIT_SIGNAL,
 	WAIT_DISK,
 };
+
+/* Whether one thread waits there for another to hand it something, which may be work or a result. */
+static inline bool wait_class_is_handoff(enum wait_class class)
+{
+	return class == WAIT_CONDITION || class == WAIT_SEMAPHORE;
+}
 
 /*
  * Where a rule's function must be in the stack. A rule of a later scope overrides an earlier one.
@@ -32,6 +42,8 @@ enum wait_rule_scope {
 	 * there are none. A page fault inside a lock's code is not a wait for that lock.
 	 */
 	IN_USER_CODE,
+	/* Anywhere among the callers of a wait on a condition variable. */
+	ABOVE_CONDITION,
 	/* The nearest caller, wrappers aside, of a poll or a nap. */
 	AS_CALLER,
 };

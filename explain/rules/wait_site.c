@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "collapse/brief.h"
 #include "explain/rules/function_kinds.h"
-#include "explain/rules/stack_test.h"
+#include "trace/stack_test.h"
 
 const char page_fault_call[] = "a page fault";
 
@@ -99,20 +99,39 @@ static const char *kernel_leaf(const struct split_stack *split)
 	return NULL;
 }
 
+static bool says_something(struct frame frame)
+{
+	return is_named(frame) && !function_is_wrapper(frame.text);
+}
+
+static bool is_own(struct frame frame)
+{
+	return says_something(frame) && !(frame.flags & FRAME_LIBRARY) && !function_is_standard(frame.text);
+}
+
+static const char *source_of(struct frame frame)
+{
+	return *frame.source ? frame.source : NULL;
+}
+
 /*
  * Looks from the frame `call_index` towards the root. The second caller is there to tell apart
  * uses of the first, so neither a recursive call nor main() will do for it.
  */
-static void find_callers(struct call_path *path, const struct split_stack *split, size_t call_index)
+static void find_callers(struct call_path *path, const struct split_stack *split, size_t call_index, bool (*is_wanted)(struct frame))
 {
 	size_t found = 0;
+	const char *entry = NULL;
 	for (size_t i = call_index; i-- && found < ARRAY_SIZE(path->callers);) {
 		struct frame frame = frame_at(split, i);
-		if (!is_named(frame) || function_is_wrapper(frame.text))
-			continue;
-		if (!found ||
-		    (strcmp(frame.text, path->callers[0]) != 0 && strcmp(frame.text, "main") != 0))
+		if (!is_wanted(frame)) {
+			entry = says_something(frame) ? frame.text : entry;
+		} else if (!found) {
+			*path = (struct call_path){ path->call, { frame.text }, entry, source_of(frame) };
+			found++;
+		} else if (strcmp(frame.text, path->callers[0]) != 0 && strcmp(frame.text, "main") != 0) {
 			path->callers[found++] = frame.text;
+		}
 	}
 }
 
@@ -122,12 +141,22 @@ static void apply_rule(struct wait_site *site, const struct wait_rule *rule)
 		return;
 	site->class = rule->class;
 	site->label = rule->label;
-	site->landmark = rule->landmark ?: site->landmark;
+	if (rule->landmark && rule->scope != IN_KERNEL)
+		site->landmark = rule->landmark;
 }
 
 static bool is_poll_or_nap(enum wait_class class)
 {
 	return class == WAIT_POLL || class == WAIT_NAP;
+}
+
+void wait_site_set_reason(struct wait_site *site, enum reason reason)
+{
+	if (!reason)
+		return;
+	site->reason = reason;
+	site->label = reasons[reason].label;
+	site->class = reasons[reason].class;
 }
 
 static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
@@ -141,10 +170,12 @@ static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
 	apply_rule(&site, best_rule(sites, &split, IN_KERNEL).rule);
 
 	struct rule_match user = { 0 };
-	if (split.user_count == split.stack.count || site.class == WAIT_CONDITION ||
+	if (split.user_count == split.stack.count || wait_class_is_handoff(site.class) ||
 	    is_poll_or_nap(site.class))
 		user = best_rule(sites, &split, IN_USER_CODE);
 	apply_rule(&site, user.rule);
+	if (user.rule && site.class == WAIT_CONDITION)
+		apply_rule(&site, best_rule(sites, &split, ABOVE_CONDITION).rule);
 
 	size_t call_index = split.user_count;
 	if (user.rule) {
@@ -153,13 +184,16 @@ static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
 	} else if (!site.path.call && call_index) {
 		site.path.call = frame_at(&split, --call_index).text;
 	}
-	find_callers(&site.path, &split, call_index);
+	find_callers(&site.path, &split, call_index, is_own);
+	if (!site.path.callers[0])
+		find_callers(&site.path, &split, call_index, says_something);
 
 	if (is_poll_or_nap(site.class) && site.path.callers[0]) {
 		const struct wait_rule *rule = wait_rule_find(AS_CALLER, site.path.callers[0]);
 		if (rule && has_landmark(&split, rule))
 			apply_rule(&site, rule);
 	}
+	wait_site_set_reason(&site, reason_of_stack(stacks, stack, true));
 	return site;
 }
 
@@ -187,21 +221,34 @@ struct wait_site wait_site_of_stack(const struct stacks *stacks, uint32_t stack)
 	return find_site(&sites, stack);
 }
 
+static struct sample_site site_of_leaf(const struct split_stack *split)
+{
+	const char *call = kernel_call(split);
+	if (call)
+		return (struct sample_site){ SAMPLE_IN_KERNEL_CALL, call, .name_length = strlen(call) };
+	struct frame leaf = frame_at(split, (split->user_count ?: split->stack.count) - 1);
+	if (is_named(leaf))
+		return (struct sample_site){ SAMPLE_IN_FUNCTION, leaf.text, .name_length = strlen(leaf.text) };
+	if (leaf.text[0] != '[' || leaf.flags & FRAME_MARKER || strcmp(leaf.text, "[unknown]") == 0)
+		return (struct sample_site){ SAMPLE_UNNAMED_ANYWHERE, .name = "" };
+	/* The frame is "[libfoo.so+0x1a40]" or "[libfoo.so]". */
+	const char *file = leaf.text + 1, *end = strstr(file, "+0x") ?: strchrnul(file, ']');
+	return (struct sample_site){ SAMPLE_UNNAMED_IN_FILE, file, .name_length = end - file };
+}
+
 struct sample_site sample_site_of_stack(const struct stacks *stacks, uint32_t stack)
 {
 	struct split_stack split = split_at_kernel(stacks, stack);
 	if (!split.stack.count)
-		return (struct sample_site){ SAMPLE_NO_STACK, "", 0 };
-	const char *call = kernel_call(&split);
-	if (call)
-		return (struct sample_site){ SAMPLE_IN_KERNEL_CALL, call, strlen(call) };
-
-	struct frame leaf = frame_at(&split, (split.user_count ?: split.stack.count) - 1);
-	if (is_named(leaf))
-		return (struct sample_site){ SAMPLE_IN_FUNCTION, leaf.text, strlen(leaf.text) };
-	if (leaf.text[0] != '[' || leaf.flags & FRAME_MARKER || strcmp(leaf.text, "[unknown]") == 0)
-		return (struct sample_site){ SAMPLE_UNNAMED_ANYWHERE, "", 0 };
-	/* The frame is "[libfoo.so+0x1a40]" or "[libfoo.so]". */
-	const char *file = leaf.text + 1, *end = strstr(file, "+0x") ?: strchrnul(file, ']');
-	return (struct sample_site){ SAMPLE_UNNAMED_IN_FILE, file, end - file };
+		return (struct sample_site){ SAMPLE_NO_STACK, .name = "" };
+	struct sample_site site = site_of_leaf(&split);
+	/* Everything runs under main(), so that only counts if it has a line to show. */
+	for (size_t i = split.user_count; i-- && !site.own;) {
+		struct frame frame = frame_at(&split, i);
+		if (is_own(frame) && (*frame.source || strcmp(frame.text, "main") != 0)) {
+			site.own = frame.text;
+			site.source = source_of(frame);
+		}
+	}
+	return site;
 }

@@ -6,13 +6,16 @@
 #pragma once
 
 #include "base/map.h"
-#include "explain/rules/wait_rules.h"
+#include "explain/rules/reasons.h"
 #include "trace/stacks.h"
 
 /* Its strings are static or belong to the stacks. They are NULL where the stack does not tell. */
 struct call_path {
 	const char *call;       /* as "fdatasync" */
-	const char *callers[2]; /* the nearest first, wrappers aside */
+	/* The nearest first, wrappers aside. They are the user's own functions, if the stack has any. */
+	const char *callers[2];
+	const char *entry;  /* the library function that the first caller called, unless a wrapper */
+	const char *source; /* "file.c:12" of the first caller */
 };
 
 /* The `call` of a thread that entered the kernel by a page fault. Compare it by address. */
@@ -21,10 +24,13 @@ extern const char page_fault_call[];
 struct wait_site {
 	enum wait_class class;
 	const char *label, *landmark; /* of the rule that fits, or NULL */
+	enum reason reason;
 	struct call_path path;
 	bool in_kernel_thread;
 };
 
+/* A reason other than REASON_NONE also decides the class and the label. */
+void wait_site_set_reason(struct wait_site *site, enum reason reason);
 struct wait_site wait_site_of_stack(const struct stacks *stacks, uint32_t stack);
 
 /* Remembers the site of each stack. Set `stacks`; the rest starts as zeroes. */
@@ -50,6 +56,8 @@ struct sample_site {
 	enum sample_site_kind kind;
 	const char *name; /* lives as long as the stacks, and need not end after `name_length` */
 	size_t name_length;
+	/* The innermost function of the user's own, which may be `name` itself, and its line; or NULL. */
+	const char *own, *source;
 };
 
 struct sample_site sample_site_of_stack(const struct stacks *stacks, uint32_t stack);

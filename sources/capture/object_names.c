@@ -23,6 +23,10 @@ static enum socket_side take_side(struct slice *name)
 {
 	if (slice_take(name, "from "))
 		return SOCKET_ACCEPTED;
+	if (slice_take(name, "connecting to "))
+		return SOCKET_CONNECTING;
+	if (slice_take(name, "unconnected on "))
+		return SOCKET_UNCONNECTED;
 	return slice_take(name, "listening on ") ? SOCKET_LISTENING : SOCKET_CONNECTED;
 }
 
@@ -44,7 +48,7 @@ static bool parse_unix(struct slice name, struct trace_object *object, struct sl
 	return true;
 }
 
-/* "listening on 5432", "[from ]127.0.0.1:5432" or "[from ][::1]:5432". */
+/* "listening on 5432", "unconnected on 40122", "[from |connecting to ]127.0.0.1:5432" or "[from ][::1]:5432". */
 static bool parse_ip(struct slice name, struct trace_object *object, struct slice *path)
 {
 	object->socket.side = take_side(&name);
@@ -53,7 +57,7 @@ static bool parse_ip(struct slice name, struct trace_object *object, struct slic
 		return false;
 	object->socket.port = port;
 	if (slice_empty(name))
-		return object->socket.side == SOCKET_LISTENING;
+		return object->socket.side == SOCKET_LISTENING || object->socket.side == SOCKET_UNCONNECTED;
 	object->socket.ipv6 = slice_take(&name, "[");
 	if (!slice_take_last(&name, object->socket.ipv6 ? "]:" : ":"))
 		return false;

@@ -1,9 +1,11 @@
 #include "sources/capture/replay.h"
 
 #include "base/alloc.h"
+#include "base/library_code.h"
 #include "base/map.h"
 #include "base/program.h"
 #include "capture/reader.h"
+#include "sources/capture/culprit_records.h"
 #include "sources/capture/object_names.h"
 
 enum {
@@ -19,13 +21,14 @@ SAME(CAPTURE_TARGET, ROLE_TARGET);
 SAME(CAPTURE_PAST, EVENT_BACKDATED);
 SAME(CAPTURE_NEW_THREAD, EVENT_NEW_THREAD);
 SAME(CAPTURE_WAKER_UNKNOWN, EVENT_WAKER_UNKNOWN);
+SAME(CAPTURE_DID_IO, EVENT_DID_IO);
 
 /*
  * A capture has all of the symbolizer's names first, before anything tells which frames are the
  * kernel's. So a name waits here until a stack needs it.
  */
 struct pending_name {
-	uint32_t function, source;
+	uint32_t function, source, flags;
 };
 
 /* One frame of the capture has several names if functions were inlined at its address. */
@@ -35,6 +38,7 @@ struct frame_names {
 };
 
 struct replay {
+	const struct load_options *options;
 	struct events *events;
 	struct trace *trace;
 	struct interner texts;
@@ -43,9 +47,9 @@ struct replay {
 	VEC(struct pending_name) pending;
 	VEC(uint32_t) shown; /* for each pending name, the trace's frame once it has one */
 
-	/* These are indexed by the capture's ids. Its threads have the same ids in the trace. */
+	/* These are indexed by the capture's ids. Threads, processes and cgroups keep theirs in the trace. */
 	VEC(uint32_t) strings, objects;
-	VEC(bool) kernel_files;
+	VEC(uint32_t) file_flags; /* those of its frames */
 	VEC(struct frame_names) frames;
 	VEC(uint32_t) stacks; /* ids in `halves` */
 
@@ -54,6 +58,7 @@ struct replay {
 	struct buf path;
 
 	uint64_t last_loss_ns;
+	bool has_lines; /* any of its names has a source line */
 	bool ended; /* the capture has its end record */
 };
 
@@ -65,7 +70,7 @@ static void replay_deinit(struct replay *replay)
 	vec_deinit(&replay->shown);
 	vec_deinit(&replay->strings);
 	vec_deinit(&replay->objects);
-	vec_deinit(&replay->kernel_files);
+	vec_deinit(&replay->file_flags);
 	vec_deinit(&replay->frames);
 	vec_deinit(&replay->stacks);
 	map_deinit(&replay->joined_stacks);
@@ -91,21 +96,33 @@ static void take_names(struct replay *replay, const struct capture_names *names)
 		(struct frame_names){ replay->pending.count, names->count,
 				      names->unnamed ? FRAME_UNNAMED : 0 };
 	for (uint32_t i = 0; i < names->count; i++) {
-		struct pending_name name;
-		name.function = intern_string(&replay->texts, names->names[i].function);
-		name.source = intern_string(&replay->texts, names->names[i].source);
+		const struct capture_name *stored = &names->names[i];
+		const struct load_options *options = replay->options;
+		struct pending_name name = { intern_string(&replay->texts, stored->function),
+					     intern_string(&replay->texts, stored->source),
+					     options->explains && stored->in_library ? FRAME_LIBRARY : 0 };
+		if (!name.source && (options->lines || options->explains)) {
+			name.source = intern_string(&replay->texts, stored->line);
+			name.flags |= name.source && !options->lines ? FRAME_HIDES_SOURCE : 0;
+		}
+		replay->has_lines |= name.source;
 		vec_push(&replay->pending, name);
 	}
+}
+
+static void take_file(struct replay *replay, const struct capture_file *file)
+{
+	bool is_library = file->kind == CAPTURE_FILE_VDSO || library_code_has_file(file->path);
+	*vec_slot(&replay->file_flags, file->id) = file->kind == CAPTURE_FILE_KERNEL ? FRAME_KERNEL : is_library && replay->options->explains ? FRAME_LIBRARY : 0;
 }
 
 static void take_frame(struct replay *replay, const struct capture_frame *frame)
 {
 	if (!vec_slot(&replay->frames, frame->id)->count) {
-		struct capture_name unknown = { .function = "[unknown]", .source = "" };
+		struct capture_name unknown = { .function = "[unknown]", .source = "", .line = "" };
 		take_names(replay, &(struct capture_names){ frame->id, true, 1, &unknown });
 	}
-	if (*vec_slot(&replay->kernel_files, frame->file))
-		replay->frames.items[frame->id].flags |= FRAME_KERNEL;
+	replay->frames.items[frame->id].flags |= *vec_slot(&replay->file_flags, frame->file);
 }
 
 static uint32_t shown_frame(struct replay *replay, size_t index, uint32_t flags)
@@ -116,7 +133,7 @@ static uint32_t shown_frame(struct replay *replay, size_t index, uint32_t flags)
 		*shown = events_frame(
 			replay->events,
 			(struct frame){ interned_string(&replay->texts, name.function),
-					interned_string(&replay->texts, name.source), flags });
+					interned_string(&replay->texts, name.source), flags | name.flags });
 	return *shown;
 }
 
@@ -190,6 +207,7 @@ static void take_thread(struct replay *replay, uint64_t time_ns,
 				  interned_size(&replay->texts, text)));
 	events_set_role(replay->events, stated->id, (enum thread_role)stated->role);
 	events_set_tid(replay->events, stated->id, stated->tid);
+	events_set_process(replay->events, stated->id, stated->process);
 	struct thread *thread = &trace->threads.items[stated->id];
 	thread->pid = stated->pid;
 	if (stated->parent)
@@ -258,8 +276,7 @@ static void take_record(struct replay *replay, const struct capture_record *reco
 			intern_string(&replay->texts, record->string.text);
 		break;
 	case CAPTURE_FILE:
-		*vec_slot(&replay->kernel_files, record->file.id) =
-			record->file.kind == CAPTURE_FILE_KERNEL;
+		take_file(replay, &record->file);
 		break;
 	case CAPTURE_FRAME:
 		take_frame(replay, &record->frame);
@@ -297,17 +314,20 @@ static void take_record(struct replay *replay, const struct capture_record *reco
 		take_end(replay, record->time_ns, &record->end);
 		break;
 	default:
+		capture_replay_culprits(replay->events, record, &(struct replay_ids){ &replay->texts, replay->strings.items, replay->objects.items });
 		break;
 	}
 }
 
-int capture_replay(struct input *input, struct events *events, struct error *err)
+int capture_replay(struct input *input, const struct load_options *options, struct events *events, struct error *err)
 {
 	struct capture_reader *reader = capture_reader_create(input, err);
 	if (!reader)
 		return -1;
 	CLEANUP(replay_deinit)
-	struct replay replay = { .events = events, .trace = events_trace(events) };
+	struct replay replay = { .options = options, .events = events, .trace = events_trace(events) };
+	vec_resize(&replay.strings, 1);
+	vec_resize(&replay.objects, 1);
 	struct capture_record record;
 	int status;
 	bool any_event = false;
@@ -320,6 +340,8 @@ int capture_replay(struct input *input, struct events *events, struct error *err
 	/* If the capture was cut, so were the records that say whose events were lost. */
 	if (!replay.ended && replay.last_loss_ns)
 		events_lost_before(events, replay.last_loss_ns);
+	if (options->lines && !replay.has_lines && any_event)
+		events_note(events, "%s has no source lines: run `wakechain symbolize` on it where the programs' debug information is", input_name(input));
 	if (capture_warning(reader) && !any_event)
 		status = error_set(err, "%s, so no event is left; copy or record it again",
 				   capture_warning(reader));

@@ -69,8 +69,6 @@ static pid_t start_symbolizer(const char *path, int spooled, int output,
 	size_t count = 3;
 	if (options->no_inline)
 		arguments[count++] = "--no-inline";
-	if (options->lines)
-		arguments[count++] = "--lines";
 	arguments[count++] = "--";
 	arguments[count] = spooled < 0 ? path : "-";
 
@@ -116,7 +114,7 @@ int symbolizer_pipe_read(struct input *input, const struct load_options *options
 		return -1;
 	}
 	struct input *named = input_open_fd(ends[0], input_name(input), err);
-	int status = named ? capture_replay(named, events, err) : -1;
+	int status = named ? capture_replay(named, options, events, err) : -1;
 	/*
 	 * The reading stops at damage. The rest is drained, or the symbolizer would die of SIGPIPE.
 	 */

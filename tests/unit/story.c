@@ -5,11 +5,14 @@
 #include "explain/analysis/explain_trace.h"
 #include "explain/render/explanation_text.h"
 #include "tests/unit/history.h"
+#include "trace/joins/joins.h"
 
 struct story story_begin(void)
 {
-	return (struct story){ .events = events_create(EVENTS_CAPTURE, "story"),
+	struct story story = { .events = events_create(EVENTS_CAPTURE, "story"),
 			       .now_ns = NS_PER_S };
+	events_divide_cpu_waits(story.events);
+	return story;
 }
 
 void story_deinit(struct story *story)
@@ -92,6 +95,7 @@ const char *story_causes(struct story *story, struct explain_options options)
 		events_seen(story->events, story->now_ns, THREAD_IDLE);
 		story->trace = events_finish(story->events);
 		story->events = NULL;
+		joins_apply(story->trace, JOIN_ALL);
 	}
 	explanation_destroy(story->explanation);
 	story->explanation = explain_trace(story->trace, &options);

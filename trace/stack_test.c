@@ -1,4 +1,4 @@
-#include "explain/rules/stack_test.h"
+#include "trace/stack_test.h"
 
 #include "base/kernel_frames.h"
 

@@ -1,0 +1,43 @@
+/*
+ * A reason says why a thread was held up, where the way in which its chain ended does not: a wait for
+ * the disk may be a major fault, and a wait for a CPU may be a cgroup's quota.
+ */
+#pragma once
+
+#include "explain/rules/wait_rules.h"
+#include "trace/object.h"
+#include "trace/stacks.h"
+
+enum reason {
+	REASON_NONE,
+	REASON_CPU_THROTTLED,
+	REASON_IO_THROTTLED,
+	REASON_RECLAIM,
+	REASON_WRITEBACK_THROTTLED,
+	REASON_MAJOR_FAULT,
+	REASON_DNS,
+	REASON_CONNECT,
+	REASON_LOCK_POLLING, /* it sleeps between tries for a lock */
+	REASON_STUCK,        /* nothing ever ended its wait */
+	REASON_DEADLOCK,
+	REASON_COUNT,
+};
+
+enum {
+	REASON_MAX_FRAMES = 7
+};
+
+struct reason_info {
+	const char *name; /* in JSON; NULL for none */
+	/* The rest is for reasons that a stack or a socket tells. The first of them that fits wins. */
+	const char *label; /* completes "waited for" */
+	enum wait_class class;
+	const char *busy; /* completes "was", if it can be spent on a CPU too; else NULL */
+	const char *frames[REASON_MAX_FRAMES]; /* patterns for function_matches() */
+};
+
+extern const struct reason_info reasons[REASON_COUNT];
+
+/* The stack is a sleep's, or else a CPU sample's. */
+enum reason reason_of_stack(const struct stacks *stacks, uint32_t stack, bool is_asleep);
+enum reason reason_of_socket(const struct object_socket *socket);

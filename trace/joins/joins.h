@@ -1,0 +1,22 @@
+/*
+ * Rewrites a trace so that a wait leads to what it was really for, where the wakes alone mislead:
+ *
+ *  1. A sleep that a fatal signal ended was never woken (kills.c).
+ *  2. Sleeps that time out and are tried again are one wait, which its last waker explains (retries.c).
+ *  3. A wait that nothing ended goes on through whoever holds its object (holders.c).
+ *  4. Spans are cut where the sweep needs that for such links (cuts.c).
+ *
+ * No thread's time changes its state or its stack, so all totals by own stack stay as they were.
+ * Following `other` from any thread at one time still never leads in a circle.
+ */
+#pragma once
+
+#include "trace/trace.h"
+
+enum join_scope {
+	/* Only timed-out sleeps change. A wait that never ended keeps its last sleep as it is. */
+	JOIN_RETRIES,
+	JOIN_ALL,
+};
+
+void joins_apply(struct trace *trace, enum join_scope scope);
