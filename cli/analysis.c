@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 
 #include "base/alloc.h"
+#include "base/later_note.h"
 #include "base/output.h"
 #include "base/program.h"
 #include "capture/reader.h"
@@ -36,20 +38,46 @@ bool analysis_has_events(int capture_fd)
 	return found;
 }
 
-/* Runs a step whose last argument is the recording. `output` is the value of its -o, or NULL. */
-static int run_on(const struct recording *recording, struct step step, const char *output,
-		  struct error *err)
+/* Runs a step with the options `words`, and then those in `more`, which ends with NULL. */
+static int run_with(struct step step, const word_vec *words, const char *const *more,
+		    struct error *err)
 {
-	const char *arguments[] = { "-o", output, "--", recording->path, NULL };
-	step.arguments = output ? arguments : arguments + 2;
+	VEC(const char *) arguments = { 0 };
+	/* Folded lines have no explanation in them, and set nothing aside. */
+	vec_foreach (word, words)
+		if (strcmp(step.verb, "collapse") != 0 ||
+		    (strcmp(*word, "--waits") != 0 && strcmp(*word, "--keep-idle") != 0))
+			vec_push(&arguments, *word);
+	do
+		vec_push(&arguments, *more);
+	while (*more++);
+	step.arguments = arguments.items;
+	int status = step_run(&step, err);
+	vec_deinit(&arguments);
+	return status;
+}
+
+int analysis_check_options(const struct analysis_options *options, struct error *err)
+{
+	if (!options->for_explainer.count)
+		return 0;
+	return run_with((struct step){ "explain", .output_fd = STDERR_FILENO },
+			&options->for_explainer, (const char *[]){ "--only-check", NULL }, err);
+}
+
+/* Runs a step whose last argument is the recording. `option` is one more for it, or NULL. */
+static int run_on(const struct recording *recording, struct step step, const word_vec *words,
+		  const char *option, struct error *err)
+{
+	const char *arguments[] = { option, "--", recording->path, NULL };
 	step.input_name = recording->path;
 	step.input_fd = recording->fd;
-	return step_run(&step, err);
+	return run_with(step, words, arguments + !option, err);
 }
 
 /* Replaces the recording, on disk and in `recording`, by a version that has names. */
 static int symbolize(const struct analysis_options *options, struct recording *recording,
-		     struct step step, struct error *err)
+		     struct step step, int notes_fd, struct error *err)
 {
 	struct output *output = output_open(options->capture, 0600, err);
 	if (!output)
@@ -57,7 +85,13 @@ static int symbolize(const struct analysis_options *options, struct recording *r
 	struct recording named = { fcntl(output_fd(output), F_DUPFD_CLOEXEC, 0), NULL };
 	step.verb = "symbolize";
 	step.output_fd = named.fd;
-	int status = run_on(recording, step, "-", err);
+	word_vec words = { 0 };
+	vec_foreach (word, &options->for_symbolizer)
+		vec_push(&words, *word);
+	AUTO_FREE char *notes_option = xasprintf("--names-note-to=%d", notes_fd);
+	vec_push(&words, notes_option);
+	int status = run_on(recording, step, &words, "--output=-", err);
+	vec_deinit(&words);
 	if (status)
 		output_discard(output);
 	else if (!(named.path = output_commit_over(output, recording->fd, err)))
@@ -72,14 +106,15 @@ static int draw(const struct analysis_options *options, const struct recording *
 		struct step step, struct error *err)
 {
 	step.verb = options->folded ? "collapse" : "report";
+	AUTO_FREE char *to_picture = xasprintf("--output=%s", options->picture);
 	if (!options->folded)
-		return run_on(recording, step, options->picture, err);
+		return run_on(recording, step, &options->for_painter, to_picture, err);
 
 	struct output *output = output_open(options->picture, 0666, err);
 	if (!output)
 		return -1;
 	step.output_fd = output_fd(output);
-	int status = run_on(recording, step, NULL, err);
+	int status = run_on(recording, step, &options->for_painter, NULL, err);
 	if (!status)
 		return output_commit(output, err);
 	output_discard(output);
@@ -113,10 +148,14 @@ static int analyse(const struct analysis_options *options, struct recording *rec
 			uid);
 
 	locate(options, recording);
-	int status = symbolize(options, recording, step, err);
+	AUTO_CLOSE int notes_fd = later_note_open();
+	int status = symbolize(options, recording, step, notes_fd, err);
 	step.verb = "explain";
 	if (!status)
-		status = run_on(recording, step, NULL, err);
+		status = run_on(recording, step, &options->for_explainer, NULL, err);
+	AUTO_FREE char *names_note = later_note_read(notes_fd);
+	if (names_note)
+		program_note("%s", names_note);
 	/* The reader of the explanation may have seen enough. */
 	if (!status || status == 128 + SIGPIPE)
 		status = draw(options, recording, step, err);

@@ -38,11 +38,28 @@ enum {
 	KEY_AS_ROOT,
 	KEY_RING_SIZE,
 	KEY_PREEMPT_STACKS,
+	KEY_ARGS,
+	KEY_NO_ARGS,
+	KEY_JSON,
+	KEY_WAITS,
+	KEY_KEEP_IDLE,
+	KEY_NO_INLINE,
+	KEY_LINES,
+	KEY_THREAD,
+	KEY_MATCH,
+	KEY_STATE,
+	KEY_MIN,
+	KEY_MAX,
+	KEY_FROM,
+	KEY_TO,
+
+	GROUP_TARGET = 1,
+	GROUP_RECORDING = 2,
 
 	STATUS_OWN_FAILURE = 125, /* when other statuses are the command's */
 };
 
-/* All but the last two go to the recorder, which checks them. */
+/* Most of these go to the steps, which check them. */
 static const struct argp_option option_table[] = {
 	{ NULL, 0, NULL, 0, "What to trace, if not a COMMAND:", 1 },
 	{ "pid", 'p', "PID[,PID...]", 0, "These processes", 1 },
@@ -53,33 +70,61 @@ static const struct argp_option option_table[] = {
 	{ "frequency", 'F', "HZ", 0, "CPU samples a second (default 199; 0 for none)", 2 },
 	{ "no-follow", KEY_NO_FOLLOW, NULL, 0, "Do not trace wakers outside the target", 2 },
 	{ "as-root", KEY_AS_ROOT, NULL, 0, "Under sudo, run COMMAND as root", 2 },
+	{ "args", KEY_ARGS, NULL, 0,
+	  "Keep all arguments of processes, and not only titles and file names", 2 },
+	{ "no-args", KEY_NO_ARGS, NULL, 0, "Keep no argument or title", 2 },
 	{ "ring-size", KEY_RING_SIZE, "SIZE", 0, "Size of each kernel buffer, as 16M", 2 },
 	{ "preempt-stacks", KEY_PREEMPT_STACKS, NULL, 0, "Take user stacks at preemptions too", 2 },
 	{ NULL, 0, NULL, 0, "Results:", 3 },
 	{ "output", 'o', "FILE", 0,
 	  "The picture: .html, .svg or .folded (default " DEFAULT_PICTURE ")", 3 },
 	{ "capture", KEY_CAPTURE, "FILE", 0, "The capture (default " DEFAULT_CAPTURE ")", 3 },
+	{ "json", KEY_JSON, NULL, 0, "Print the explanation as JSON", 3 },
+	{ "waits", KEY_WAITS, NULL, 0, "Go by the waits of all threads, also for a command", 3 },
+	{ "keep-idle", KEY_KEEP_IDLE, NULL, 0, "Count threads that only wait for work", 3 },
+	{ "no-inline", KEY_NO_INLINE, NULL, 0, "Give inlined functions no frames", 3 },
+	{ "lines", KEY_LINES, NULL, 0, "Add source lines to frames", 3 },
+	{ NULL, 0, NULL, 0, "Which waits count, as for `wakechain explain`:", 4 },
+	{ "thread", KEY_THREAD, "NAME|ID", 0, "Those of this thread", 4 },
+	{ "match", KEY_MATCH, "TEXT", 0, "Those with TEXT in a frame", 4 },
+	{ "state", KEY_STATE, "LETTERS", 0, "Those in these ps states", 4 },
+	{ "min", KEY_MIN, "TIME", 0, "Those at least this long, as 10ms", 4 },
+	{ "max", KEY_MAX, "TIME", 0, "Those at most this long", 4 },
+	{ "from", KEY_FROM, "SECONDS", 0, "Only time from this far into the recording", 4 },
+	{ "to", KEY_TO, "SECONDS", 0, "Only time up to this far into it", 4 },
+	{ "user-stacks-only", 'U', NULL, 0, "Keep only user frames", 4 },
+	{ "kernel-stacks-only", 'K', NULL, 0, "Keep only kernel frames", 4 },
 	{ 0 },
 };
 
 struct options {
 	struct analysis_options analysis;
-	VEC(char *) for_recorder;
+	word_vec for_recorder;
 	bool has_target;
 	char **command;
 };
 
-static error_t pass_to_recorder(struct options *options, int key, const char *value)
+static error_t pass_on(struct options *options, int key, const char *value)
 {
-	for (const struct argp_option *option = option_table; option->doc; option++) {
-		if (!option->name || option->key != key)
-			continue;
-		vec_push(&options->for_recorder,
-			 xasprintf("--%s%s%s", option->name, value ? "=" : "", value ? value : ""));
-		options->has_target |= option->group == 1;
-		return 0;
+	const struct argp_option *option = option_table;
+	while (option->doc && (!option->name || option->key != key))
+		option++;
+	if (!option->doc)
+		return ARGP_ERR_UNKNOWN;
+	AUTO_FREE char *word =
+		xasprintf("--%s%s%s", option->name, value ? "=" : "", value ? value : "");
+	struct analysis_options *analysis = &options->analysis;
+	options->has_target |= option->group == GROUP_TARGET;
+	if (option->group <= GROUP_RECORDING) {
+		vec_push(&options->for_recorder, xstrdup(word));
+	} else if (key == KEY_NO_INLINE) {
+		vec_push(&analysis->for_symbolizer, xstrdup(word));
+	} else {
+		vec_push(&analysis->for_explainer, xstrdup(word));
+		if (key != KEY_JSON)
+			vec_push(&analysis->for_painter, xstrdup(word));
 	}
-	return ARGP_ERR_UNKNOWN;
+	return 0;
 }
 
 static void check_options(struct options *options, const struct argp_state *state)
@@ -119,7 +164,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		check_options(options, state);
 		return 0;
 	default:
-		return pass_to_recorder(options, key, arg);
+		return pass_on(options, key, arg);
 	}
 }
 
@@ -167,7 +212,10 @@ static int run(struct options *options)
 	int own_failure = options->command ? STATUS_OWN_FAILURE : STATUS_FAILED;
 	struct error err;
 	AUTO_CLOSE int capture_fd = -1; /* It stays so if recording never begins. */
-	int status = check_ready(options, &err) ? -1 : record(options, &capture_fd, &err);
+	int status = check_ready(options, &err) ?: analysis_check_options(&options->analysis, &err);
+	if (status > 0)
+		return status;
+	status = status ?: record(options, &capture_fd, &err);
 	if (status < 0) {
 		program_fail(&err);
 		return own_failure;
@@ -197,8 +245,12 @@ int main(int argc, char **argv)
 	program_parse("run", &argp, argc, argv, &options);
 
 	int status = run(&options);
-	vec_foreach (word, &options.for_recorder)
-		free(*word);
-	vec_deinit(&options.for_recorder);
+	word_vec *lists[] = { &options.for_recorder, &options.analysis.for_symbolizer,
+			      &options.analysis.for_explainer, &options.analysis.for_painter };
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		vec_foreach (word, lists[i])
+			free(*word);
+		vec_deinit(lists[i]);
+	}
 	return status;
 }

@@ -28,7 +28,6 @@ enum {
 	OPTION_JSON = 0x100,
 	OPTION_FOLDED,
 	OPTION_SCALE,
-	OPTION_WAITS,
 	OPTION_FAIL_ABOVE,
 
 	STATUS_OVER_LIMIT = 3,
@@ -41,8 +40,6 @@ static const struct argp_option argp_options[] = {
 	  "Exit with 3 if the total or any cause grew by more than this share of BEFORE's total",
 	  0 },
 	{ "scale", OPTION_SCALE, "none|time|total", 0, "What to scale BEFORE to", 0 },
-	{ "waits", OPTION_WAITS, NULL, 0, "Compare the waits of all threads, also for commands",
-	  0 },
 	{ 0 },
 };
 
@@ -98,9 +95,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		break;
 	case OPTION_FOLDED:
 		options->folded = true;
-		break;
-	case OPTION_WAITS:
-		options->explain.waits = true;
 		break;
 	case OPTION_FAIL_ABOVE:
 		options->limit_percent = parse_percent(state, argument);

@@ -25,17 +25,17 @@ static const char doc[] =
 
 enum {
 	OPTION_JSON = 0x100,
-	OPTION_WAITS,
+	OPTION_ONLY_CHECK,
 };
 
 static const struct argp_option argp_options[] = {
 	{ "json", OPTION_JSON, NULL, 0, "Print JSON, with every cause and wait", 0 },
-	{ "waits", OPTION_WAITS, NULL, 0, "Rank the waits of all threads, also for a command", 0 },
+	{ "only-check", OPTION_ONLY_CHECK, NULL, OPTION_HIDDEN, "Check the options for `run`", 0 },
 	{ 0 },
 };
 
 struct options {
-	bool json;
+	bool json, only_check;
 	struct explain_options explain;
 	struct filter filter;
 	struct load_options load;
@@ -53,8 +53,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_JSON:
 		options->json = true;
 		break;
-	case OPTION_WAITS:
-		options->explain.waits = true;
+	case OPTION_ONLY_CHECK:
+		options->only_check = true;
 		break;
 	case ARGP_KEY_ARG:
 		program_take_file(state, argument, &options->explain.path);
@@ -105,7 +105,7 @@ int main(int argc, char **argv)
 	struct options options = { .explain.filter = &options.filter, .load.explains = true };
 	program_parse("explain", &argp, argc, argv, &options);
 	options.explain.lines = options.load.lines;
-	int status = explain(&options);
+	int status = options.only_check ? STATUS_DONE : explain(&options);
 	filter_deinit(&options.filter);
 	return status;
 }

@@ -1,12 +1,14 @@
 #include "explain/options.h"
 
 enum {
-	OPTION_KEEP_IDLE = 0x1600
+	OPTION_KEEP_IDLE = 0x1600,
+	OPTION_WAITS,
 };
 
 static const struct argp_option argp_options[] = {
 	{ "keep-idle", OPTION_KEEP_IDLE, NULL, 0,
 	  "Count threads that only wait for work, which are otherwise set aside", 0 },
+	{ "waits", OPTION_WAITS, NULL, 0, "Go by the waits of all threads, also for a command", 0 },
 	{ 0 },
 };
 
@@ -15,9 +17,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	(void)argument;
 	struct explain_options *options = state->input;
-	if (key != OPTION_KEEP_IDLE)
+	if (key == OPTION_KEEP_IDLE)
+		options->keep_idle = true;
+	else if (key == OPTION_WAITS)
+		options->waits = true;
+	else
 		return ARGP_ERR_UNKNOWN;
-	options->keep_idle = true;
 	return 0;
 }
 

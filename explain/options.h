@@ -13,5 +13,5 @@ struct explain_options {
 	const char *path;
 };
 
-/* Parses --keep-idle. Its input is a struct explain_options. */
+/* Parses --keep-idle and --waits. Its input is a struct explain_options. */
 extern const struct argp explain_argp;

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/program.h"
+#include "base/text.h"
 #include "base/vec.h"
 #include "symbolize/address_namer.h"
 #include "symbolize/rewrite_capture.h"
@@ -31,6 +32,7 @@ enum {
 	OPTION_NO_INLINE,
 	OPTION_LINES,
 	OPTION_ADDRESSES,
+	OPTION_NAMES_NOTE_TO,
 };
 
 static const struct argp_option option_table[] = {
@@ -40,6 +42,8 @@ static const struct argp_option option_table[] = {
 	  0 },
 	{ "no-inline", OPTION_NO_INLINE, NULL, 0, "Leave out inlined functions", 0 },
 	{ "lines", OPTION_LINES, NULL, 0, "Have every verb show source lines in frames", 0 },
+	{ "names-note-to", OPTION_NAMES_NOTE_TO, "FD", OPTION_HIDDEN,
+	  "Write one line on missing names there, for the caller to show later", 0 },
 	{ "addresses", OPTION_ADDRESSES, NULL, 0,
 	  "Read no capture; answer lines of ADDRESS, SYMBOL+0xOFFSET and PATH, separated by tabs",
 	  0 },
@@ -49,6 +53,7 @@ static const struct argp_option option_table[] = {
 struct options {
 	const char *input, *output;
 	bool addresses;
+	uint64_t names_note_fd; /* or 0 */
 	VEC(const char *) debug_dirs;
 	struct symbolizer_options symbolizer;
 };
@@ -80,6 +85,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return 0;
 	case OPTION_LINES:
 		options->symbolizer.lines = true;
+		return 0;
+	case OPTION_NAMES_NOTE_TO:
+		text_to_u64(arg, &options->names_note_fd);
 		return 0;
 	case OPTION_ADDRESSES:
 		options->addresses = true;
@@ -126,12 +134,16 @@ static int name_capture(const struct options *options)
 	}
 	struct error err;
 	CLEANUP(buf_deinit) struct buf notes = { 0 };
-	int result = rewrite_capture(input, output, &options->symbolizer, &notes, &err);
+	CLEANUP(buf_deinit) struct buf names_note = { 0 };
+	int result = rewrite_capture(input, output, &options->symbolizer, &notes,
+				     options->names_note_fd ? &names_note : NULL, &err);
 	program_progress_end();
 	if (result < 0)
 		return program_fail(&err);
 	for (size_t at = 0; at < notes.size; at += strlen(notes.data + at) + 1)
 		program_note("%s", notes.data + at);
+	if (names_note.size)
+		dprintf((int)options->names_note_fd, "%s", buf_string(&names_note));
 	return STATUS_DONE;
 }
 

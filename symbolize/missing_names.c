@@ -7,6 +7,7 @@
 
 enum {
 	MAX_FILES_SHOWN = 5,
+	MAX_FILES_IN_LINE = 2,
 };
 
 enum remedy {
@@ -186,5 +187,25 @@ void missing_names_describe(struct missing_names *missing, struct symbolizer *sy
 	for (size_t i = 0; i < REMEDY_NONE; i++)
 		if (needed[i])
 			buf_printf(lines, "%s%c", remedies[i], '\0');
+	vec_deinit(&shares);
+}
+
+void missing_names_sum_up(struct missing_names *missing, struct symbolizer *symbolizer,
+			  struct buf *line)
+{
+	stack_times_finish(&missing->times);
+	share_list shares = find_shares(missing, symbolizer);
+	for (size_t i = 0; i < shares.count && i < MAX_FILES_IN_LINE; i++) {
+		enum file_trouble trouble;
+		const struct capture_file *file =
+			symbolizer_file(symbolizer, shares.items[i].file, &trouble);
+		buf_printf(line, "%s%s (%s)", i ? ", " : "some frames have no name, in ",
+			   file->kind == CAPTURE_FILE_KERNEL ? "the kernel" : basename(file->path),
+			   reason_for(missing, symbolizer, shares.items[i].file).text);
+	}
+	if (shares.count > MAX_FILES_IN_LINE)
+		buf_printf(line, " and %zu more", shares.count - MAX_FILES_IN_LINE);
+	if (shares.count)
+		buf_add_string(line, "; `wakechain symbolize` on the capture says how to get them");
 	vec_deinit(&shares);
 }

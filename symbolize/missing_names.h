@@ -18,3 +18,6 @@ void missing_names_add(struct missing_names *missing, const struct capture_recor
 /* Appends a few lines, each ended by a NUL. It appends nothing if every frame has a name. */
 void missing_names_describe(struct missing_names *missing, struct symbolizer *symbolizer,
 			    struct buf *lines);
+/* Says the gist of that in one line, or adds nothing. */
+void missing_names_sum_up(struct missing_names *missing, struct symbolizer *symbolizer,
+			  struct buf *line);

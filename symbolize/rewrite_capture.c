@@ -176,7 +176,8 @@ static int commit_in_place(const struct job *job, struct output *output, struct 
 }
 
 int rewrite_capture(const char *input_path, const char *output_path,
-		    const struct symbolizer_options *options, struct buf *notes, struct error *err)
+		    const struct symbolizer_options *options, struct buf *notes,
+		    struct buf *names_note, struct error *err)
 {
 	CLEANUP(job_deinit)
 	struct job job = { .input = input_open(input_path, err),
@@ -196,7 +197,10 @@ int rewrite_capture(const char *input_path, const char *output_path,
 		output_discard(output);
 		return -1;
 	}
-	missing_names_describe(job.missing, job.symbolizer, notes);
+	if (names_note)
+		missing_names_sum_up(job.missing, job.symbolizer, names_note);
+	else
+		missing_names_describe(job.missing, job.symbolizer, notes);
 	bool in_place = strcmp(output_path, input_name(job.input)) == 0;
 	return in_place ? commit_in_place(&job, output, notes, err) : output_commit(output, err);
 }

@@ -7,7 +7,9 @@
 
 /*
  * Either path may be "-", and they may be the same. Appends what the user should know to `notes`,
- * as lines that each end with a NUL.
+ * as lines that each end with a NUL, and the gist of those about missing names to `names_note`,
+ * as one line.
  */
 int rewrite_capture(const char *input_path, const char *output_path,
-		    const struct symbolizer_options *options, struct buf *notes, struct error *err);
+		    const struct symbolizer_options *options, struct buf *notes,
+		    struct buf *names_note, struct error *err);

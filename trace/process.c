@@ -7,7 +7,7 @@
 
 enum {
 	MOST_NAMED_FILES = 2,
-	LONGEST_NAME = 100, /* with all arguments */
+	LONGEST_NAME = 100,  /* with all arguments */
 	FEWEST_SIBLINGS = 3, /* with fewer, no file is taken to be one that they all have */
 	FARTHEST_STARTER = 4,
 };
@@ -31,7 +31,8 @@ void processes_deinit(struct processes *processes)
 
 static const char *keep(struct processes *processes, const char *text, size_t length)
 {
-	return length ? interned_string(&processes->texts, intern(&processes->texts, text, length)) : NULL;
+	return length ? interned_string(&processes->texts, intern(&processes->texts, text, length))
+		      : NULL;
 }
 
 /* A process that was gone before it could be looked at has at least what its parent had. */
@@ -58,7 +59,8 @@ static const char *find_common_title(struct processes *processes, const struct p
 		size_t same = 0, words_end = 0;
 		for (; same < length && first[same] == title->text[same]; same++)
 			words_end = first[same] == ' ' ? same : words_end;
-		bool is_word_end = same == length && (!title->text[same] || title->text[same] == ' ');
+		bool is_word_end =
+			same == length && (!title->text[same] || title->text[same] == ' ');
 		length = is_word_end ? length : words_end;
 	}
 	return keep(processes, first, length);
@@ -84,16 +86,21 @@ static bool is_repeated(const struct process *process, const char *const *argume
 	return false;
 }
 
-/* The lower, the less a file tells: one that most siblings have too, and then a temporary one. */
+/* The lower, the less a file tells: one that most siblings have too, and then a temporary or a
+ * system one. */
 static int worth_of(struct siblings *siblings, const struct process *process, const char *file)
 {
 	uint32_t all = *count_of(siblings, process->program, NULL);
 	if (all >= FEWEST_SIBLINGS && *count_of(siblings, process->program, file) > all / 2)
 		return 0;
-	return text_starts_with(file, "/tmp/") ? 1 : 2;
+	return text_starts_with(file, "/tmp/") || text_starts_with(file, "/usr/") ||
+			       text_starts_with(file, "/lib")
+		       ? 1
+		       : 2;
 }
 
-static void add_arguments(struct buf *name, struct siblings *siblings, const struct process *process)
+static void add_arguments(struct buf *name, struct siblings *siblings,
+			  const struct process *process)
 {
 	int best = 0, named = 0;
 	vec_foreach (file, &process->arguments) {
@@ -105,8 +112,9 @@ static void add_arguments(struct buf *name, struct siblings *siblings, const str
 			buf_add_string(name, " ...");
 			return;
 		}
-		if (process->has_all_arguments ||
-		    (named < MOST_NAMED_FILES && worth_of(siblings, process, *argument) == best && !is_repeated(process, argument))) {
+		if (process->has_all_arguments || (named < (best == 2 ? MOST_NAMED_FILES : 1) &&
+						   worth_of(siblings, process, *argument) == best &&
+						   !is_repeated(process, argument))) {
 			buf_printf(name, " %s", *argument);
 			named++;
 		}
@@ -135,9 +143,12 @@ static void find_jobs(struct processes *processes, const char *const *names)
 		if (!process->program)
 			continue;
 		struct job job = { process->program, names[id], NULL };
-		uint32_t starter = process->arguments.count || process->titles.count ? 0 : processes_starter_of(processes, id);
+		uint32_t starter = process->arguments.count || process->titles.count
+					   ? 0
+					   : processes_starter_of(processes, id);
 		if (starter)
-			job.starter = processes->by_id.items[starter].common_title ?: names[starter];
+			job.starter =
+				processes->by_id.items[starter].common_title ?: names[starter];
 		process->job = intern(&ids, &job, sizeof(job));
 		*vec_slot(&processes->jobs, process->job) = job;
 	}
@@ -154,7 +165,8 @@ void processes_finish(struct processes *processes)
 			continue;
 		++*count_of(&siblings, process->program, NULL);
 		vec_foreach (file, &process->arguments)
-			*count_of(&siblings, process->program, *file) += !is_repeated(process, file);
+			*count_of(&siblings, process->program, *file) +=
+				!is_repeated(process, file);
 	}
 
 	AUTO_FREE const char **names = xcalloc(processes->by_id.count, sizeof(*names));

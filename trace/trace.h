@@ -34,11 +34,12 @@ enum span_flag {
 	SPAN_AFTER_WORK = 64, /* since its last sleep, the thread has woken another or done I/O */
 
 	/* Only trace/joins/ sets the rest, and only on sleeps. */
-	SPAN_JOINED = 128, /* it is one of several that form one wait: see `joined_waits` */
-	SPAN_STUCK = 256,  /* its wait ended only with the trace, or with a fatal signal */
-	SPAN_HELD = 512,   /* `other` holds what it waits for, and did not wake it */
+	SPAN_JOINED = 128,      /* it is one of several that form one wait: see `joined_waits` */
+	SPAN_UNENDED = 256,     /* its wait ended only with the trace, or with a fatal signal */
+	SPAN_HELD = 512,        /* `other` holds what it waits for, and did not wake it */
 	SPAN_DEADLOCKED = 1024, /* following holders from it leads back to it */
 	SPAN_POLLS_LOCK = 2048, /* it follows a failed lock call, and `object` is the lock's file */
+	SPAN_STUCK = 4096,      /* it is unended, and far longer than such waits otherwise are */
 };
 
 /* All that a span has in common with many others, stored once. What does not apply is 0. */
@@ -46,7 +47,7 @@ struct span_kind {
 	uint8_t state : 2; /* enum span_state */
 	/* How a chain that reaches this span ends: CHAIN_END_NONE if it goes on through a waker. */
 	uint8_t end : 6;
-	char letter;   /* the ps state at the switch-out, or R if it is running */
+	char letter;    /* the ps state at the switch-out, or R if it is running */
 	uint16_t flags; /* enum span_flag */
 	uint32_t name;  /* the thread's name at the switch-out */
 	uint32_t stack; /* its stack at the switch-out, if it is asleep or runnable */
@@ -67,8 +68,8 @@ struct span {
 	uint32_t kind; /* see span_kind() */
 	/*
 	 * For a sleep that a thread ended, this is the waker, and with SPAN_HELD the holder. For a
-	 * runnable span it is whoever had the CPU, which may be THREAD_IDLE or THREAD_UNKNOWN. For a
-	 * running span with no sample, it is the stack that trace/lent_samples.h gave it, or 0.
+	 * runnable span it is whoever had the CPU, which may be THREAD_IDLE or THREAD_UNKNOWN. For
+	 * a running span with no sample, it is the stack that trace/lent_samples.h gave it, or 0.
 	 */
 	uint32_t other;
 };
@@ -119,7 +120,7 @@ struct thread {
 	VEC(struct span) spans;
 	uint64_t end_ns;
 	VEC(struct sample) samples;
-	VEC(struct membership) processes; /* an exec adds one */
+	VEC(struct membership) processes;  /* an exec adds one */
 	VEC(struct interval) joined_waits; /* in time order */
 };
 
@@ -180,6 +181,9 @@ struct trace {
 /* Takes NULL too. */
 void trace_destroy(struct trace *trace);
 
+/* The flags that tell one cause from another. */
+#define SPAN_CAUSE_FLAGS (SPAN_UNENDED | SPAN_STUCK | SPAN_DEADLOCKED | SPAN_POLLS_LOCK)
+
 static inline const struct span_kind *span_kind(const struct trace *trace, const struct span *span)
 {
 	return &trace->kinds.items[span->kind];
@@ -211,16 +215,20 @@ const struct span *thread_span_at(const struct thread *thread, uint64_t time_ns)
 uint32_t thread_name_at(const struct trace *trace, const struct thread *thread, uint64_t time_ns);
 /* The process that the thread was in at that time, or 0. */
 uint32_t thread_process_at(const struct thread *thread, uint64_t time_ns);
-static inline uint32_t thread_job_at(const struct trace *trace, const struct thread *thread, uint64_t time_ns)
+static inline uint32_t thread_job_at(const struct trace *trace, const struct thread *thread,
+				     uint64_t time_ns)
 {
 	return trace->processes.by_id.items[thread_process_at(thread, time_ns)].job;
 }
 
-/* The stack of the sample that stands for a moment of a running span, or 0, and until when it does. */
-uint32_t thread_sample_at(const struct thread *thread, const struct span *span, uint64_t time_ns, uint64_t *until_ns);
+/* The stack of the sample that stands for a moment of a running span, or 0, and until when it does.
+ */
+uint32_t thread_sample_at(const struct thread *thread, const struct span *span, uint64_t time_ns,
+			  uint64_t *until_ns);
 
 /* The whole sleep, or the whole wait for a CPU, that a span is one piece of. */
-struct interval trace_whole_span(const struct trace *trace, const struct thread *thread, const struct span *span);
+struct interval trace_whole_span(const struct trace *trace, const struct thread *thread,
+				 const struct span *span);
 /* The length of the whole wait that a span is part of, from switch-out to switch-in. */
 uint64_t trace_wait_ns(const struct trace *trace, const struct thread *thread,
 		       const struct span *span);

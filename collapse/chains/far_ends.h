@@ -20,12 +20,13 @@ struct far_end {
 	uint32_t stack;  /* where it slept, or its CPU sample; as in a folded line, it may be 0 */
 	uint32_t object; /* what it slept on, or 0 */
 	uint32_t limit;  /* the cgroup's that held it back, or 0 */
-	uint32_t flags;  /* SPAN_STUCK, SPAN_DEADLOCKED and SPAN_POLLS_LOCK */
+	uint32_t flags;  /* those of SPAN_CAUSE_FLAGS */
 	uint32_t holder; /* CHAIN_END_RUNNABLE: the name of who had the CPU, or 0 */
 
 	/*
 	 * If `thread` is the kernel's, the route that led there: the name and job of the last user
-	 * thread of the chain, and the stack in which that one waited for the kernel's threads. Else 0.
+	 * thread of the chain, and the stack in which that one waited for the kernel's threads.
+	 * Else 0.
 	 */
 	uint32_t client, client_job, client_stack;
 	bool client_is_waiter; /* it has wakers, and all of them are the kernel's */

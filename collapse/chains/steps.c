@@ -7,7 +7,8 @@ static uint32_t add_step(struct steps *steps, struct step step)
 {
 	uint32_t id = intern(&steps->ids, &step, offsetof(struct step, class));
 	if (id == steps->by_id.count) {
-		step.text_bytes = steps->kernel_names ? 0 : folded_link_bytes(steps->chains, &step.link);
+		step.text_bytes =
+			steps->kernel_names ? 0 : folded_link_bytes(steps->chains, &step.link);
 		step.hash = hash_bytes(&id, sizeof(id));
 		vec_push(&steps->by_id, step);
 	}
@@ -61,7 +62,8 @@ void steps_deinit(struct steps *steps)
 
 static bool shows_stack(enum view view, const struct span_kind *runnable, bool own)
 {
-	return view == VIEW_OFFCPU || view == VIEW_RUNQ || (own && !(runnable->flags & SPAN_PREEMPTED));
+	return view == VIEW_OFFCPU || view == VIEW_RUNQ ||
+	       (own && !(runnable->flags & SPAN_PREEMPTED));
 }
 
 /* `waker` is its name with --tid, and otherwise 0. */
@@ -78,10 +80,12 @@ static uint32_t add_sleep(struct steps *steps, const struct span_kind *kind, uin
 	return add_hop(steps, step, merged);
 }
 
-static uint32_t add_printed(struct steps *steps, const struct span_kind *kind, bool own, uint32_t waker)
+static uint32_t add_printed(struct steps *steps, const struct span_kind *kind, bool own,
+			    uint32_t waker)
 {
 	enum view view = steps->options->view;
-	struct step step = { .link.end = view == VIEW_OFFCPU ? CHAIN_END_NONE : CHAIN_END_RUNNABLE };
+	struct step step = { .link.end =
+				     view == VIEW_OFFCPU ? CHAIN_END_NONE : CHAIN_END_RUNNABLE };
 	if (view != VIEW_OFFCPU && kind->state == SPAN_ASLEEP)
 		return add_sleep(steps, kind, waker);
 	if (view != VIEW_OFFCPU && kind->state == SPAN_UNTRACED)
@@ -89,36 +93,48 @@ static uint32_t add_printed(struct steps *steps, const struct span_kind *kind, b
 	if (shows_stack(view, kind, own))
 		step.link.stack = display_stack(&steps->display, kind->stack);
 	if (view != VIEW_OFFCPU && kind->limit)
-		step.link.stack = display_with_marker(&steps->display, step.link.stack, FRAME_THROTTLED);
+		step.link.stack =
+			display_with_marker(&steps->display, step.link.stack, FRAME_THROTTLED);
 	return add_step(steps, step);
 }
 
 static uint32_t far_waker_id(struct steps *steps, uint32_t name, uint32_t job)
 {
-	struct map_entry *entry = map_slot(&steps->waker_ids, map_pair(display_merged_name(&steps->display, name), job));
+	struct map_entry *entry = map_slot(
+		&steps->waker_ids, map_pair(display_merged_name(&steps->display, name), job));
 	if (!entry->value) {
 		entry->value = steps->wakers.count;
-		vec_push(&steps->wakers, (struct far_waker){ name, job, steps->kernel_names[name] });
+		vec_push(&steps->wakers,
+			 (struct far_waker){ name, job, steps->kernel_names[name] });
 	}
 	return entry->value;
 }
 
 /* `detail` is what find_detail() gave, or 0. */
-static uint32_t add_for_far_ends(struct steps *steps, const struct span_kind *kind, bool own, uint32_t detail)
+static uint32_t add_for_far_ends(struct steps *steps, const struct span_kind *kind, bool own,
+				 uint32_t detail)
 {
 	if (kind->end == CHAIN_END_NONE) {
 		uint32_t waker = far_waker_id(steps, kind->waker_name, detail);
 		bool is_kernel = steps->wakers.items[waker].is_kernel;
-		return add_hop(steps, (struct step){ .link = { .stack = is_kernel ? kind->stack : 0, .waker = waker }, .is_last_wanted = !is_kernel }, waker);
+		return add_hop(steps,
+			       (struct step){ .link = { .stack = is_kernel ? kind->stack : 0,
+							.waker = waker },
+					      .is_last_wanted = !is_kernel },
+			       waker);
 	}
 	bool has_stack = kind->state == SPAN_ASLEEP || shows_stack(VIEW_CHAIN, kind, own);
-	return add_step(steps, (struct step){ .link = { .end = kind->end, .stack = has_stack ? kind->stack : 0 },
-			.details = { kind->object, kind->limit, kind->flags & (SPAN_STUCK | SPAN_DEADLOCKED | SPAN_POLLS_LOCK), detail } });
+	return add_step(
+		steps,
+		(struct step){ .link = { .end = kind->end, .stack = has_stack ? kind->stack : 0 },
+			       .details = { kind->object, kind->limit,
+					    kind->flags & SPAN_CAUSE_FLAGS, detail } });
 }
 
 /*
- * Whether the step of a span tells something of its `other`, which its kind does not. With --tid that
- * is the waker's id. For far ends it is the waker's job, or the name of the thread that had the CPU.
+ * Whether the step of a span tells something of its `other`, which its kind does not. With --tid
+ * that is the waker's id. For far ends it is the waker's job, or the name of the thread that had
+ * the CPU.
  */
 static bool has_detail(const struct steps *steps, const struct span *span)
 {
@@ -135,10 +151,12 @@ static uint32_t find_detail(struct steps *steps, uint32_t thread, const struct s
 		return 0;
 	const struct thread *other = &trace->threads.items[span->other];
 	if (!span_has_waker(trace, span))
-		return 1 + display_merged_name(&steps->display, thread_name_at(trace, other, end_ns - 1));
+		return 1 + display_merged_name(&steps->display,
+					       thread_name_at(trace, other, end_ns - 1));
 	if (steps->kernel_names)
 		return thread_job_at(trace, other, end_ns);
-	return display_name(&steps->display, span_kind(trace, span)->waker_name, span->other, end_ns);
+	return display_name(&steps->display, span_kind(trace, span)->waker_name, span->other,
+			    end_ns);
 }
 
 uint32_t steps_find_of_span(struct steps *steps, uint32_t thread, const struct span *span, bool own)
@@ -150,7 +168,8 @@ uint32_t steps_find_of_span(struct steps *steps, uint32_t thread, const struct s
 		return by_kind[span->kind] = add(steps, kind, own, 0);
 	}
 	uint32_t detail = find_detail(steps, thread, span);
-	struct map_entry *entry = map_slot(&steps->by_detail, map_pair(span->kind << 1 | own, detail));
+	struct map_entry *entry =
+		map_slot(&steps->by_detail, map_pair(span->kind << 1 | own, detail));
 	if (!entry->value)
 		entry->value = add(steps, kind, own, detail);
 	return entry->value;
@@ -159,7 +178,8 @@ uint32_t steps_find_of_span(struct steps *steps, uint32_t thread, const struct s
 uint32_t steps_add_running(struct steps *steps, uint32_t stack)
 {
 	struct link link = { .end = CHAIN_END_RUNNING,
-			     .stack = steps->kernel_names ? stack : display_stack(&steps->display, stack) };
+			     .stack = steps->kernel_names ? stack
+							  : display_stack(&steps->display, stack) };
 	return steps->running_by_stack.items[stack] =
 		       add_step(steps, (struct step){ .link = link });
 }

@@ -6,7 +6,6 @@
 
 /* One wait of this length is a stall, however little the rest comes to. */
 #define NOTABLE_WAIT_NS (50 * NS_PER_MS)
-#define SHORTEST_STUCK_NS (200 * NS_PER_MS)
 
 /* Other filters choose among waits, and leave nothing to weigh the time on a CPU against. */
 static bool sees_whole_threads(const struct filter *filter)
@@ -58,10 +57,6 @@ static bool is_stuck_place(const struct explanation *explanation, const struct c
 	uint64_t length_ns = explanation_length_ns(explanation);
 	const struct cause *largest = explanation->causes.ranked.items[0];
 	if (!cause->is_stuck || cause->client || cause->ns < length_ns / 4 || !cause->who.span)
-		return false;
-	const struct wait *own = wait_most_explained_by(explanation, cause, false);
-	if (!own || own->stats.longest_ns <
-			    (length_ns / 2 < SHORTEST_STUCK_NS ? length_ns / 2 : SHORTEST_STUCK_NS))
 		return false;
 	/* Where others wait behind it, the way there is worth more than a list of places. */
 	return cause->others_ns < cause->ns / 3 &&

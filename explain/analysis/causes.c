@@ -41,11 +41,11 @@ static struct cause identify(struct causes *causes, const struct activity *activ
 		.program = share_ids_keep(ids, activity->program),
 		.client = share_ids_keep(ids, activity->client),
 	};
-	/* The tries for a lock that timed out are as stuck as the last one. */
-	if (cause.end == CHAIN_END_TIMER && activity->flags & SPAN_STUCK &&
+	/* The tries for a lock that timed out are as unended as the last one. */
+	if (cause.end == CHAIN_END_TIMER && activity->flags & SPAN_UNENDED &&
 	    activity->site.class == WAIT_LOCK)
 		cause.end = CHAIN_END_NEVER_WOKEN;
-	cause.is_stuck = cause.end == CHAIN_END_NEVER_WOKEN;
+	cause.is_stuck = cause.end == CHAIN_END_NEVER_WOKEN && activity->flags & SPAN_STUCK;
 	cause.reason = reason_of(activity, &cause);
 	const struct wait_site *site = cause.client ? &activity->client_site : &activity->site;
 	bool slept = cause.end != CHAIN_END_RUNNING && cause.end != CHAIN_END_RUNNABLE;
@@ -65,6 +65,7 @@ static uint32_t id_of(struct causes *causes, const struct cause *cause)
 	const uintptr_t key[] = { cause->end,
 				  cause->reason,
 				  cause->is_nap,
+				  cause->is_stuck,
 				  (uintptr_t)cause->limit,
 				  (uintptr_t)cause->thread,
 				  (uintptr_t)cause->program,

@@ -40,8 +40,7 @@ struct cause {
 	const char *client;    /* the user thread that a kernel thread worked for, or NULL */
 	struct call_path path; /* where the client slept if there is one, else where `thread` did */
 	bool is_nap;           /* the timer that ended it was the whole point of the sleep */
-	bool is_stuck; /* nothing ended the wait, though it may have timed out and been tried again
-			*/
+	bool is_stuck;         /* see SPAN_STUCK */
 
 	/* What the sleep in `path` was for. The label may be NULL. */
 	enum wait_class class;

@@ -91,7 +91,7 @@ uint64_t explanation_describe_end(const struct explanation *explanation, struct 
 	uint64_t until_ns = UINT64_MAX;
 	end->end = kind->end;
 	end->object = kind->object;
-	end->flags = kind->flags & (SPAN_STUCK | SPAN_DEADLOCKED | SPAN_POLLS_LOCK);
+	end->flags = kind->flags & SPAN_CAUSE_FLAGS;
 	end->limit = kind->state == SPAN_RUNNING ? 0 : kind->limit;
 	end->stack = kind->state == SPAN_RUNNING && last->span
 			     ? thread_sample_at(&trace->threads.items[last->thread], last->span,

@@ -47,7 +47,7 @@ struct explanation {
 	VEC(struct wait) waits; /* the largest first */
 	struct running_time running;
 	uint64_t idle_ns;
-	bool has_unwoken_helper; /* an idle wait on a semaphore or a pipe never ended */
+	bool has_unwoken_helper; /* an idle wait that may be a hang never ended */
 	uint32_t threads;
 	struct shares idle_places;
 

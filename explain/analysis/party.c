@@ -15,12 +15,12 @@ static bool is_most(uint64_t ns, uint64_t whole_ns)
 
 static bool is_nearly_all(uint64_t ns, uint64_t whole_ns)
 {
-	return ns >= whole_ns - whole_ns / 10;
+	return ns >= whole_ns - whole_ns / 50;
 }
 
 /* Sums the appearances by each of the things that a party tells. */
 struct tallies {
-	struct shares names, pids, processes, jobs, programs, titles, kinds, starters;
+	struct shares names, pids, processes, jobs, programs, titles, kinds, starters, threads;
 	struct interner texts; /* gives ids to programs and titles */
 };
 
@@ -28,7 +28,7 @@ static void tallies_each(struct tallies *tallies, void (*apply)(struct shares *)
 {
 	struct shares *all[] = { &tallies->names, &tallies->pids,     &tallies->processes,
 				 &tallies->jobs,  &tallies->programs, &tallies->titles,
-				 &tallies->kinds, &tallies->starters };
+				 &tallies->kinds, &tallies->starters, &tallies->threads };
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		apply(all[i]);
 }
@@ -96,6 +96,7 @@ static void add_appearance(struct tallies *tallies, const struct trace *trace,
 	shares_add(&tallies->starters,
 		   trace->processes.by_id.items[processes_starter_of(&trace->processes, id)].pid,
 		   ns);
+	shares_add(&tallies->threads, appearance->thread, ns);
 	shares_add(&tallies->jobs, process->job, ns);
 	shares_add(&tallies->programs, id_of_text(tallies, process->program), ns);
 	const char *title = process->titles.count ? title_at(trace, process, appearance) : NULL;
@@ -119,6 +120,11 @@ static void choose_names(struct party *party, const struct trace *trace, const s
 	}
 }
 
+static int compare_ids(const void *left, const void *right)
+{
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
 static void choose_pids(struct party *party, const struct shares *pids)
 {
 	uint64_t ns = 0;
@@ -131,8 +137,9 @@ static void choose_pids(struct party *party, const struct shares *pids)
 		ns += portion->ns;
 	}
 	party->has_other_pids = party->pid_count && !is_nearly_all(ns, party->ns);
-	if (ns < party->ns - party->ns / 5 && !is_most(shares_top(pids).ns, party->ns))
+	if (ns < party->ns - party->ns / 8 && !is_most(shares_top(pids).ns, party->ns))
 		party->pid_count = 0;
+	vec_qsort(party->pids, party->pid_count, sizeof(*party->pids), compare_ids);
 }
 
 /* Returns the lasting part of a title, if that is the same in processes with most of the time. */
@@ -184,6 +191,10 @@ struct party party_find(const struct trace *trace, const appearance_vec *appeara
 	tallies_each(&tallies, shares_rank);
 	choose_names(&party, trace, &tallies.names);
 	choose_pids(&party, &tallies.pids);
+	const struct thread *busiest = &trace->threads.items[shares_top(&tallies.threads).id];
+	if (party.pid_count && busiest->tid != busiest->pid &&
+	    is_nearly_all(shares_top(&tallies.threads).ns, party.ns))
+		party.tid = busiest->tid;
 	party.process = shares_top(&tallies.processes).id;
 	party.title = choose_title(trace, &tallies, party.ns);
 	struct portion job = shares_top(&tallies.jobs), program = shares_top(&tallies.programs);

@@ -128,8 +128,8 @@ static uint32_t waker_of(struct explanation *explanation, const struct span_kind
 		return explanation_actor(explanation, kind->waker_name);
 	/* A holder is no waker. */
 	enum chain_end end = kind->end
-				     ?: kind->flags & SPAN_STUCK ? CHAIN_END_NEVER_WOKEN
-								 : CHAIN_END_TIMER;
+				     ?: kind->flags & SPAN_UNENDED ? CHAIN_END_NEVER_WOKEN
+								   : CHAIN_END_TIMER;
 	return share_id_of_actor(&explanation->causes.ids, (struct actor){ .end = end });
 }
 
@@ -145,7 +145,7 @@ static void add_to_wait(struct explanation *explanation, const struct span_kind 
 	shares_add(&wait->stacks, kind->stack, ns);
 	shares_add(&wait->objects, explanation_object(explanation, kind->object), ns);
 	shares_add(&wait->wakers, waker_of(explanation, kind), ns);
-	if (kind->owner_tid && kind->flags & SPAN_STUCK)
+	if (kind->owner_tid && kind->flags & SPAN_UNENDED)
 		shares_add(&wait->owners, kind->owner_tid, ns);
 }
 
@@ -155,8 +155,7 @@ static void add_idle_place(struct explanation *explanation, const struct span_ki
 	struct wait_site site = site_of_kind(explanation, kind);
 	struct call_path path = site.path;
 	explanation->has_unwoken_helper |=
-		kind->end == CHAIN_END_NEVER_WOKEN &&
-		(site.class == WAIT_SEMAPHORE || site.class == WAIT_PIPE_READ);
+		kind->end == CHAIN_END_NEVER_WOKEN && wait_class_may_hang_unseen(site.class);
 	struct idle_place place = { explanation_name(explanation, kind->name),
 				    path.callers[0] ?: path.call, path.source };
 	shares_add(&explanation->idle_places,

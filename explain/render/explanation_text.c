@@ -211,11 +211,11 @@ static void add_wait_causes(struct printer *printer, const struct wait *wait, si
 		const struct cause *cause = printer->causes->by_id.items[end->id];
 		struct party who = cause->who;
 		who.title = NULL;
-		who.job = 0;
+		who.job = who.tid = 0;
 		phrase_add_subject(&printer->screen.text, printer->causes, cause, &who);
 		buf_add_string(&printer->screen.text, ": ");
 		phrase_add_gist(&printer->screen.text, cause);
-		screen_flush(&printer->screen, lead.text, 1);
+		screen_flush(&printer->screen, lead.text, i ? 1 : 2);
 	}
 }
 

@@ -59,6 +59,8 @@ static void add_ids(struct buf *notes, const struct trace *trace, const struct p
 				   party->pid_count > 1 ? "s" : "");
 		buf_printf(notes, "%s %u", i ? "," : "", party->pids[i]);
 	}
+	if (party->tid)
+		buf_printf(notes, ", thread %u", party->tid);
 	if (!party->pid_count && party->has_other_pids)
 		buf_printf(notes, "%sseveral processes", notes->size ? ", " : "");
 	const char *container =

@@ -66,6 +66,8 @@ static void add_state(struct buf *out, const struct cause *cause)
 		buf_add_string(out, chain_ends[cause->end].state);
 	} else if (cause->is_stuck) {
 		buf_printf(out, "stuck waiting for %s", cause->label ?: reason->label);
+	} else if (cause->end == CHAIN_END_NEVER_WOKEN) {
+		buf_printf(out, "still waiting at the end for %s", cause->label ?: reason->label);
 	} else if (cause->reason == REASON_LOCK_POLLING) {
 		buf_printf(out, "sleeping between tries for %s", cause->label);
 	} else if (reason->label) {
@@ -122,7 +124,8 @@ bool phrase_add_subject(struct buf *out, const struct causes *causes, const stru
 		return false;
 	}
 	bool has_starter =
-		(who->is_newborn || cause->is_nap) && !cause->path.source &&
+		(who->is_newborn || (cause->is_nap && !cause->path.callers[0] && !who->tid)) &&
+		!cause->path.source &&
 		!(cause->hot_spots.ranked.count && cause->hot_spots.ranked.items[0].site.source) &&
 		trace->processes.jobs.items[who->job].starter;
 	party_text_add(out, trace, who, PARTY_ANY | (has_starter ? PARTY_WITH_STARTER : 0));
@@ -133,7 +136,7 @@ void phrase_add_cause(struct buf *out, const struct causes *causes, const struct
 {
 	/* A row stands for all of the cause, so it names a job only if there is no other. */
 	struct party who = cause->who;
-	if (shares_ns_of(&cause->jobs, who.job) < cause->ns - cause->ns / 20)
+	if (shares_ns_of(&cause->jobs, who.job) < cause->ns)
 		who.job = 0;
 	phrase_add_subject(out, causes, cause, &who);
 	buf_add_string(out, ": ");
@@ -189,7 +192,7 @@ void phrase_add_detail(struct buf *out, const struct causes *causes, const struc
 		buf_printf(out, "on %s", buf_string(&list));
 	}
 	list.size = 0;
-	if (shares_top(&cause->jobs).ns < cause->ns - cause->ns / 20 &&
+	if (shares_top(&cause->jobs).ns < cause->ns &&
 	    phrase_add_shares(&list, &causes->ids, &cause->jobs, cause->ns, add_job))
 		buf_printf(out, "%sas %s", out->size > start ? "; " : "", buf_string(&list));
 }
@@ -204,6 +207,7 @@ void phrase_add_waiters(struct buf *out, const struct explanation *explanation,
 {
 	struct party who =
 		witnesses_waiters(explanation, (struct witness_choice){ .wait = wait->number });
+	who.title = NULL;
 	if (who.ns)
 		party_text_add(out, explanation->trace, &who, PARTY_ALL);
 	else

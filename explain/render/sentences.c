@@ -53,24 +53,43 @@ static void add_object_of_cause(const struct writer *writer, const struct cause 
 			   share_ids_object(&writer->explanation->causes.ids, top.id));
 }
 
-/* Adds " waited for a mutex in take (a.c:3), held by ", with which the next party goes on. */
-static void add_hop(const struct writer *writer, const struct party *hop, bool tells_place)
+static bool takes_data(enum wait_class class)
+{
+	return class == WAIT_PIPE_READ || class == WAIT_SOCKET_READ || class == WAIT_POLL ||
+	       class == WAIT_FOR_WORK;
+}
+
+/*
+ * Adds " waited for a mutex in take (a.c:3), held by ", with which the next party goes on. A
+ * function with no line is mostly a server's plumbing, and only worth telling of the first hop's
+ * lock.
+ */
+static void add_hop(const struct writer *writer, const struct party *hop, bool is_first)
 {
 	struct buf *out = writer->out;
 	struct wait_site site = site_of(writer, hop->span);
 	const struct trace_object *object =
 		sleep_object(writer->trace, span_kind(writer->trace, hop->span));
-	bool takes_data = site.class == WAIT_PIPE_READ || site.class == WAIT_SOCKET_READ ||
-			  site.class == WAIT_POLL;
-	buf_printf(out, " waited for %s", takes_data ? "data" : site.label ?: "a wakeup");
-	if (tells_place || object->type == OBJECT_FILE)
+	bool is_detailed =
+		writer->detail == DETAIL_ALL || (is_first && writer->detail == DETAIL_NO_PLACES);
+	bool tells_function =
+		is_detailed && site.path.callers[0] &&
+		(site.path.source || (is_first && site.class == WAIT_LOCK && !site.landmark));
+	if (!takes_data(site.class)) {
+		buf_printf(out, " waited for %s", site.label ?: "a wakeup");
 		add_object(writer, " on ", object);
-	if (tells_place && site.path.callers[0] && (site.path.source || !site.landmark)) {
+	} else {
+		buf_add_string(out, " waited");
+		if (is_detailed && (is_first || object->socket.protocol != SOCKET_UNIX) &&
+		    object->socket.side != SOCKET_ACCEPTED)
+			add_object(writer, " on ", object);
+	}
+	if (tells_function) {
 		buf_add_string(out, " in ");
 		phrase_add_function(out, site.path.callers[0], site.path.source);
 	}
-	if (takes_data)
-		buf_add_string(out, " from ");
+	if (takes_data(site.class))
+		buf_printf(out, " for %s from ", site.class == WAIT_FOR_WORK ? site.label : "data");
 	else if (site.class == WAIT_CHILD)
 		buf_add_string(out, ", ");
 	else
@@ -93,8 +112,7 @@ static void add_way(const struct writer *writer)
 		party_text_add(writer->out, writer->trace, &way->hops[i],
 			       i ? PARTY_ANY : PARTY_ALL);
 		buf_add_string(writer->out, i ? ", which" : "");
-		add_hop(writer, &way->hops[i],
-			writer->detail == DETAIL_ALL || (!i && writer->detail == DETAIL_NO_PLACES));
+		add_hop(writer, &way->hops[i], !i);
 	}
 	bool has_starter =
 		phrase_add_subject(writer->out, &writer->explanation->causes, cause, &way->subject);
@@ -264,7 +282,7 @@ static const char *stuck_advice(const struct answer *answer)
 			   *second = answer->parts[answer->part_count > 1].cause;
 	if (answer->parts[0].holder.ns)
 		return "";
-	if (first->class == WAIT_SEMAPHORE || first->class == WAIT_PIPE_READ)
+	if (wait_class_may_hang_unseen(first->class))
 		return " Unless that is where it waits for work, whoever should wake it never did.";
 	if (first->class != WAIT_LOCK)
 		return "";

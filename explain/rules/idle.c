@@ -1,10 +1,11 @@
 /*
- * A wait is idle when it is where its thread returns between pieces of work. Where the stack does not
- * settle that, the rule looks at what the thread and its wakers did. In doubt, a wait is not idle.
+ * A wait is idle when it is where its thread returns between pieces of work. Where the stack does
+ * not settle that, the rule looks at what the thread and its wakers did. In doubt, a wait is not
+ * idle.
  *
- * idle_create() gathers the evidence in passes over the trace: which processes are servers and which
- * are clients, which sleeps share a place, how handoffs were ended, and whether anyone had to wait for
- * a timed sleep. It then judges every span, so that later questions only read.
+ * idle_create() gathers the evidence in passes over the trace: which processes are servers and
+ * which are clients, which sleeps share a place, how handoffs were ended, and whether anyone had to
+ * wait for a timed sleep. It then judges every span, so that later questions only read.
  */
 #include "explain/rules/idle.h"
 
@@ -14,7 +15,8 @@
 
 enum {
 	SPANS_OF_WORK = 16, /* how far back from a wake to look for the waker's timed sleeps */
-	/* Little goes on in a trace whose threads wait and run for less than this part of its length. */
+	/* Little goes on in a trace whose threads wait and run for less than this part of its
+	 * length. */
 	STILL_ONE_IN = 10,
 };
 
@@ -34,12 +36,14 @@ static void find_habits(struct idle_evidence *evidence)
 		const struct trace_object *object = sleep_object(trace, span_kind(trace, span));
 		enum wait_class class = idle_class_of(evidence, id, span);
 		habits->has_known_rest |= class == WAIT_FOR_WORK;
-		if (idle_reads_requests(evidence, id, span) && object->socket.side == SOCKET_ACCEPTED)
+		if (idle_reads_requests(evidence, id, span) &&
+		    object->socket.side == SOCKET_ACCEPTED)
 			habits->serves_connection = true;
 		else if (class == WAIT_ACCEPT || idle_reads_requests(evidence, id, span))
 			habits->listens = true;
 		else if (class == WAIT_POLL && !object->type && !habits->listens)
-			habits->listens = socket_roles_of(&evidence->roles, thread) & SOCKET_ROLE_SERVER;
+			habits->listens =
+				socket_roles_of(&evidence->roles, thread) & SOCKET_ROLE_SERVER;
 	}
 }
 
@@ -49,11 +53,13 @@ static bool is_awaited(const struct place *place)
 	return place->awaited_ns && place->awaited_ns >= place->timed_ns / 4;
 }
 
-static bool is_idle_connection(struct idle_evidence *evidence, const struct thread *thread, const struct span *span)
+static bool is_idle_connection(struct idle_evidence *evidence, const struct thread *thread,
+			       const struct span *span)
 {
 	const struct trace *trace = evidence->trace;
 	const struct span_kind *kind = span_kind(trace, span);
-	if (kind->end == CHAIN_END_TIMER && is_awaited(sleep_places_place(&evidence->places, thread_id(trace, thread), span)))
+	if (kind->end == CHAIN_END_TIMER &&
+	    is_awaited(sleep_places_place(&evidence->places, thread_id(trace, thread), span)))
 		return false;
 	enum socket_role role = socket_role_of_object(sleep_object(trace, kind));
 	if (role != SOCKET_ROLE_UNKNOWN)
@@ -64,10 +70,13 @@ static bool is_idle_connection(struct idle_evidence *evidence, const struct thre
 	if (span_has_waker(trace, span)) {
 		const struct thread *waker = &trace->threads.items[span->other];
 		unsigned wakers = socket_roles_of(&evidence->roles, waker);
-		if (wakers & SOCKET_ROLE_SERVER && thread_process(waker) != thread_process(thread) &&
-		    (wakers == SOCKET_ROLE_SERVER || socket_roles_is_served_by(&evidence->roles, thread, waker)))
+		if (wakers & SOCKET_ROLE_SERVER &&
+		    thread_process(waker) != thread_process(thread) &&
+		    (wakers == SOCKET_ROLE_SERVER ||
+		     socket_roles_is_served_by(&evidence->roles, thread, waker)))
 			return false;
-		return own & SOCKET_ROLE_SERVER || (wakers == SOCKET_ROLE_CLIENT && own != SOCKET_ROLE_CLIENT);
+		return own & SOCKET_ROLE_SERVER ||
+		       (wakers == SOCKET_ROLE_CLIENT && own != SOCKET_ROLE_CLIENT);
 	}
 	if (kind->end == CHAIN_END_TIMER || kind->end == CHAIN_END_NEVER_WOKEN)
 		return own != SOCKET_ROLE_CLIENT;
@@ -82,8 +91,8 @@ bool idle_is_tracer(const char *thread_name)
 /* A thread that submits I/O and waits for it wakes nobody. One that reaps for others does. */
 static bool is_reaper(const struct visitor *visitor, const struct span_kind *kind)
 {
-	return kind->end == CHAIN_END_TIMER || kind->end == CHAIN_END_NEVER_WOKEN || kind->flags & SPAN_JOINED ||
-	       visitor->sleeps_after_work > visitor->sleeps / 2;
+	return kind->end == CHAIN_END_TIMER || kind->end == CHAIN_END_NEVER_WOKEN ||
+	       kind->flags & SPAN_JOINED || visitor->sleeps_after_work > visitor->sleeps / 2;
 }
 
 static bool is_idle(struct judge *judge, const struct thread *thread, const struct span *span)
@@ -98,13 +107,16 @@ static bool is_idle(struct judge *judge, const struct thread *thread, const stru
 	/* These states are the kernel's own word that a thread of its own is idle or parked. */
 	if (kind->letter == 'I' || kind->letter == 'P')
 		return true;
-	if (thread->flags & THREAD_KERNEL || wait_sites_get(&evidence->sites, kind->stack)->in_kernel_thread)
+	if (thread->flags & THREAD_KERNEL ||
+	    wait_sites_get(&evidence->sites, kind->stack)->in_kernel_thread)
 		return kind->letter == 'S';
 	/* Perf's text takes in the tracer itself, of which nothing else is known. */
-	if (visitor->class == WAIT_POLL && !trace->from_capture && idle_is_tracer(trace->names.items[kind->name].raw))
+	if (visitor->class == WAIT_POLL && !trace->from_capture &&
+	    idle_is_tracer(trace->names.items[kind->name].raw))
 		return true;
 	/* When the C library has no names, a join can only be told by the exit that ends it. */
-	if (visitor->class == WAIT_CONDITION && stack_test_passes(&evidence->exits, kind->wake_stack))
+	if (wait_class_is_handoff(visitor->class) &&
+	    stack_test_passes(&evidence->exits, kind->wake_stack))
 		return true;
 
 	switch (visitor->class) {
@@ -114,22 +126,27 @@ static bool is_idle(struct judge *judge, const struct thread *thread, const stru
 		return true;
 	case WAIT_CHILD:
 	case WAIT_SIGNAL:
-		return !span_has_waker(trace, span) || kind->flags & SPAN_HELD || !(trace->threads.items[span->other].flags & THREAD_EXITED || kind->letter == 'D');
+		return !span_has_waker(trace, span) || kind->flags & SPAN_HELD ||
+		       !(trace->threads.items[span->other].flags & THREAD_EXITED ||
+			 kind->letter == 'D');
 	case WAIT_SOCKET_READ:
 	case WAIT_POLL:
 		return is_idle_connection(evidence, thread, span);
 	case WAIT_COMPLETION:
 		return is_reaper(visitor, kind);
 	case WAIT_NAP:
-		return !judge->only_naps && !evidence->habits[id].takes_requests && !evidence->habits[id].serves_connection &&
+		return !judge->only_naps && !evidence->habits[id].takes_requests &&
+		       !evidence->habits[id].serves_connection &&
 		       !is_awaited(&evidence->places.places.items[visitor->place]);
 	default:
-		return visitor->is_idle || (!kind->stack && kind->letter == 'S' && kind->end == CHAIN_END_NEVER_WOKEN);
+		return visitor->is_idle ||
+		       (!kind->stack && kind->letter == 'S' && kind->end == CHAIN_END_NEVER_WOKEN);
 	}
 }
 
 /* Notes how much of `wait` its waker spent in timed sleeps, shortly before it ended that wait. */
-static void note_awaited(struct idle_evidence *evidence, const struct thread *thread, const struct span *wait)
+static void note_awaited(struct idle_evidence *evidence, const struct thread *thread,
+			 const struct span *wait)
 {
 	const struct trace *trace = evidence->trace;
 	const struct thread *waker = &trace->threads.items[wait->other];
@@ -140,7 +157,8 @@ static void note_awaited(struct idle_evidence *evidence, const struct thread *th
 			return;
 		if (span_is_sleep(trace, span) && span_kind(trace, span)->end == CHAIN_END_TIMER)
 			sleep_places_place(&evidence->places, wait->other, span)->awaited_ns +=
-				end_ns - (span->start_ns > wait->start_ns ? span->start_ns : wait->start_ns);
+				end_ns -
+				(span->start_ns > wait->start_ns ? span->start_ns : wait->start_ns);
 	}
 }
 
@@ -152,13 +170,15 @@ static void judge_naps(struct judge *judge)
 	uint64_t targets = 0, nap_ns = 0, waited_ns = 0;
 	AUTO_FREE bool *has_timed_sleeps = xcalloc(trace->threads.count, sizeof(bool));
 	trace_foreach_span (thread, span, trace)
-		has_timed_sleeps[thread_id(trace, thread)] |= span_kind(trace, span)->end == CHAIN_END_TIMER;
+		has_timed_sleeps[thread_id(trace, thread)] |=
+			span_kind(trace, span)->end == CHAIN_END_TIMER;
 	vec_foreach (thread, &trace->threads) {
 		targets += thread->role == ROLE_TARGET;
 		/* A server may start a thread for each request, which then never waits for work. */
 		evidence->habits[thread_id(trace, thread)].takes_requests =
 			thread->flags & THREAD_EXITED && thread->parent &&
-			socket_roles_of(&evidence->roles, &trace->threads.items[thread->parent]) & SOCKET_ROLE_SERVER;
+			socket_roles_of(&evidence->roles, &trace->threads.items[thread->parent]) &
+				SOCKET_ROLE_SERVER;
 	}
 	trace_foreach_span (thread, span, trace) {
 		const struct span_kind *kind = span_kind(trace, span);
@@ -175,8 +195,9 @@ static void judge_naps(struct judge *judge)
 		if (!is_idle(judge, thread, span)) {
 			if (has_timed_sleeps[span->other])
 				note_awaited(evidence, thread, span);
-		} else if (class != WAIT_JOIN && class != WAIT_CHILD && class != WAIT_SIGNAL && class != WAIT_NAP &&
-			   !(kind->flags & SPAN_HELD) && !stack_test_passes(&evidence->exits, kind->wake_stack)) {
+		} else if (class != WAIT_JOIN && class != WAIT_CHILD && class != WAIT_SIGNAL &&
+			   class != WAIT_NAP && !(kind->flags & SPAN_HELD) &&
+			   !stack_test_passes(&evidence->exits, kind->wake_stack)) {
 			evidence->habits[id].takes_requests = true;
 		}
 	}
@@ -190,7 +211,8 @@ static uint64_t judge_spans(struct judge *judge, struct idle *idle)
 	uint64_t active_ns = 0;
 	trace_foreach_span (thread, span, trace) {
 		bool verdict = is_idle(judge, thread, span);
-		idle->verdicts[idle->first_by_thread[thread_id(trace, thread)] + (span - thread->spans.items)] = verdict;
+		idle->verdicts[idle->first_by_thread[thread_id(trace, thread)] +
+			       (span - thread->spans.items)] = verdict;
 		if (!verdict && span_kind(trace, span)->flags & SPAN_TARGET)
 			active_ns += span_ns(thread, span);
 	}
@@ -198,9 +220,9 @@ static uint64_t judge_spans(struct judge *judge, struct idle *idle)
 }
 
 /*
- * A semaphore or a pipe on which no wait ever ended gives no evidence. Beside threads that are at work,
- * it is taken for a helper's resting place. But if little else goes on, the program may well be stuck
- * there, so the wait counts, unless it is shared as a pool's is.
+ * A semaphore, a bare futex or a pipe on which no wait ever ended gives no evidence. Beside threads
+ * that are at work, it is taken for a helper's resting place. But if little else goes on, the
+ * program may well be stuck there, so the wait counts, unless it is shared as a pool's is.
  */
 static void count_lone_waits(struct judge *judge, struct idle *idle)
 {
@@ -209,24 +231,30 @@ static void count_lone_waits(struct judge *judge, struct idle *idle)
 	trace_foreach_span (thread, span, trace) {
 		if (span_kind(trace, span)->end != CHAIN_END_NEVER_WOKEN)
 			continue;
-		const struct visitor *visitor = sleep_places_visitor(places, thread_id(trace, thread), span);
+		const struct visitor *visitor =
+			sleep_places_visitor(places, thread_id(trace, thread), span);
 		const struct place *place = &places->places.items[visitor->place];
-		if ((visitor->class == WAIT_SEMAPHORE || visitor->class == WAIT_PIPE_READ) && !place->votes.count &&
+		if (wait_class_may_hang_unseen(visitor->class) && !place->votes.count &&
 		    (place->threads == 1 || place->objects[1]) && !(thread->flags & THREAD_KERNEL))
-			idle->verdicts[idle->first_by_thread[thread_id(trace, thread)] + (span - thread->spans.items)] = false;
+			idle->verdicts[idle->first_by_thread[thread_id(trace, thread)] +
+				       (span - thread->spans.items)] = false;
 	}
 }
 
 struct idle *idle_create(const struct trace *trace)
 {
 	struct idle *idle = xmalloc(sizeof(*idle));
-	*idle = (struct idle){ trace, .first_by_thread = xcalloc(trace->threads.count + 1, sizeof(size_t)) };
+	*idle = (struct idle){ trace, .first_by_thread =
+					      xcalloc(trace->threads.count + 1, sizeof(size_t)) };
 	for (size_t id = 0; id < trace->threads.count; id++)
-		idle->first_by_thread[id + 1] = idle->first_by_thread[id] + trace->threads.items[id].spans.count;
+		idle->first_by_thread[id + 1] =
+			idle->first_by_thread[id] + trace->threads.items[id].spans.count;
 	idle->verdicts = xcalloc(idle->first_by_thread[trace->threads.count] + 1, sizeof(bool));
 
-	struct judge judge = { .evidence = { trace, .sites.stacks = &trace->stacks, .exits = stack_test_of_exits(&trace->stacks),
-					     .habits = xcalloc(trace->threads.count, sizeof(struct thread_habits)) } };
+	struct judge judge = { .evidence = { trace, .sites.stacks = &trace->stacks,
+					     .exits = stack_test_of_exits(&trace->stacks),
+					     .habits = xcalloc(trace->threads.count,
+							       sizeof(struct thread_habits)) } };
 	struct idle_evidence *evidence = &judge.evidence;
 	socket_roles_find(&evidence->roles, trace, &evidence->sites);
 	sleep_places_find(&evidence->places, trace, &evidence->sites);

@@ -24,6 +24,7 @@ bool idle_has_line(struct folded_parts *parts, struct profile_line line)
 	case WAIT_JOIN:
 		return true;
 	case WAIT_CONDITION:
+	case WAIT_FUTEX:
 	case WAIT_SEMAPHORE:
 	case WAIT_COMPLETION:
 	case WAIT_POLL:

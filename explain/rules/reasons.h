@@ -1,6 +1,6 @@
 /*
- * A reason says why a thread was held up, where the way in which its chain ended does not: a wait for
- * the disk may be a major fault, and a wait for a CPU may be a cgroup's quota.
+ * A reason says why a thread was held up, where the way in which its chain ended does not: a wait
+ * for the disk may be a major fault, and a wait for a CPU may be a cgroup's quota.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ enum reason {
 	REASON_DNS,
 	REASON_CONNECT,
 	REASON_LOCK_POLLING, /* it sleeps between tries for a lock */
-	REASON_STUCK,        /* nothing ever ended its wait */
+	REASON_STUCK,        /* nothing ended its wait, which was far longer than such waits are */
 	REASON_DEADLOCK,
 	REASON_COUNT,
 };
@@ -29,7 +29,8 @@ enum {
 
 struct reason_info {
 	const char *name; /* in JSON; NULL for none */
-	/* The rest is for reasons that a stack or a socket tells. The first of them that fits wins. */
+	/* The rest is for reasons that a stack or a socket tells. The first of them that fits wins.
+	 */
 	const char *label; /* completes "waited for" */
 	enum wait_class class;
 	const char *busy; /* completes "was", if it can be spent on a CPU too; else NULL */

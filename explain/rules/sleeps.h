@@ -39,15 +39,16 @@ static inline const struct trace_object *sleep_object(const struct trace *trace,
 }
 
 /*
- * The site of a sleep, given its stack, its object and its flags. When the C library has no names, the
- * stack shows only a futex, and it takes the object to tell that this futex is a mutex.
+ * The site of a sleep, given its stack, its object and its flags. When the C library has no names,
+ * the stack shows only a futex, and it takes the object to tell that this futex is a mutex.
  */
 static inline struct wait_site sleep_site(const struct trace *trace, struct wait_sites *sites,
 					  const struct span_kind *kind)
 {
 	struct wait_site site = *wait_sites_get(sites, kind->stack);
 	const struct trace_object *object = sleep_object(trace, kind);
-	if (kind->flags & SPAN_POLLS_LOCK || (site.class == WAIT_CONDITION && object->type == OBJECT_MUTEX)) {
+	if (kind->flags & SPAN_POLLS_LOCK ||
+	    (wait_class_is_handoff(site.class) && object->type == OBJECT_MUTEX)) {
 		site.class = WAIT_LOCK;
 		site.label = object->type == OBJECT_MUTEX ? "a mutex" : "a file lock";
 	} else if (object->type == OBJECT_SOCKET) {

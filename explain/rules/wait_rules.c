@@ -8,7 +8,8 @@ static const struct wait_rule wait_rules[] = {
 	/* PostgreSQL. */
 	{ IN_USER_CODE, "XactLockTableWait", WAIT_LOCK, "a row lock", "ProcSleep" },
 	{ IN_USER_CODE, "LockTuple", WAIT_LOCK, "a row lock", "ProcSleep" },
-	{ IN_USER_CODE, "LockRelationForExtension", WAIT_LOCK, "a table's extension lock", "ProcSleep" },
+	{ IN_USER_CODE, "LockRelationForExtension", WAIT_LOCK, "a table's extension lock",
+	  "ProcSleep" },
 	{ IN_USER_CODE, "LockRelation*", WAIT_LOCK, "a table lock", "ProcSleep" },
 	{ IN_USER_CODE, "pg_advisory_*", WAIT_LOCK, "an advisory lock", "ProcSleep" },
 	{ IN_USER_CODE, "ProcSleep", WAIT_LOCK, "a database lock", NULL },
@@ -26,11 +27,13 @@ static const struct wait_rule wait_rules[] = {
 	{ IN_USER_CODE, "runtime.stoplockedm", WAIT_FOR_WORK, "work", NULL },
 	{ IN_USER_CODE, "runtime.sysmon", WAIT_FOR_WORK, "work", NULL },
 	{ IN_USER_CODE, "runtime.templateThread", WAIT_FOR_WORK, "work", NULL },
-	{ IN_USER_CODE, "*utex::lock_contended", WAIT_LOCK, "a mutex", NULL },
-	{ IN_USER_CODE, "*wLock::read_contended", WAIT_LOCK, "a read-write lock", NULL },
-	{ IN_USER_CODE, "*wLock::write_contended", WAIT_LOCK, "a read-write lock", NULL },
+	{ IN_USER_CODE, "*::lock_contended", WAIT_LOCK, "a mutex", NULL },
+	{ IN_USER_CODE, "*::read_contended", WAIT_LOCK, "a read-write lock", NULL },
+	{ IN_USER_CODE, "*::write_contended", WAIT_LOCK, "a read-write lock", NULL },
 	{ IN_USER_CODE, "*RawRwLock::lock_", WAIT_LOCK, "a read-write lock", NULL },
 	{ IN_USER_CODE, "*RawMutex::lock_slow", WAIT_LOCK, "a mutex", NULL },
+	{ IN_USER_CODE, "*Condvar", WAIT_CONDITION, "a condition variable", NULL },
+	{ IN_USER_CODE, "runtime.futexsleep", WAIT_CONDITION, "a futex", NULL },
 	/* The C library. */
 	{ IN_USER_CODE, "*pthread_mutex_lock", WAIT_LOCK, "a mutex", NULL },
 	{ IN_USER_CODE, "*pthread_mutex_timedlock", WAIT_LOCK, "a mutex", NULL },
@@ -46,7 +49,11 @@ static const struct wait_rule wait_rules[] = {
 	{ IN_USER_CODE, "*sem_timedwait", WAIT_SEMAPHORE, "a semaphore", NULL },
 	{ IN_USER_CODE, "*sem_clockwait", WAIT_SEMAPHORE, "a semaphore", NULL },
 
-	/* MariaDB and MySQL. InnoDB's own functions mostly have no names, but those that call it do. */
+	{ IN_USER_CODE, "*Parker>::park", WAIT_CONDITION, "a wakeup", NULL },
+	{ IN_USER_CODE, "*futex::Parker::park", WAIT_CONDITION, "a wakeup", NULL },
+
+	/* MariaDB and MySQL. InnoDB's own functions mostly have no names, but those that call it
+	   do. */
 	{ ABOVE_CONDITION, "Item_func_sleep::*", WAIT_NAP, "a timer", NULL },
 	{ ABOVE_CONDITION, "MDL_wait::*", WAIT_LOCK, "a metadata lock", NULL },
 	{ ABOVE_CONDITION, "thr_multi_lock", WAIT_LOCK, "a table lock", NULL },
@@ -79,8 +86,8 @@ static const struct wait_rule wait_rules[] = {
 	{ IN_KERNEL, "*mq_timedreceive", WAIT_CONDITION, "a message from a queue", NULL },
 	{ IN_KERNEL, "do_msgsnd", WAIT_OTHER, "room in a message queue", NULL },
 	{ IN_KERNEL, "*mq_timedsend", WAIT_OTHER, "room in a message queue", NULL },
-	{ IN_KERNEL, "futex_wait*", WAIT_CONDITION, "a futex", NULL },
-	{ IN_KERNEL, "*_sys_futex", WAIT_CONDITION, "a futex", NULL },
+	{ IN_KERNEL, "futex_wait*", WAIT_FUTEX, "a futex", NULL },
+	{ IN_KERNEL, "*_sys_futex", WAIT_FUTEX, "a futex", NULL },
 	{ IN_KERNEL, "*pipe_read", WAIT_PIPE_READ, "data from a pipe", NULL },
 	{ IN_KERNEL, "*pipe_write", WAIT_PIPE_WRITE, "room in a pipe", NULL },
 	{ IN_KERNEL, "pipe_wait_readable", WAIT_PIPE_READ, "data from a pipe", NULL },
@@ -116,7 +123,8 @@ static const struct wait_rule wait_rules[] = {
 	{ IN_KERNEL, "do_wait", WAIT_CHILD, "a child process", NULL },
 	{ IN_KERNEL, "*_sys_vfork", WAIT_CHILD, "a child process to start", NULL },
 	{ IN_KERNEL, "wait_for_vfork_done", WAIT_CHILD, "a child process to start", NULL },
-	{ IN_KERNEL, "kernel_clone", WAIT_CHILD, "a child process to start", "wait_for_completion*" },
+	{ IN_KERNEL, "kernel_clone", WAIT_CHILD, "a child process to start",
+	  "wait_for_completion*" },
 	{ IN_KERNEL, "*sigsuspend", WAIT_SIGNAL, "a signal", NULL },
 	{ IN_KERNEL, "*sigtimedwait", WAIT_SIGNAL, "a signal", NULL },
 	{ IN_KERNEL, "*_sys_pause", WAIT_SIGNAL, "a signal", NULL },

@@ -10,7 +10,8 @@
 enum wait_class {
 	WAIT_OTHER,
 	WAIT_LOCK,
-	WAIT_CONDITION, /* a futex that is not known to be a lock, or a queue of messages */
+	WAIT_CONDITION, /* a condition variable, or a queue of messages */
+	WAIT_FUTEX,     /* one that no known function made: it may be a lock of the program's own */
 	WAIT_SEMAPHORE,
 	WAIT_PIPE_READ,
 	WAIT_PIPE_WRITE,
@@ -26,10 +27,17 @@ enum wait_class {
 	WAIT_DISK,
 };
 
-/* Whether one thread waits there for another to hand it something, which may be work or a result. */
+/* Whether one thread waits there for another to hand it something, which may be work or a result.
+ */
 static inline bool wait_class_is_handoff(enum wait_class class)
 {
-	return class == WAIT_CONDITION || class == WAIT_SEMAPHORE;
+	return class == WAIT_CONDITION || class == WAIT_FUTEX || class == WAIT_SEMAPHORE;
+}
+
+/* Whether a thread that sleeps there for good is about as likely to be stuck as to be idle. */
+static inline bool wait_class_may_hang_unseen(enum wait_class class)
+{
+	return class == WAIT_FUTEX || class == WAIT_SEMAPHORE || class == WAIT_PIPE_READ;
 }
 
 /*

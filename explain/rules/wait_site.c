@@ -106,7 +106,8 @@ static bool says_something(struct frame frame)
 
 static bool is_own(struct frame frame)
 {
-	return says_something(frame) && !(frame.flags & FRAME_LIBRARY) && !function_is_standard(frame.text);
+	return says_something(frame) && !(frame.flags & FRAME_LIBRARY) &&
+	       !function_is_standard(frame.text);
 }
 
 static const char *source_of(struct frame frame)
@@ -116,9 +117,10 @@ static const char *source_of(struct frame frame)
 
 /*
  * Looks from the frame `call_index` towards the root. The second caller is there to tell apart
- * uses of the first, so neither a recursive call nor main() will do for it.
+ * uses of the first, so a recursive call, main() or a closure will not do for it.
  */
-static void find_callers(struct call_path *path, const struct split_stack *split, size_t call_index, bool (*is_wanted)(struct frame))
+static void find_callers(struct call_path *path, const struct split_stack *split, size_t call_index,
+			 bool (*is_wanted)(struct frame))
 {
 	size_t found = 0;
 	const char *entry = NULL;
@@ -127,9 +129,12 @@ static void find_callers(struct call_path *path, const struct split_stack *split
 		if (!is_wanted(frame)) {
 			entry = says_something(frame) ? frame.text : entry;
 		} else if (!found) {
-			*path = (struct call_path){ path->call, { frame.text }, entry, source_of(frame) };
+			*path = (struct call_path){
+				path->call, { frame.text }, entry, source_of(frame)
+			};
 			found++;
-		} else if (strcmp(frame.text, path->callers[0]) != 0 && strcmp(frame.text, "main") != 0) {
+		} else if (strcmp(frame.text, path->callers[0]) != 0 &&
+			   strcmp(frame.text, "main") != 0 && !strchr(frame.text, '{')) {
 			path->callers[found++] = frame.text;
 		}
 	}
@@ -174,8 +179,10 @@ static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
 	    is_poll_or_nap(site.class))
 		user = best_rule(sites, &split, IN_USER_CODE);
 	apply_rule(&site, user.rule);
+	struct rule_match above = { 0 };
 	if (user.rule && site.class == WAIT_CONDITION)
-		apply_rule(&site, best_rule(sites, &split, ABOVE_CONDITION).rule);
+		above = best_rule(sites, &split, ABOVE_CONDITION);
+	apply_rule(&site, above.rule);
 
 	size_t call_index = split.user_count;
 	if (user.rule) {
@@ -184,6 +191,8 @@ static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
 	} else if (!site.path.call && call_index) {
 		site.path.call = frame_at(&split, --call_index).text;
 	}
+	if (above.rule)
+		call_index = above.frame + 1;
 	find_callers(&site.path, &split, call_index, is_own);
 	if (!site.path.callers[0])
 		find_callers(&site.path, &split, call_index, says_something);
@@ -225,10 +234,12 @@ static struct sample_site site_of_leaf(const struct split_stack *split)
 {
 	const char *call = kernel_call(split);
 	if (call)
-		return (struct sample_site){ SAMPLE_IN_KERNEL_CALL, call, .name_length = strlen(call) };
+		return (struct sample_site){ SAMPLE_IN_KERNEL_CALL, call,
+					     .name_length = strlen(call) };
 	struct frame leaf = frame_at(split, (split->user_count ?: split->stack.count) - 1);
 	if (is_named(leaf))
-		return (struct sample_site){ SAMPLE_IN_FUNCTION, leaf.text, .name_length = strlen(leaf.text) };
+		return (struct sample_site){ SAMPLE_IN_FUNCTION, leaf.text,
+					     .name_length = strlen(leaf.text) };
 	if (leaf.text[0] != '[' || leaf.flags & FRAME_MARKER || strcmp(leaf.text, "[unknown]") == 0)
 		return (struct sample_site){ SAMPLE_UNNAMED_ANYWHERE, .name = "" };
 	/* The frame is "[libfoo.so+0x1a40]" or "[libfoo.so]". */

@@ -99,10 +99,11 @@ static void define_all(struct program *program)
 {
 	for (uint32_t id = 1; id <= FRAMES; id++) {
 		AUTO_FREE char *function = xasprintf("function_%" PRIu32, id);
-		struct capture_name name = { id == FRAME_TIMER       ? "hrtimer_wakeup"
-					     : id == FRAME_INTERRUPT ? "asm_sysvec_timer"
-								     : function,
-					     "" };
+		struct capture_name name = { .function = id == FRAME_TIMER ? "hrtimer_wakeup"
+							 : id == FRAME_INTERRUPT
+								 ? "asm_sysvec_timer"
+								 : function,
+					     .source = "" };
 		put(program, (struct capture_record){ .type = CAPTURE_NAMES,
 						      .names = { id, false, 1, &name } });
 	}

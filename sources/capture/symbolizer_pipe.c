@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/later_note.h"
 #include "base/output.h"
 #include "base/program.h"
 #include "sources/capture/replay.h"
@@ -59,7 +60,7 @@ static int spool(struct input *input, struct error *err)
 }
 
 /* `spooled` is a descriptor of the capture, or -1 if the symbolizer is to open `path`. */
-static pid_t start_symbolizer(const char *path, int spooled, int output,
+static pid_t start_symbolizer(const char *path, int spooled, int output, int notes,
 			      const struct load_options *options, struct error *err)
 {
 	AUTO_FREE char *program = program_sibling("symbolize", err);
@@ -69,6 +70,9 @@ static pid_t start_symbolizer(const char *path, int spooled, int output,
 	size_t count = 3;
 	if (options->no_inline)
 		arguments[count++] = "--no-inline";
+	AUTO_FREE char *notes_option = xasprintf("--names-note-to=%d", notes);
+	if (notes >= 0)
+		arguments[count++] = notes_option;
 	arguments[count++] = "--";
 	arguments[count] = spooled < 0 ? path : "-";
 
@@ -107,7 +111,8 @@ int symbolizer_pipe_read(struct input *input, const struct load_options *options
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_errno(err, "cannot make a pipe");
-	pid_t pid = start_symbolizer(input_name(input), spooled, ends[1], options, err);
+	AUTO_CLOSE int notes = options->explains ? later_note_open() : -1;
+	pid_t pid = start_symbolizer(input_name(input), spooled, ends[1], notes, options, err);
 	close(ends[1]);
 	if (pid < 0) {
 		close(ends[0]);
@@ -122,5 +127,9 @@ int symbolizer_pipe_read(struct input *input, const struct load_options *options
 	while (status == 0 && input_read(named, rest, sizeof(rest), err) > 0)
 		continue;
 	input_close(named);
-	return finish_symbolizer(pid, status, input_name(input), err);
+	status = finish_symbolizer(pid, status, input_name(input), err);
+	AUTO_FREE char *note = later_note_read(notes);
+	if (note)
+		events_note(events, "%s", note);
+	return status;
 }

@@ -35,11 +35,13 @@ enum {
 
 /* The client is a target, asleep from the start at 1000. The server is only named. */
 static const struct capture_record opening[] = {
-	RECORD(NAMES, 0, .names = { 1, false, 2, NAMES({ "read", "io.h:3" }, { "main", "" }) }),
-	RECORD(NAMES, 0, .names = { 2, true, 1, NAMES({ "[app+0x40]", "" }) }),
-	RECORD(NAMES, 0, .names = { 3, false, 1, NAMES({ "bpf_prog_1", "" }) }),
-	RECORD(NAMES, 0, .names = { 4, false, 1, NAMES({ "pipe_read", "" }) }),
-	RECORD(NAMES, 0, .names = { 5, false, 1, NAMES({ "sysvec_timer", "" }) }),
+	RECORD(NAMES, 0,
+	       .names = { 1, false, 2,
+			  NAMES({ "read", .source = "io.h:3" }, { "main", .source = "" }) }),
+	RECORD(NAMES, 0, .names = { 2, true, 1, NAMES({ "[app+0x40]", .source = "" }) }),
+	RECORD(NAMES, 0, .names = { 3, false, 1, NAMES({ "bpf_prog_1", .source = "" }) }),
+	RECORD(NAMES, 0, .names = { 4, false, 1, NAMES({ "pipe_read", .source = "" }) }),
+	RECORD(NAMES, 0, .names = { 5, false, 1, NAMES({ "sysvec_timer", .source = "" }) }),
 	RECORD(INFO, 0, .info = { "", "box", "", "", "", 1000, 77, 1, 0, 0 }),
 	RECORD(FILE, 0, .file = { .id = 1, .path = "app" }),
 	RECORD(FILE, 0, .file = { .id = 2, .kind = CAPTURE_FILE_KERNEL, .path = "" }),

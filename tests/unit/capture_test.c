@@ -9,7 +9,7 @@
 #include "tests/unit/test.h"
 
 /* clang-format off */
-static const struct capture_name inlined[] = { { "inner", "a.c:12" }, { "outer", "" } };
+static const struct capture_name inlined[] = { { "inner", "a.c:12", "", true }, { "outer", "", "b.c:3", false } };
 static const struct capture_record story[] = {
 	{ CAPTURE_NAMES, .names = { 1, false, 2, inlined } },
 	{ CAPTURE_INFO, .info = { "0.1.0", "db1", "6.1.0", "x86_64", "pid 812", 5000, UINT64_MAX, 2, 199, 2 } },
@@ -20,12 +20,19 @@ static const struct capture_record story[] = {
 	{ CAPTURE_STACK, .stack = { 2, false, 0, NULL } },
 	{ CAPTURE_SAVED_NAME, .saved_name = { 1, "schedule", 16 } },
 	{ CAPTURE_OBJECT, .object = { 1, CAPTURE_OBJECT_MUTEX, "0x4040" } },
-	{ CAPTURE_THREAD, 5000, .thread = { 1, 812, 813, 0, 1, CAPTURE_TARGET, 2 } },
-	{ CAPTURE_THREAD, 6000, .thread = { 2, 9, 9, 1, 0, CAPTURE_FOLLOWED, 1 } },
+	{ CAPTURE_PROCESS, .process = { 1, 812, 0, 1, 1, CAPTURE_FORKED, 2, (const uint32_t[]){ 1, 0 } } },
+	{ CAPTURE_CGROUP, .cgroup = { 1, "/web", 1, 2, 3, 4, 5, 6 } },
+	{ CAPTURE_THREAD, 5000, .thread = { 1, 812, 813, 0, 1, CAPTURE_TARGET, 2, 1 } },
+	{ CAPTURE_THREAD, 6000, .thread = { 2, 9, 9, 1, 0, CAPTURE_FOLLOWED, 1, 0 } },
 	{ CAPTURE_SWITCH, 7000, .sched_switch = { 1, 0, 1, 2, 'S', { 1, 2 }, 1, 814 } },
 	{ CAPTURE_SWITCH, 100, .sched_switch = { 0, CAPTURE_PAST, 0, 2, 0, { 0, 0 }, 0, 0 } },
 	{ CAPTURE_WAKE, 8000, .wake = { 300, CAPTURE_NEW_THREAD, 2, 1, { 2, 1 } } },
 	{ CAPTURE_SAMPLE, 8000, .sample = { 1, 2, { 1, 2 } } },
+	{ CAPTURE_TITLE, 7500, .title = { 1, 1 } },
+	{ CAPTURE_TURN, 7900, .turn = { 1, 2 } },
+	{ CAPTURE_THROTTLE, 8000, .throttle = { 1, 1, 7000, 7800 } },
+	{ CAPTURE_HELD_WAIT, 8100, .held_wait = { 1, 7, 1, CAPTURE_AFTER_FAILED_LOCK } },
+	{ CAPTURE_HOLDER, .holder = { 7, 9, 10 } },
 	{ CAPTURE_LOST, 8500, .lost = { 1, UINT64_C(1) << 40 } },
 	{ CAPTURE_PROGRESS, 9000, { { 0 } } },
 	{ CAPTURE_END, 9500, .end = { 1, 2, 3, 4, 5, 6 } },

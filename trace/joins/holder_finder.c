@@ -20,7 +20,8 @@ struct mutex {
 struct holder_finder {
 	struct joiner *joiner;
 	const struct trace *trace;
-	/* Each of these three has a thread_list for a key. Children are their processes' first threads. */
+	/* Each of these three has a thread_list for a key. Children are their processes' first
+	 * threads. */
 	struct map by_tid, by_pid, children_by_pid;
 	struct map holder_by_hold; /* the index in the trace's holders plus 1, or SEVERAL */
 	struct interner mutex_ids; /* by process and address */
@@ -65,7 +66,8 @@ static void index_threads(struct holder_finder *finder)
 	}
 }
 
-static struct mutex *mutex_of(struct holder_finder *finder, const struct thread *thread, const struct span_kind *sleep)
+static struct mutex *mutex_of(struct holder_finder *finder, const struct thread *thread,
+			      const struct span_kind *sleep)
 {
 	uint64_t key[] = { thread->pid, finder->trace->objects.items[sleep->object].address };
 	return vec_slot(&finder->mutexes, intern(&finder->mutex_ids, key, sizeof(key)));
@@ -84,8 +86,10 @@ static void read_mutexes(struct holder_finder *finder)
 				mutex->read_ns = span->start_ns;
 				mutex->owner_tid = kind->owner_tid;
 			}
-			if (!(kind->flags & SPAN_STUCK) && span_end_ns(thread, span) > mutex->unlocked_ns &&
-			    !joiner_is_timed_out(finder->joiner, kind) && !joiner_is_signalled(finder->joiner, kind))
+			if (!(kind->flags & SPAN_UNENDED) &&
+			    span_end_ns(thread, span) > mutex->unlocked_ns &&
+			    !joiner_is_timed_out(finder->joiner, kind) &&
+			    !joiner_is_signalled(finder->joiner, kind))
 				mutex->unlocked_ns = span_end_ns(thread, span);
 		}
 	}
@@ -96,10 +100,12 @@ struct holder_finder *holder_finder_create(struct joiner *joiner)
 	static const char *const for_child[] = { "do_wait", "kernel_wait4", "kernel_waitid", NULL };
 	const struct trace *trace = joiner->trace;
 	struct holder_finder *finder = xmalloc(sizeof(*finder));
-	*finder = (struct holder_finder){ joiner, trace, .waits_for_child = { &trace->stacks, for_child } };
+	*finder = (struct holder_finder){ joiner, trace,
+					  .waits_for_child = { &trace->stacks, for_child } };
 	index_threads(finder);
 	for (size_t i = 0; i < trace->holders.count; i++) {
-		struct map_entry *entry = map_slot(&finder->holder_by_hold, trace->holders.items[i].hold);
+		struct map_entry *entry =
+			map_slot(&finder->holder_by_hold, trace->holders.items[i].hold);
 		entry->value = entry->value ? SEVERAL : i + 1;
 	}
 	return finder;
@@ -126,12 +132,14 @@ static bool is_alive(const struct trace *trace, const struct thread *thread, uin
 }
 
 /* Returns the threads of a list that are alive: none, one, or the first of several. */
-static struct found_holder find_alive(const struct holder_finder *finder, const struct map *lists, uint32_t key, uint64_t time_ns)
+static struct found_holder find_alive(const struct holder_finder *finder, const struct map *lists,
+				      uint32_t key, uint64_t time_ns)
 {
 	const thread_list *threads = key ? map_get_pointer(lists, key) : NULL;
 	struct found_holder found = { 0 };
 	for (size_t i = 0; threads && i < threads->count; i++) {
-		if (!is_alive(finder->trace, &finder->trace->threads.items[threads->items[i]], time_ns))
+		if (!is_alive(finder->trace, &finder->trace->threads.items[threads->items[i]],
+			      time_ns))
 			continue;
 		if (found.thread)
 			return (struct found_holder){ found.thread, false };
@@ -141,7 +149,8 @@ static struct found_holder find_alive(const struct holder_finder *finder, const 
 }
 
 /* A mutex stays held when its owner ends. */
-static struct found_holder find_by_tid(const struct holder_finder *finder, uint32_t tid, uint64_t time_ns)
+static struct found_holder find_by_tid(const struct holder_finder *finder, uint32_t tid,
+				       uint64_t time_ns)
 {
 	struct found_holder found = find_alive(finder, &finder->by_tid, tid, time_ns);
 	const thread_list *threads = map_get_pointer(&finder->by_tid, tid);
@@ -149,7 +158,8 @@ static struct found_holder find_by_tid(const struct holder_finder *finder, uint3
 }
 
 /* The owner is read when a sleep begins, so it is still true only if no unlock has come since. */
-static uint32_t owner_of(struct holder_finder *finder, const struct thread *thread, const struct span *sleep)
+static uint32_t owner_of(struct holder_finder *finder, const struct thread *thread,
+			 const struct span *sleep)
 {
 	const struct span_kind *kind = span_kind(finder->trace, sleep);
 	if (kind->end == CHAIN_END_TIMER)
@@ -161,19 +171,25 @@ static uint32_t owner_of(struct holder_finder *finder, const struct thread *thre
 }
 
 /* `timeout` waits for a signal, gets that of its own timer, and ends its child. */
-static struct found_holder find_child(struct holder_finder *finder, const struct thread *thread, const struct span *sleep)
+static struct found_holder find_child(struct holder_finder *finder, const struct thread *thread,
+				      const struct span *sleep)
 {
 	const struct span_kind *kind = span_kind(finder->trace, sleep);
-	if (!stack_test_passes(&finder->waits_for_child, kind->stack) && !stack_test_passes(&finder->joiner->waits_for_signal, kind->stack))
+	if (!stack_test_passes(&finder->waits_for_child, kind->stack) &&
+	    !stack_test_passes(&finder->joiner->waits_for_signal, kind->stack))
 		return (struct found_holder){ 0 };
 	uint64_t end_ns = span_end_ns(thread, sleep);
-	struct found_holder found = find_alive(finder, &finder->children_by_pid, thread->pid, end_ns - (end_ns - sleep->start_ns) / 10 - 1);
+	struct found_holder found = find_alive(finder, &finder->children_by_pid, thread->pid,
+					       end_ns - (end_ns - sleep->start_ns) / 10 - 1);
 	const struct thread *child = &finder->trace->threads.items[found.thread];
-	bool ends_with_it = kind->flags & SPAN_STUCK || (child->flags & THREAD_EXITED && child->end_ns < end_ns + KILL_AFTER_TIMEOUT_NS);
+	bool ends_with_it =
+		kind->flags & SPAN_UNENDED ||
+		(child->flags & THREAD_EXITED && child->end_ns < end_ns + KILL_AFTER_TIMEOUT_NS);
 	return found.is_exact && ends_with_it ? found : (struct found_holder){ 0 };
 }
 
-struct found_holder holder_finder_find(struct holder_finder *finder, uint32_t id, const struct span *sleep, uint32_t hold)
+struct found_holder holder_finder_find(struct holder_finder *finder, uint32_t id,
+				       const struct span *sleep, uint32_t hold)
 {
 	const struct trace *trace = finder->trace;
 	const struct thread *thread = &trace->threads.items[id];
@@ -184,15 +200,19 @@ struct found_holder holder_finder_find(struct holder_finder *finder, uint32_t id
 		struct holder holder = trace->holders.items[index - 1];
 		if (holder.tid)
 			return find_by_tid(finder, holder.tid, middle_ns);
-		/* A process may keep both ends of a pipe, for its signal handlers or its other threads. */
+		/* A process may keep both ends of a pipe, for its signal handlers or its other
+		 * threads. */
 		bool is_own = holder.pid == thread->pid;
-		struct found_holder found = find_alive(finder, &finder->by_pid, holder.pid, middle_ns);
-		bool is_lock = trace->objects.items[kind->object].type == OBJECT_FILE && !found.is_exact;
+		struct found_holder found =
+			find_alive(finder, &finder->by_pid, holder.pid, middle_ns);
+		bool is_lock =
+			trace->objects.items[kind->object].type == OBJECT_FILE && !found.is_exact;
 		return is_own && !is_lock ? (struct found_holder){ 0 } : found;
 	}
 	if (object_is_futex(&trace->objects.items[kind->object])) {
 		uint32_t owner = owner_of(finder, thread, sleep);
 		return owner ? find_by_tid(finder, owner, middle_ns) : (struct found_holder){ 0 };
 	}
-	return finder->joiner->scope == JOIN_ALL ? find_child(finder, thread, sleep) : (struct found_holder){ 0 };
+	return finder->joiner->scope == JOIN_ALL ? find_child(finder, thread, sleep)
+						 : (struct found_holder){ 0 };
 }

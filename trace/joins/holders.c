@@ -33,7 +33,7 @@ struct linker {
 	struct joiner *joiner;
 	struct trace *trace;
 	VEC(struct held) sleeps;
-	struct stuck *stuck;    /* by thread */
+	struct stuck *stuck;        /* by thread */
 	uint64_t *awaited_until_ns; /* by thread: when the last sleep that leads to it ends */
 	uint64_t visits;
 };
@@ -41,16 +41,41 @@ struct linker {
 void holders_deinit(struct holders *holders)
 {
 	map_deinit(&holders->hold_by_span);
+	like_stacks_deinit(&holders->places);
 }
 
 static bool is_unexplained(struct joiner *joiner, const struct span_kind *sleep)
 {
-	return sleep->flags & SPAN_STUCK || joiner_is_timed_out(joiner, sleep);
+	return sleep->flags & SPAN_UNENDED || joiner_is_timed_out(joiner, sleep);
+}
+
+/* The call that failed before a thread's first sleep was not recorded, but the next try tells. */
+static void take_in_first_sleep(struct holders *holders, const struct held_wait *wait, size_t index)
+{
+	struct trace *trace = holders->joiner->trace;
+	struct span *spans = trace->threads.items[wait->thread].spans.items;
+	while (index && span_kind(trace, &spans[index - 1])->state != SPAN_ASLEEP)
+		index--;
+	struct span *first = &spans[index ? index - 1 : 0];
+	struct span_kind kind = *span_kind(trace, first);
+	uint32_t stack =
+		span_kind(trace, thread_span_at(&trace->threads.items[wait->thread], wait->time_ns))
+			->stack;
+	if (!index || first->start_ns != trace->start_ns || kind.end != CHAIN_END_TIMER ||
+	    kind.flags & SPAN_POLLS_LOCK ||
+	    like_stacks_get(&holders->places, kind.stack) !=
+		    like_stacks_get(&holders->places, stack))
+		return;
+	kind.object = wait->lock_file;
+	kind.flags |= SPAN_POLLS_LOCK;
+	first->kind = trace_add_kind(trace, &kind);
+	map_slot(&holders->hold_by_span, map_pair(wait->thread, first - spans))->value = wait->hold;
 }
 
 void holders_find_held_waits(struct holders *holders)
 {
 	struct trace *trace = holders->joiner->trace;
+	holders->places = (struct like_stacks){ &trace->stacks, .likeness = LIKE_IN_USER_FRAMES };
 	vec_foreach (wait, &trace->held_waits) {
 		struct thread *thread = &trace->threads.items[wait->thread];
 		const struct span *found = thread_span_at(thread, wait->time_ns);
@@ -59,14 +84,19 @@ void holders_find_held_waits(struct holders *holders)
 		size_t index = found - thread->spans.items;
 		struct span_kind kind = *span_kind(trace, found);
 		if (wait->lock_file) {
-			/* A thread that gave up on the lock may have gone on to wait for something else. */
-			if (!is_unexplained(holders->joiner, &kind) || (kind.object && !object_is_futex(&trace->objects.items[kind.object])) || kind.owner_tid)
+			/* A thread that gave up on the lock may have gone on to wait for something
+			 * else. */
+			if (!is_unexplained(holders->joiner, &kind) ||
+			    (kind.object && !object_is_futex(&trace->objects.items[kind.object])) ||
+			    kind.owner_tid)
 				continue;
 			kind.object = wait->lock_file;
 			kind.flags |= SPAN_POLLS_LOCK;
 			thread->spans.items[index].kind = trace_add_kind(trace, &kind);
 		}
 		map_slot(&holders->hold_by_span, map_pair(wait->thread, index))->value = wait->hold;
+		if (wait->lock_file)
+			take_in_first_sleep(holders, wait, index);
 	}
 }
 
@@ -74,7 +104,8 @@ void holders_find_held_waits(struct holders *holders)
  * A lock that is polled may be released early in a sleep. So its holder only explains that sleep if
  * the next try finds the same one. `next` is the thread's next sleep that has a holder, or NULL.
  */
-static void doubt_polled_holder(const struct trace *trace, struct held *held, const struct held *next)
+static void doubt_polled_holder(const struct trace *trace, struct held *held,
+				const struct held *next)
 {
 	const struct thread *thread = &trace->threads.items[held->thread];
 	const struct span *sleep = &thread->spans.items[held->span];
@@ -84,7 +115,8 @@ static void doubt_polled_holder(const struct trace *trace, struct held *held, co
 	const struct span *after = sleep + 1, *end = thread->spans.items + thread->spans.count;
 	while (after < end && span_kind(trace, after)->state != SPAN_ASLEEP)
 		after++;
-	if (!next || &thread->spans.items[next->span] != after || next->holder.thread != held->holder.thread)
+	if (!next || &thread->spans.items[next->span] != after ||
+	    next->holder.thread != held->holder.thread)
 		held->holder.is_exact = false;
 }
 
@@ -99,16 +131,23 @@ static void find_held_sleeps(struct linker *linker, struct holders *holders)
 			const struct span *span = &thread->spans.items[i];
 			const struct span_kind *kind = span_kind(trace, span);
 			if (kind->end == CHAIN_END_NONE)
-				linker->awaited_until_ns[span->other] = MAX(linker->awaited_until_ns[span->other], span_end_ns(thread, span));
-			if (!joiner_is_sleep(linker->joiner, span) || !is_unexplained(linker->joiner, kind) ||
-			    (linker->joiner->scope == JOIN_RETRIES && !joiner_is_timed_out(linker->joiner, kind)))
+				linker->awaited_until_ns[span->other] =
+					MAX(linker->awaited_until_ns[span->other],
+					    span_end_ns(thread, span));
+			if (!joiner_is_sleep(linker->joiner, span) ||
+			    !is_unexplained(linker->joiner, kind) ||
+			    (linker->joiner->scope == JOIN_RETRIES &&
+			     !joiner_is_timed_out(linker->joiner, kind)))
 				continue;
-			struct found_holder holder = holder_finder_find(finder, id, span, map_get(&holders->hold_by_span, map_pair(id, i)));
+			struct found_holder holder = holder_finder_find(
+				finder, id, span, map_get(&holders->hold_by_span, map_pair(id, i)));
 			if (holder.thread)
 				vec_push(&linker->sleeps, (struct held){ id, i, holder });
 		}
 		for (size_t i = first; i < linker->sleeps.count; i++)
-			doubt_polled_holder(trace, &linker->sleeps.items[i], i + 1 < linker->sleeps.count ? &linker->sleeps.items[i + 1] : NULL);
+			doubt_polled_holder(
+				trace, &linker->sleeps.items[i],
+				i + 1 < linker->sleeps.count ? &linker->sleeps.items[i + 1] : NULL);
 	}
 	holder_finder_destroy(finder);
 }
@@ -120,12 +159,15 @@ static void find_stuck_threads(struct linker *linker)
 		const struct span *sleep = &thread->spans.items[held->span];
 		const struct span_kind *kind = span_kind(linker->trace, sleep);
 		struct stuck *stuck = &linker->stuck[held->thread];
-		if (!(kind->flags & SPAN_STUCK) || !held->holder.is_exact)
+		if (!(kind->flags & SPAN_UNENDED) || !held->holder.is_exact)
 			continue;
 		if (stuck->holder != held->holder.thread)
-			*stuck = (struct stuck){ held->holder.thread, .time.start_ns = sleep->start_ns, .is_on_mutex = true };
+			*stuck = (struct stuck){ held->holder.thread,
+						 .time.start_ns = sleep->start_ns,
+						 .is_on_mutex = true };
 		stuck->time.end_ns = span_end_ns(thread, sleep);
-		stuck->is_on_mutex &= kind->end == CHAIN_END_NEVER_WOKEN && object_is_futex(&linker->trace->objects.items[kind->object]);
+		stuck->is_on_mutex &= kind->end == CHAIN_END_NEVER_WOKEN &&
+				      object_is_futex(&linker->trace->objects.items[kind->object]);
 	}
 }
 
@@ -135,11 +177,13 @@ static void judge_cycle(struct stuck *stuck, uint32_t first)
 	bool is_on_mutexes = true;
 	uint32_t id = first;
 	do {
-		all = (struct interval){ MAX(all.start_ns, stuck[id].time.start_ns), MIN(all.end_ns, stuck[id].time.end_ns) };
+		all = (struct interval){ MAX(all.start_ns, stuck[id].time.start_ns),
+					 MIN(all.end_ns, stuck[id].time.end_ns) };
 		is_on_mutexes &= stuck[id].is_on_mutex;
 	} while ((id = stuck[id].holder) != first);
 	do
-		stuck[id].is_deadlocked = all.start_ns + (is_on_mutexes ? 0 : SHORTEST_DEADLOCK_NS) < all.end_ns;
+		stuck[id].is_deadlocked =
+			all.start_ns + (is_on_mutexes ? 0 : SHORTEST_DEADLOCK_NS) < all.end_ns;
 	while ((id = stuck[id].holder) != first);
 }
 
@@ -157,7 +201,8 @@ static void find_deadlocks(struct linker *linker)
 }
 
 /* Whether the chain from `holder` reaches `waiter` at some moment of the interval. */
-static bool may_lead_back(struct linker *linker, uint32_t waiter, uint32_t holder, struct interval time)
+static bool may_lead_back(struct linker *linker, uint32_t waiter, uint32_t holder,
+			  struct interval time)
 {
 	const struct trace *trace = linker->trace;
 	if (holder != waiter && linker->awaited_until_ns[waiter] <= time.start_ns)
@@ -180,7 +225,8 @@ static bool may_lead_back(struct linker *linker, uint32_t waiter, uint32_t holde
 /* A holder that is not followed, or that ended early in the wait, is only named. */
 static bool has_timeline_in(const struct thread *holder, struct interval time)
 {
-	return holder->spans.count && holder->end_ns + (time.end_ns - time.start_ns) / 10 >= time.end_ns;
+	return holder->spans.count &&
+	       holder->end_ns + (time.end_ns - time.start_ns) / 10 >= time.end_ns;
 }
 
 static void link_sleep(struct linker *linker, const struct held *held)
@@ -197,9 +243,11 @@ static void link_sleep(struct linker *linker, const struct held *held)
 		kind.end = CHAIN_END_TIMER;
 		kind.waker_name = 0;
 	}
-	if (stuck->is_deadlocked && time.start_ns >= stuck->time.start_ns && time.end_ns <= stuck->time.end_ns) {
+	if (stuck->is_deadlocked && time.start_ns >= stuck->time.start_ns &&
+	    time.end_ns <= stuck->time.end_ns) {
 		kind.flags |= SPAN_DEADLOCKED;
-	} else if (held->holder.is_exact && has_timeline_in(holder, time) && !may_lead_back(linker, held->thread, held->holder.thread, time)) {
+	} else if (held->holder.is_exact && has_timeline_in(holder, time) &&
+		   !may_lead_back(linker, held->thread, held->holder.thread, time)) {
 		kind.end = CHAIN_END_NONE;
 		kind.wake_stack = 0;
 		kind.waker_name = thread_name_at(trace, holder, time.end_ns - 1);
@@ -207,14 +255,17 @@ static void link_sleep(struct linker *linker, const struct held *held)
 		*awaited_ns = MAX(*awaited_ns, time.end_ns);
 		vec_push(&linker->joiner->links, (struct new_link){ held->thread, held->span });
 	}
-	*sleep = (struct span){ sleep->start_ns, trace_add_kind(trace, &kind), held->holder.thread };
+	*sleep =
+		(struct span){ sleep->start_ns, trace_add_kind(trace, &kind), held->holder.thread };
 }
 
 void holders_link(struct holders *holders)
 {
 	struct trace *trace = holders->joiner->trace;
-	struct linker linker = { holders->joiner, trace, .stuck = xcalloc(trace->threads.count, sizeof(struct stuck)),
-				 .awaited_until_ns = xcalloc(trace->threads.count, sizeof(uint64_t)) };
+	struct linker linker = { holders->joiner, trace,
+				 .stuck = xcalloc(trace->threads.count, sizeof(struct stuck)),
+				 .awaited_until_ns =
+					 xcalloc(trace->threads.count, sizeof(uint64_t)) };
 	find_held_sleeps(&linker, holders);
 	find_stuck_threads(&linker);
 	find_deadlocks(&linker);

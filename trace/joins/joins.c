@@ -5,6 +5,7 @@
 #include "trace/joins/holders.h"
 #include "trace/joins/kills.h"
 #include "trace/joins/retries.h"
+#include "trace/joins/stuck.h"
 
 void joins_apply(struct trace *trace, enum join_scope scope)
 {
@@ -14,6 +15,8 @@ void joins_apply(struct trace *trace, enum join_scope scope)
 	CLEANUP(holders_deinit) struct holders holders = { .joiner = &joiner };
 	holders_find_held_waits(&holders);
 	retries_join(&joiner);
+	if (scope == JOIN_ALL)
+		stuck_find(&joiner);
 	holders_link(&holders);
 	cuts_make(&joiner);
 }

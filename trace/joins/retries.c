@@ -30,10 +30,14 @@ struct search {
 	uint64_t retries, retrying_threads;
 };
 
-static bool has_same_object(const struct trace *trace, const struct span_kind *a, const struct span_kind *b)
+static bool has_same_object(const struct trace *trace, const struct span_kind *a,
+			    const struct span_kind *b)
 {
-	const struct trace_object *x = &trace->objects.items[a->object], *y = &trace->objects.items[b->object];
-	return a->object == b->object || (object_is_futex(x) && object_is_futex(y) && x->address / FUTEX_PAIR_SIZE == y->address / FUTEX_PAIR_SIZE);
+	const struct trace_object *x = &trace->objects.items[a->object],
+				  *y = &trace->objects.items[b->object];
+	return a->object == b->object ||
+	       (object_is_futex(x) && object_is_futex(y) &&
+		x->address / FUTEX_PAIR_SIZE == y->address / FUTEX_PAIR_SIZE);
 }
 
 static bool is_interrupted(struct joiner *joiner, const struct span_kind *sleep)
@@ -47,10 +51,11 @@ static size_t find_retry(struct search *search, const struct thread *thread, siz
 	const struct trace *trace = search->joiner->trace;
 	const struct span *sleep = &thread->spans.items[index];
 	const struct span_kind *kind = span_kind(trace, sleep);
-	if (!kind->stack || kind->flags & SPAN_STUCK || !is_interrupted(search->joiner, kind))
+	if (!kind->stack || kind->flags & SPAN_UNENDED || !is_interrupted(search->joiner, kind))
 		return 0;
 	uint64_t running_ns = 0;
-	for (size_t i = index + 1; i < thread->spans.count && i < index + SPANS_TO_NEXT_SLEEP; i++) {
+	for (size_t i = index + 1; i < thread->spans.count && i < index + SPANS_TO_NEXT_SLEEP;
+	     i++) {
 		const struct span *span = &thread->spans.items[i];
 		const struct span_kind *next = span_kind(trace, span);
 		if (next->state == SPAN_RUNNING)
@@ -58,10 +63,16 @@ static size_t find_retry(struct search *search, const struct thread *thread, siz
 		if (next->state == SPAN_RUNNING || next->state == SPAN_RUNNABLE)
 			continue;
 		/* A program that polls a lock may read the file before each try. */
-		bool is_retry = next->state == SPAN_ASLEEP && (!(next->flags & SPAN_AFTER_WORK) || kind->flags & next->flags & SPAN_POLLS_LOCK) &&
-				running_ns <= LONGEST_RETRY_NS && running_ns <= SURE_RETRY_NS + (span_end_ns(thread, sleep) - sleep->start_ns) / 4 &&
-				has_same_object(trace, kind, next) &&
-				like_stacks_get(&search->places, kind->stack) == like_stacks_get(&search->places, next->stack);
+		bool is_retry =
+			next->state == SPAN_ASLEEP &&
+			(!(next->flags & SPAN_AFTER_WORK) ||
+			 kind->flags & next->flags & SPAN_POLLS_LOCK) &&
+			running_ns <= LONGEST_RETRY_NS &&
+			running_ns <= SURE_RETRY_NS +
+					      (span_end_ns(thread, sleep) - sleep->start_ns) / 4 &&
+			has_same_object(trace, kind, next) &&
+			like_stacks_get(&search->places, kind->stack) ==
+				like_stacks_get(&search->places, next->stack);
 		return is_retry ? i : 0;
 	}
 	return 0;
@@ -86,12 +97,14 @@ static void find_waits(struct search *search, uint32_t id)
 /* Whether what ended the last try explains the others too. Nothing but its time can end a nap. */
 static bool has_ender(struct search *search, const struct span_kind *last)
 {
-	return !(last->flags & (SPAN_STUCK | SPAN_POLLS_LOCK)) && !joiner_is_timed_out(search->joiner, last) &&
+	return !(last->flags & (SPAN_UNENDED | SPAN_POLLS_LOCK)) &&
+	       !joiner_is_timed_out(search->joiner, last) &&
 	       !stack_test_passes(&search->naps, last->stack);
 }
 
 /* Moves all that the thread did between its tries to the start of the wait. */
-static void move_sleeps_together(struct joiner *joiner, struct thread *thread, struct tries tries, struct sample **sample)
+static void move_sleeps_together(struct joiner *joiner, struct thread *thread, struct tries tries,
+				 struct sample **sample)
 {
 	const struct sample *end = thread->samples.items + thread->samples.count;
 	uint64_t slept_ns = 0;
@@ -116,12 +129,14 @@ static void join_wait(struct search *search, struct tries tries)
 	/* With no ender and no lock, they stay the separate sleeps of a ticker. */
 	bool is_one_wait = is_ended || last.owner_tid || last.flags & SPAN_POLLS_LOCK;
 	if (is_one_wait)
-		vec_push(&thread->joined_waits, (struct interval){ spans[tries.first].start_ns, span_end_ns(thread, &spans[tries.last]) });
+		vec_push(&thread->joined_waits,
+			 (struct interval){ spans[tries.first].start_ns,
+					    span_end_ns(thread, &spans[tries.last]) });
 	for (uint32_t i = tries.first; i <= tries.last; i++) {
 		struct span_kind kind = *span_kind(trace, &spans[i]);
 		if (kind.state != SPAN_ASLEEP)
 			continue;
-		kind.flags |= (is_one_wait ? SPAN_JOINED : 0) | (last.flags & SPAN_STUCK);
+		kind.flags |= (is_one_wait ? SPAN_JOINED : 0) | (last.flags & SPAN_UNENDED);
 		if (is_ended) {
 			kind.end = last.end;
 			kind.wake_stack = last.wake_stack;
@@ -138,7 +153,8 @@ void retries_join(struct joiner *joiner)
 {
 	static const char *const napping[] = { "do_nanosleep", "hrtimer_nanosleep*", NULL };
 	struct trace *trace = joiner->trace;
-	struct search search = { joiner, .places = { &trace->stacks, LIKE_IN_USER_FRAMES }, .naps = { &trace->stacks, napping } };
+	struct search search = { joiner, .places = { &trace->stacks, LIKE_IN_USER_FRAMES },
+				 .naps = { &trace->stacks, napping } };
 	for (uint32_t thread = 1; thread < trace->threads.count; thread++)
 		find_waits(&search, thread);
 
@@ -148,7 +164,8 @@ void retries_join(struct joiner *joiner)
 		if (tries == search.waits.items || tries[-1].thread != tries->thread)
 			sample = thread->samples.items;
 		join_wait(&search, *tries);
-		if (search.retries * search.retrying_threads > MOST_CUTS && span_has_waker(trace, &thread->spans.items[tries->last]) &&
+		if (search.retries * search.retrying_threads > MOST_CUTS &&
+		    span_has_waker(trace, &thread->spans.items[tries->last]) &&
 		    has_ender(&search, span_kind(trace, &thread->spans.items[tries->last])))
 			move_sleeps_together(joiner, thread, *tries, &sample);
 	}
