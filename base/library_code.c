@@ -26,11 +26,11 @@ bool library_code_has_file(const char *path)
 bool library_code_has_source(const char *path)
 {
 	static const char *const folders[] = {
-		"/usr/include/", "/usr/local/include/", "/include/c++/",    "/lib/gcc/",
-		"/lib/clang/",   "/sysroot/",           "/rustc/",          "/usr/src/rustc",
-		"/rust/deps/",   "/rustlib/src/",       "/.cargo/registry/", "library/std/src/",
-		"library/core/src/", "library/alloc/src/",
-		"/usr/lib/go",   "/usr/share/go-",      "/usr/local/go/",   "/pkg/mod/",
+		"/usr/include/",     "/usr/local/include/", "/include/c++/",     "/lib/gcc/",
+		"/lib/clang/",       "/sysroot/",           "/rustc/",           "/usr/src/rustc",
+		"/rust/deps/",       "/rustlib/src/",       "/.cargo/registry/", "library/std/src/",
+		"library/core/src/", "library/alloc/src/",  "/usr/lib/go",       "/usr/share/go-",
+		"/usr/local/go/",    "/pkg/mod/",
 	};
 	return has_any(path, folders, ARRAY_SIZE(folders));
 }

@@ -72,17 +72,12 @@ struct blkcg_gq {
 	struct blkg_policy_data *pd[BLOCK_POLICIES];
 };
 
-/* Before 6.10 each direction has two limits, of which the second is the hard one. */
+/* Before 6.10 its arrays are twice as long: each direction has a soft limit and then a hard one. */
 struct throtl_grp {
 	struct throtl_data *td;
 	unsigned int flags;
 	__u64 bps[2];
 	unsigned int iops[2];
-};
-
-struct throtl_grp___two_limits {
-	__u64 bps[2][2];
-	unsigned int iops[2][2];
 };
 
 #pragma clang attribute pop

@@ -84,7 +84,8 @@ static bool take_names(struct decoder *decoder, struct cursor *body, struct capt
 	if (!count || count > CAPTURE_MAX_INLINE_DEPTH)
 		return false;
 	for (uint64_t i = 0; i < count; i++) {
-		decoder->names[i] = (struct capture_name){ .function = take_text(body), .line = "" };
+		decoder->names[i] =
+			(struct capture_name){ .function = take_text(body), .line = "" };
 		decoder->names[i].source = take_text(body);
 	}
 	names->count = count;
@@ -115,9 +116,11 @@ static bool take_rare_field(struct decoder *decoder, struct cursor *body,
 	case FIELD_BUILD_ID:
 		return take_build_id(body, &record->file);
 	case FIELD_FRAME_LIST:
-		return take_ids(decoder, body, FIELD_FRAME, &record->stack.count, &record->stack.frames);
+		return take_ids(decoder, body, FIELD_FRAME, &record->stack.count,
+				&record->stack.frames);
 	case FIELD_ARGUMENT_LIST:
-		return take_ids(decoder, body, FIELD_STRING, &record->process.argument_count, &record->process.arguments);
+		return take_ids(decoder, body, FIELD_STRING, &record->process.argument_count,
+				&record->process.arguments);
 	case FIELD_LINE_LIST:
 		return take_lines(decoder, body, record->names.count);
 	case FIELD_NAME_LIST:

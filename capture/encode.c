@@ -20,9 +20,7 @@ static void add_ids(struct buf *out, const uint32_t *ids, uint32_t count)
 /* The list is empty if it would say nothing. */
 static void add_lines(struct buf *out, const struct capture_names *names)
 {
-	bool any = false;
-	for (uint32_t i = 0; i < names->count; i++)
-		any |= names->names[i].in_library || (names->names[i].line && *names->names[i].line);
+	bool any = capture_names_have_lines(names);
 	buf_add_varint(out, any ? names->count : 0);
 	for (uint32_t i = 0; any && i < names->count; i++) {
 		add_text(out, names->names[i].line);

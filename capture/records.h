@@ -1,9 +1,10 @@
 /*
  * The records of a capture, as the recorder makes them and the reader returns them.
  *
- * Strings, files, frames, stacks, objects, threads, processes and cgroups each have ids that count from 1 in order of definition; 0 means none (for a string, the empty one; for a thread, the idle task). A definition
- * comes before its first use. The one exception is CAPTURE_NAMES: a symbolized capture has all of
- * them first, ahead of the frames that they name.
+ * Strings, files, frames, stacks, objects, threads, processes and cgroups each have ids that count
+ * from 1 in order of definition; 0 means none (for a string, the empty one; for a thread, the idle
+ * task). A definition comes before its first use. The one exception is CAPTURE_NAMES: a symbolized
+ * capture has all of them first, ahead of the frames that they name.
  *
  * Times are CLOCK_MONOTONIC nanoseconds, and events are in time order except for CAPTURE_PAST ones.
  * Pointers in a record are borrowed, and valid until the next record.
@@ -48,7 +49,7 @@ enum capture_type {
 
 enum capture_info_flag {
 	CAPTURE_KERNEL_HIDDEN = 1, /* /proc/kallsyms showed no addresses */
-	CAPTURE_OF_COMMAND = 2, /* the target was `-- COMMAND` */
+	CAPTURE_OF_COMMAND = 2,    /* the target was `-- COMMAND` */
 };
 
 /* Once, before all else but names. */
@@ -111,8 +112,8 @@ struct capture_saved_name {
 struct capture_name {
 	const char *function; /* demangled, with no argument list; or "[libfoo.so+0x1a40]" */
 	const char *source;   /* "file.c:12" if every verb is to show it, else "" */
-	const char *line;     /* the same where `source` is "", to be shown on request; may be NULL */
-	bool in_library;      /* its source file is part of a system library or a toolchain */
+	const char *line; /* the same where `source` is "", to be shown on request; may be NULL */
+	bool in_library;  /* its source file is part of a system library or a toolchain */
 };
 
 /* The symbolizer's answer for one frame. */
@@ -122,6 +123,15 @@ struct capture_names {
 	uint32_t count;
 	const struct capture_name *names; /* innermost inlined function first; at least one */
 };
+
+/* Whether `line` or `in_library` says anything of any of them. */
+static inline bool capture_names_have_lines(const struct capture_names *names)
+{
+	for (uint32_t i = 0; i < names->count; i++)
+		if (names->names[i].in_library || (names->names[i].line && *names->names[i].line))
+			return true;
+	return false;
+}
 
 enum capture_object_kind {
 	CAPTURE_OBJECT_FILE = 0,   /* "/var/lib/db/wal" */
@@ -166,7 +176,7 @@ struct capture_thread {
 };
 
 enum capture_process_flag {
-	CAPTURE_FORKED = 1,        /* it has run no program since its fork, and is like its parent */
+	CAPTURE_FORKED = 1, /* it has run no program since its fork, and is like its parent */
 	CAPTURE_ALL_ARGUMENTS = 2, /* the arguments are not only those that name files */
 };
 
@@ -177,7 +187,7 @@ enum capture_process_flag {
 struct capture_process {
 	uint32_t id;
 	uint32_t pid;
-	uint32_t parent; /* a process */
+	uint32_t parent;          /* a process */
 	uint32_t cgroup, program; /* strings: a path, and a name without a folder */
 	uint32_t flags;
 	uint32_t argument_count;
@@ -199,9 +209,9 @@ struct capture_cgroup {
 };
 
 /*
- * A cgroup's limit held a thread back. For a CPU quota, the record comes just before the switch that
- * ends the wait for a CPU, and again with no end just after one that starts it. For an I/O limit,
- * it comes just after the switch that starts the sleep, and has no times.
+ * A cgroup's limit held a thread back. For a CPU quota, the record comes just before the switch
+ * that ends the wait for a CPU, and again with no end just after one that starts it. For an I/O
+ * limit, it comes just after the switch that starts the sleep, and has no times.
  */
 struct capture_throttle {
 	uint32_t thread, cgroup;
@@ -227,8 +237,9 @@ struct capture_holder {
 };
 
 /*
- * A thread that is not traced had the CPU until the record's time, and gave it to another such. This
- * is only recorded if a traced thread was waiting, and comes before the switch that ends that wait.
+ * A thread that is not traced had the CPU until the record's time, and gave it to another such.
+ * This is only recorded if a traced thread was waiting, and comes before the switch that ends that
+ * wait.
  */
 struct capture_turn {
 	uint32_t cpu, thread;

@@ -53,7 +53,8 @@ static const char *enum_name(enum field_kind kind, uint32_t value)
 static void add_list(struct dump *dump, const struct capture_record *record, enum field_kind kind)
 {
 	struct buf *line = &dump->line;
-	for (uint32_t i = 0; kind == FIELD_ARGUMENT_LIST && i < record->process.argument_count; i++) {
+	for (uint32_t i = 0; kind == FIELD_ARGUMENT_LIST && i < record->process.argument_count;
+	     i++) {
 		uint32_t text = *vec_slot(&dump->string_of_id, record->process.arguments[i]);
 		buf_add_string(line, i ? "," : "");
 		text_add_shell(line, interned_string(&dump->strings, text));
@@ -98,6 +99,15 @@ static void add_number(struct dump *dump, enum field_kind kind, uint32_t value, 
 		add_named_id(dump, value, *vec_slot(&dump->string_of_id, value));
 	else
 		buf_add_decimal(&dump->line, value);
+}
+
+/* Fields that were added to a type show only where they say something. */
+static bool is_absent(const struct capture_record *record, const struct field *field)
+{
+	if (field->kind == FIELD_LINE_LIST)
+		return !capture_names_have_lines(&record->names);
+	return record->type == CAPTURE_THREAD && field->kind == FIELD_PROCESS &&
+	       !record->thread.process;
 }
 
 static void add_field(struct dump *dump, const struct capture_record *record,
@@ -149,7 +159,8 @@ static void print_record(struct dump *dump, const struct capture_record *record)
 	}
 	buf_add_string(&dump->line, schema->name);
 	for (uint32_t i = 0; i < schema->count; i++)
-		add_field(dump, record, &schema->fields[i], schema->defines && !i);
+		if (!is_absent(record, &schema->fields[i]))
+			add_field(dump, record, &schema->fields[i], schema->defines && !i);
 	buf_add_char(&dump->line, '\n');
 	fwrite(dump->line.data, 1, dump->line.size, stdout);
 }

@@ -35,7 +35,8 @@ enum {
 
 static const struct argp_option argp_options[] = {
 	{ "unit", OPTION_UNIT, "us|ns", 0, "The unit of the values (default: us)", 0 },
-	{ "join-retries", OPTION_JOIN_RETRIES, NULL, 0, "Take sleeps that time out and are tried again as one wait, as explain does", 0 },
+	{ "join-retries", OPTION_JOIN_RETRIES, NULL, 0,
+	  "Take sleeps that time out and are tried again as one wait, as explain does", 0 },
 	{ 0 },
 };
 

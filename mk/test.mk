@@ -21,3 +21,7 @@ test-programs: all workloads $(BUILD)/tests/unit
 
 test: test-programs
 	$(Q)BUILD=$(BUILD) tests/run $(TESTS)
+
+.PHONY: test-incidents
+test-incidents: all
+	$(Q)WAKECHAIN=$(BUILD)/wakechain tests/incidents/score $(INCIDENTS)

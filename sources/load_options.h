@@ -5,12 +5,12 @@
 #include <stdbool.h>
 
 struct load_options {
-	bool no_inline;   /* inlined functions get no frames when a capture is named on the way */
-	bool lines;       /* frames get their source lines */
+	bool no_inline;     /* inlined functions get no frames when a capture is named on the way */
+	bool lines;         /* frames get their source lines */
 	bool joins_retries; /* see trace/joins/joins.h */
 	/*
-	 * The trace is to be explained or drawn. Its frames then keep their source lines without showing
-	 * them, its waits for a CPU are divided, and its retries and holders are joined.
+	 * The trace is to be explained or drawn. Its frames then keep their source lines without
+	 * showing them, its waits for a CPU are divided, and its retries and holders are joined.
 	 */
 	bool explains;
 	unsigned threads; /* how many read perf's text; 0 is the default */

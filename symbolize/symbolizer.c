@@ -192,7 +192,8 @@ static void name_by_text(struct symbolizer *symbolizer, struct frame *frame, con
 	else
 		buf_add(&symbolizer->scratch, name,
 			name_without_arguments(name, strlen(name)) ?: strlen(name));
-	add_name(symbolizer, &frame->answer, (struct capture_name){ .function = keep_scratch(symbolizer) });
+	add_name(symbolizer, &frame->answer,
+		 (struct capture_name){ .function = keep_scratch(symbolizer) });
 }
 
 static void name_by_late_map(struct symbolizer *symbolizer, struct frame *frame,
@@ -211,8 +212,9 @@ static void name_by_elf(struct symbolizer *symbolizer, struct frame *frame, cons
 	if (file->recorded.kind == CAPTURE_FILE_UNREAD &&
 	    !elf_file_address_of(file->elf, address, &address))
 		return;
-	unsigned details = (symbolizer->options.no_inline ? 0 : ELF_INLINED) |
-			   (symbolizer->options.lines || symbolizer->options.keeps_lines ? ELF_LINES : 0);
+	unsigned details =
+		(symbolizer->options.no_inline ? 0 : ELF_INLINED) |
+		(symbolizer->options.lines || symbolizer->options.keeps_lines ? ELF_LINES : 0);
 	struct elf_place place;
 	if (!elf_file_describe(file->elf, address, frame->recorded.function, details, &place))
 		return;
@@ -220,7 +222,9 @@ static void name_by_elf(struct symbolizer *symbolizer, struct frame *frame, cons
 	for (const struct elf_scope *scope = place.scopes; scope < place.scopes + place.count;
 	     scope++) {
 		demangle_short(&symbolizer->scratch, scope->function);
-		struct capture_name name = { .function = keep_scratch(symbolizer), .in_library = scope->source && library_code_has_source(scope->source) };
+		struct capture_name name = { .function = keep_scratch(symbolizer),
+					     .in_library = scope->source &&
+							   library_code_has_source(scope->source) };
 		if (scope->source && scope->line)
 			buf_printf(&symbolizer->scratch, "%s:%u", basename(scope->source),
 				   scope->line);
@@ -265,7 +269,8 @@ static void look_up(struct symbolizer *symbolizer, struct frame *frame, struct f
 	frame->unnamed = !frame->answer.count;
 	if (frame->unnamed)
 		add_name(symbolizer, &frame->answer,
-			 (struct capture_name){ .function = placeholder(symbolizer, &frame->recorded, file) });
+			 (struct capture_name){
+				 .function = placeholder(symbolizer, &frame->recorded, file) });
 }
 
 void symbolizer_name(struct symbolizer *symbolizer, uint32_t id, struct named_frame *named)

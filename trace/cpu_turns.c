@@ -38,7 +38,8 @@ void cpu_turns_add(struct cpu_turns *turns, uint32_t cpu, uint32_t thread, uint6
 	if (!*recent)
 		*recent = xcalloc(1, sizeof(**recent));
 	size_t age = 0, known = MIN((*recent)->count + 1, TURNS);
-	for ((*recent)->count++; age + 1 < known && turn_at(*recent, age + 1)->end_ns > end_ns; age++)
+	for ((*recent)->count++; age + 1 < known && turn_at(*recent, age + 1)->end_ns > end_ns;
+	     age++)
 		*turn_at(*recent, age) = *turn_at(*recent, age + 1);
 	*turn_at(*recent, age) = (struct turn){ end_ns, thread };
 }
@@ -50,7 +51,8 @@ struct division {
 	uint64_t longest_ns[CPU_TURNS_MAX_SHARES];
 };
 
-static void add_turn(struct division *division, const struct trace *trace, uint32_t thread, uint64_t ns)
+static void add_turn(struct division *division, const struct trace *trace, uint32_t thread,
+		     uint64_t ns)
 {
 	uint32_t name = thread == THREAD_UNKNOWN ? thread : trace->threads.items[thread].name;
 	size_t i = 0;
@@ -71,7 +73,8 @@ static void add_turn(struct division *division, const struct trace *trace, uint3
 	}
 }
 
-size_t cpu_turns_divide(const struct cpu_turns *turns, const struct trace *trace, uint32_t cpu, struct interval wait, struct cpu_share *shares)
+size_t cpu_turns_divide(const struct cpu_turns *turns, const struct trace *trace, uint32_t cpu,
+			struct interval wait, struct cpu_share *shares)
 {
 	struct recent_turns *recent = cpu < turns->by_cpu.count ? turns->by_cpu.items[cpu] : NULL;
 	if (!recent)
@@ -81,7 +84,8 @@ size_t cpu_turns_divide(const struct cpu_turns *turns, const struct trace *trace
 	/* The oldest turn of a full ring has no known start. */
 	for (size_t age = 0; age < MIN(recent->count, TURNS - 1); age++) {
 		uint64_t start_ns = age + 1 < recent->count ? turn_at(recent, age + 1)->end_ns : 0;
-		uint64_t from_ns = MAX(start_ns, wait.start_ns), to_ns = MIN(turn_at(recent, age)->end_ns, wait.end_ns);
+		uint64_t from_ns = MAX(start_ns, wait.start_ns),
+			 to_ns = MIN(turn_at(recent, age)->end_ns, wait.end_ns);
 		if (from_ns < to_ns) {
 			add_turn(&division, trace, turn_at(recent, age)->thread, to_ns - from_ns);
 			known_ns += to_ns - from_ns;
@@ -91,6 +95,7 @@ size_t cpu_turns_divide(const struct cpu_turns *turns, const struct trace *trace
 	}
 	uint64_t whole_ns = wait.end_ns - wait.start_ns, left_ns = whole_ns;
 	for (size_t i = division.count; known_ns < whole_ns && i--; left_ns -= shares[i].ns)
-		shares[i].ns = i ? (uint64_t)((unsigned __int128)shares[i].ns * whole_ns / known_ns) : left_ns;
+		shares[i].ns = i ? (uint64_t)((unsigned __int128)shares[i].ns * whole_ns / known_ns)
+				 : left_ns;
 	return division.count;
 }

@@ -1,4 +1,5 @@
-/* Remembers the last few threads that had each CPU, so that a wait for it can be divided over them. */
+/* Remembers the last few threads that had each CPU, so that a wait for it can be divided over them.
+ */
 #pragma once
 
 #include "trace/trace.h"
@@ -24,8 +25,9 @@ struct cpu_share {
 };
 
 /*
- * Divides an interval, which must not end after the last turn, and returns the number of shares, or 0
- * if nothing is known of it. If the remembered turns do not reach back to its start, they stand for
- * all of it. Time that finds no room among the shares goes to THREAD_UNKNOWN.
+ * Divides an interval, which must not end after the last turn, and returns the number of shares, or
+ * 0 if nothing is known of it. If the remembered turns do not reach back to its start, they stand
+ * for all of it. Time that finds no room among the shares goes to THREAD_UNKNOWN.
  */
-size_t cpu_turns_divide(const struct cpu_turns *turns, const struct trace *trace, uint32_t cpu, struct interval wait, struct cpu_share *shares);
+size_t cpu_turns_divide(const struct cpu_turns *turns, const struct trace *trace, uint32_t cpu,
+			struct interval wait, struct cpu_share *shares);

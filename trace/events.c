@@ -187,7 +187,8 @@ void events_rename(struct events *events, uint32_t thread, uint32_t name)
 void events_set_process(struct events *events, uint32_t thread, uint32_t process)
 {
 	struct thread *member = &events->trace->threads.items[thread];
-	if (process && (!member->processes.count || vec_last(&member->processes)->process != process))
+	if (process &&
+	    (!member->processes.count || vec_last(&member->processes)->process != process))
 		vec_push(&member->processes, (struct membership){ events->trace->end_ns, process });
 }
 

@@ -27,8 +27,8 @@ enum events_origin {
 
 struct events *events_create(enum events_origin origin, const char *input_name);
 /*
- * Has each wait for a CPU divided over all who had that CPU meanwhile. Otherwise its span names only
- * the last. Call this before any event.
+ * Has each wait for a CPU divided over all who had that CPU meanwhile. Otherwise its span names
+ * only the last. Call this before any event.
  */
 void events_divide_cpu_waits(struct events *events);
 /* Frees `events` and returns its trace. */

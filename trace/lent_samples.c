@@ -16,7 +16,7 @@ struct claim {
 /* The like spans of one thread. */
 struct group {
 	VEC(struct claim) claims;
-	double weight;        /* of all claims */
+	double weight;         /* of all claims */
 	uint64_t unsampled_ns; /* of all its spans that have no sample */
 	/* How far the dealing has come. */
 	size_t claim;
@@ -34,7 +34,8 @@ struct lender {
 
 static uint32_t group_after(struct lender *lender, uint32_t sleep_stack)
 {
-	struct map_entry *entry = map_slot(&lender->numbers, like_stacks_get(&lender->places, sleep_stack));
+	struct map_entry *entry =
+		map_slot(&lender->numbers, like_stacks_get(&lender->places, sleep_stack));
 	if (!entry->value) {
 		vec_push(&lender->groups, (struct group){ 0 });
 		entry->value = lender->groups.count;
@@ -43,7 +44,8 @@ static uint32_t group_after(struct lender *lender, uint32_t sleep_stack)
 }
 
 /* Without a known period, all samples claim the same. */
-static void add_claim(const struct trace *trace, struct group *group, uint32_t stack, uint64_t owned_ns)
+static void add_claim(const struct trace *trace, struct group *group, uint32_t stack,
+		      uint64_t owned_ns)
 {
 	double period_ns = trace->sample_hz ? (double)NS_PER_S / trace->sample_hz : 0;
 	double weight = period_ns ? period_ns / LEAST_CLAIM_ONE_IN : 1;
@@ -69,16 +71,19 @@ static void find_groups(struct lender *lender, const struct thread *thread)
 		group->unsampled_ns += is_bare ? end_ns - from_ns : 0;
 		for (; sample < end && sample->span == i; from_ns = sample++->time_ns) {
 			bool is_last = sample + 1 == end || sample[1].span != i;
-			add_claim(lender->trace, group, sample->stack, (is_last ? end_ns : sample->time_ns) - from_ns);
+			add_claim(lender->trace, group, sample->stack,
+				  (is_last ? end_ns : sample->time_ns) - from_ns);
 		}
 	}
 }
 
 static uint32_t deal(struct group *group, uint64_t ns)
 {
-	double middle = ((double)group->dealt_ns + (double)ns / 2) / (double)group->unsampled_ns * group->weight;
+	double middle = ((double)group->dealt_ns + (double)ns / 2) * group->weight /
+			(double)group->unsampled_ns;
 	group->dealt_ns += ns;
-	while (group->claim + 1 < group->claims.count && group->passed_weight + group->claims.items[group->claim].weight <= middle)
+	while (group->claim + 1 < group->claims.count &&
+	       group->passed_weight + group->claims.items[group->claim].weight <= middle)
 		group->passed_weight += group->claims.items[group->claim++].weight;
 	return group->claims.items[group->claim].stack;
 }
@@ -102,7 +107,8 @@ static void lend_in_thread(struct lender *lender, struct thread *thread)
 
 void lent_samples_apply(struct trace *trace)
 {
-	struct lender lender = { trace, .places = { &trace->stacks, LIKE_IN_USER_FRAMES } };
+	struct lender lender = { trace,
+				 .places = { &trace->stacks, .likeness = LIKE_IN_USER_FRAMES } };
 	vec_foreach (thread, &trace->threads)
 		if (thread->samples.count)
 			lend_in_thread(&lender, thread);

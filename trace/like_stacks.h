@@ -1,6 +1,6 @@
 /*
- * Tells which stacks are alike. Their frames may differ in source lines, and stacks of one place in a
- * program may differ in how deep into the kernel they were taken.
+ * Tells which stacks are alike. Their frames may differ in source lines, and stacks of one place in
+ * a program may differ in how deep into the kernel they were taken.
  */
 #pragma once
 

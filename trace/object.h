@@ -23,11 +23,11 @@ enum socket_protocol {
 };
 
 enum socket_side {
-	SOCKET_NO_SIDE,   /* it has no address, as with the two ends of a socketpair */
-	SOCKET_CONNECTED, /* the client's end of a connection */
-	SOCKET_ACCEPTED,  /* the server's end of a connection */
-	SOCKET_LISTENING, /* a listener, or an IP socket that is bound and has no peer */
-	SOCKET_CONNECTING, /* the client's end of a connection that is still being made */
+	SOCKET_NO_SIDE,     /* it has no address, as with the two ends of a socketpair */
+	SOCKET_CONNECTED,   /* the client's end of a connection */
+	SOCKET_ACCEPTED,    /* the server's end of a connection */
+	SOCKET_LISTENING,   /* a listener, or an IP socket that is bound and has no peer */
+	SOCKET_CONNECTING,  /* the client's end of a connection that is still being made */
 	SOCKET_UNCONNECTED, /* an IP socket that has no peer, and got its port only by sending */
 };
 

@@ -15,8 +15,8 @@ struct title {
 /* Its strings belong to the trace, so equal ones have one address. They are NULL if not known. */
 struct process {
 	uint32_t pid;
-	uint32_t parent; /* a process, or 0 */
-	bool is_fork;    /* it has run no program of its own */
+	uint32_t parent;        /* a process, or 0 */
+	bool is_fork;           /* it has run no program of its own */
 	bool has_all_arguments; /* or else they are only those that name files */
 	const char *program, *cgroup;
 	VEC(const char *) arguments;
@@ -45,5 +45,6 @@ void processes_init(struct processes *processes);
 void processes_finish(struct processes *processes);
 void processes_deinit(struct processes *processes);
 
-/* The nearest ancestor that has a title or arguments, or else the nearest of another program; or 0. */
+/* The nearest ancestor that has a title or arguments, or else the nearest of another program; or 0.
+ */
 uint32_t processes_starter_of(const struct processes *processes, uint32_t process);

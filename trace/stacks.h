@@ -11,7 +11,8 @@ enum frame_flag {
 	FRAME_UNNAMED = 2, /* it has no symbol: "[libfoo.so+0x1a40]" or "[unknown]" */
 	FRAME_MARKER = 4,  /* it stands for no code: "[truncated]" or "[not started]" */
 	FRAME_LIBRARY = 8, /* it is known to be in a system library or a toolchain's code */
-	FRAME_HIDES_SOURCE = 16, /* its source is for explanations, and no part of its printed form */
+	FRAME_HIDES_SOURCE =
+		16, /* its source is for explanations, and no part of its printed form */
 };
 
 #define FRAME_TRUNCATED "[truncated]"

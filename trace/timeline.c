@@ -21,11 +21,12 @@ struct timeline {
 	uint64_t target_ns; /* when it became a target, from which time untraced time counts */
 	/* The last kind that it had in each state. The next is likely to be the same. */
 	uint32_t last_kinds[SPAN_ASLEEP + 1];
-	uint32_t joined; /* the thread that this one turned out to be, after an exec; or 0 */
+	uint32_t joined;       /* the thread that this one turned out to be, after an exec; or 0 */
 	uint32_t preempted_by; /* who took its CPU, if the open span is a preemption */
 	bool begun, ever_switched_out;
 	bool has_woken_another; /* since its last sleep */
-	struct event_throttle throttle; /* of the open span, if that is runnable and `limit` is set */
+	struct event_throttle
+		throttle; /* of the open span, if that is runnable and `limit` is set */
 };
 
 struct span_place {
@@ -186,7 +187,8 @@ static void make_runnable(struct timeline *timeline, uint16_t flags)
 }
 
 /* Closes a piece of a wait for a CPU, and opens the next. */
-static void close_piece(const struct subject *subject, uint64_t end_ns, uint32_t cpu_holder, uint32_t limit)
+static void close_piece(const struct subject *subject, uint64_t end_ns, uint32_t cpu_holder,
+			uint32_t limit)
 {
 	struct span_kind *open = &subject->timeline->open;
 	open->limit = limit;
@@ -195,26 +197,34 @@ static void close_piece(const struct subject *subject, uint64_t end_ns, uint32_t
 }
 
 /* Closes the open span up to `end_ns`, with a piece for each name that had the CPU meanwhile. */
-static void close_queueing(const struct subject *subject, uint64_t end_ns, uint32_t cpu, uint32_t last_holder)
+static void close_queueing(const struct subject *subject, uint64_t end_ns, uint32_t cpu,
+			   uint32_t last_holder)
 {
 	struct timeline *timeline = subject->timeline;
 	struct cpu_share shares[CPU_TURNS_MAX_SHARES];
-	size_t count = cpu_turns_divide(&subject->all->turns, subject->all->trace, cpu, (struct interval){ timeline->open_ns, end_ns }, shares);
+	size_t count = cpu_turns_divide(&subject->all->turns, subject->all->trace, cpu,
+					(struct interval){ timeline->open_ns, end_ns }, shares);
 	if (!count)
 		close_piece(subject, end_ns, last_holder, 0);
-	/* If the CPU that it got was idle, a preempted thread was waiting for the one that it lost. */
+	/* If the CPU that it got was idle, a preempted thread was waiting for the one that it lost.
+	 */
 	bool blames_preempter = count && timeline->open.flags & SPAN_PREEMPTED;
 	for (size_t i = 0; i < count; i++)
 		close_piece(subject, timeline->open_ns + shares[i].ns,
-			    shares[i].thread == THREAD_IDLE && blames_preempter ? timeline->preempted_by : shares[i].thread, 0);
+			    shares[i].thread == THREAD_IDLE && blames_preempter
+				    ? timeline->preempted_by
+				    : shares[i].thread,
+			    0);
 }
 
-static void close_runnable(const struct subject *subject, uint64_t end_ns, uint32_t cpu, uint32_t last_holder)
+static void close_runnable(const struct subject *subject, uint64_t end_ns, uint32_t cpu,
+			   uint32_t last_holder)
 {
 	struct timeline *timeline = subject->timeline;
 	struct event_throttle throttle = timeline->throttle;
 	timeline->throttle.limit = 0;
-	uint64_t from_ns = throttle.from_ns > timeline->open_ns ? throttle.from_ns : timeline->open_ns;
+	uint64_t from_ns =
+		throttle.from_ns > timeline->open_ns ? throttle.from_ns : timeline->open_ns;
 	uint64_t to_ns = throttle.to_ns && throttle.to_ns < end_ns ? throttle.to_ns : end_ns;
 	if (throttle.limit && from_ns < to_ns) {
 		if (from_ns > timeline->open_ns)
@@ -292,7 +302,8 @@ static void switch_in(const struct subject *subject, uint64_t time_ns,
 {
 	bool backdated = event->flags & EVENT_BACKDATED;
 	close_span_as(subject, sleep_switch_in(&subject->timeline->sleep), time_ns,
-		      backdated ? CPU_UNKNOWN : event->cpu, backdated ? THREAD_UNKNOWN : event->prev);
+		      backdated ? CPU_UNKNOWN : event->cpu,
+		      backdated ? THREAD_UNKNOWN : event->prev);
 	make_running(subject->timeline, backdated ? CPU_UNKNOWN : event->cpu);
 }
 
@@ -353,8 +364,8 @@ static void end_sleep(const struct subject *subject, uint64_t time_ns,
 	close_span(subject, time_ns, verdict.end == CHAIN_END_NONE ? waker : 0);
 	subject->timeline->has_woken_another = false;
 	bool forked = sleep->flags & SPAN_NOT_STARTED;
-	make_runnable(subject->timeline,
-		      forked ? target_flag(subject->timeline) : (sleep->flags & SPAN_TARGET) | SPAN_CONTINUES);
+	make_runnable(subject->timeline, forked ? target_flag(subject->timeline)
+						: (sleep->flags & SPAN_TARGET) | SPAN_CONTINUES);
 }
 
 /* A new thread counts as asleep until its fork, so that a chain can go on through its parent. */
@@ -522,7 +533,8 @@ static void redirect_joined_threads(struct timelines *all)
 /* Says of the thread's first sleep after the span `index` that it comes after work. */
 static void mark_next_sleep(struct trace *trace, struct thread *thread, size_t index)
 {
-	for (size_t i = index + 1; i < thread->spans.count && i <= index + SPANS_TO_NEXT_SLEEP; i++) {
+	for (size_t i = index + 1; i < thread->spans.count && i <= index + SPANS_TO_NEXT_SLEEP;
+	     i++) {
 		struct span_kind kind = *span_kind(trace, &thread->spans.items[i]);
 		if (kind.state != SPAN_ASLEEP)
 			continue;

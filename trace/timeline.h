@@ -54,7 +54,8 @@ void timelines_switch(struct timelines *timelines, const struct event_switch *ev
 void timelines_wake(struct timelines *timelines, const struct event_wake *event);
 void timelines_throttle(struct timelines *timelines, const struct event_throttle *event);
 
-static inline void timelines_turn(struct timelines *timelines, uint64_t end_ns, uint32_t cpu, uint32_t thread)
+static inline void timelines_turn(struct timelines *timelines, uint64_t end_ns, uint32_t cpu,
+				  uint32_t thread)
 {
 	if (timelines->divides_cpu_waits && cpu < MAX_CPUS)
 		cpu_turns_add(&timelines->turns, cpu, thread, end_ns);

@@ -76,14 +76,16 @@ uint32_t thread_process_at(const struct thread *thread, uint64_t time_ns)
 	return thread->processes.count ? thread->processes.items[low - 1].process : 0;
 }
 
-uint32_t thread_sample_at(const struct thread *thread, const struct span *span, uint64_t time_ns, uint64_t *until_ns)
+uint32_t thread_sample_at(const struct thread *thread, const struct span *span, uint64_t time_ns,
+			  uint64_t *until_ns)
 {
 	const struct sample *samples = thread->samples.items;
 	uint32_t index = span - thread->spans.items;
 	size_t next = 0, high = thread->samples.count;
 	while (next < high) {
 		size_t middle = next + (high - next) / 2;
-		if (samples[middle].span < index || (samples[middle].span == index && samples[middle].time_ns <= time_ns))
+		if (samples[middle].span < index ||
+		    (samples[middle].span == index && samples[middle].time_ns <= time_ns))
 			next = middle + 1;
 		else
 			high = middle;
@@ -115,7 +117,8 @@ static const struct span *first_piece(const struct trace *trace, const struct sp
 	return span;
 }
 
-struct interval trace_whole_span(const struct trace *trace, const struct thread *thread, const struct span *span)
+struct interval trace_whole_span(const struct trace *trace, const struct thread *thread,
+				 const struct span *span)
 {
 	if (span_kind(trace, span)->flags & SPAN_JOINED)
 		return joined_wait_at(thread, span->start_ns);

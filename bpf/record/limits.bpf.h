@@ -212,18 +212,16 @@ __noinline __u64 busy_io_throttle(__u64 address)
 /* Puts the limits into `values`, with 0 for none. Returns whether there is any. */
 static __always_inline bool read_io_limits(__u64 *values, __u64 address)
 {
-	struct throtl_grp *one = (void *)address;
-	struct throtl_grp___two_limits *two = (void *)address;
-	bool has_two = bpf_core_field_exists(two->bps[0][1]), any = false;
-	__u64 bytes[2], operations[2];
-	bytes[0] = has_two ? BPF_CORE_READ(two, bps[0][1]) : BPF_CORE_READ(one, bps[0]);
-	bytes[1] = has_two ? BPF_CORE_READ(two, bps[1][1]) : BPF_CORE_READ(one, bps[1]);
-	operations[0] = has_two ? BPF_CORE_READ(two, iops[0][1]) : BPF_CORE_READ(one, iops[0]);
-	operations[1] = has_two ? BPF_CORE_READ(two, iops[1][1]) : BPF_CORE_READ(one, iops[1]);
+	__u64 each = bpf_core_field_size(struct throtl_grp, bps) / sizeof(__u64[2]);
+	__u64 *all_bytes = (void *)address + bpf_core_field_offset(struct throtl_grp, bps);
+	__u32 *all_operations = (void *)address + bpf_core_field_offset(struct throtl_grp, iops);
+	bool any = false;
 	values[RECORD_QUOTA_NS] = values[RECORD_PERIOD_NS] = 0;
 	for (int i = 0; i < 2; i++) {
-		values[RECORD_READ_BYTES + i] = bytes[i] == ~0ULL ? 0 : bytes[i];
-		values[RECORD_READS + i] = operations[i] == ~0U ? 0 : operations[i];
+		__u64 bytes = kernel_word(all_bytes + (i + 1) * each - 1);
+		__u32 operations = kernel_word(all_operations + (i + 1) * each - 1);
+		values[RECORD_READ_BYTES + i] = bytes == ~0ULL ? 0 : bytes;
+		values[RECORD_READS + i] = operations == ~0U ? 0 : operations;
 		any |= values[RECORD_READ_BYTES + i] || values[RECORD_READS + i];
 	}
 	return any;

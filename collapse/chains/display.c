@@ -98,7 +98,8 @@ uint32_t display_with_marker(struct display *display, uint32_t shown, const char
 	for (size_t i = 0; i < stack.count; i++)
 		vec_push(&display->kept, stack.frames[i]);
 	keep_frame(display, (struct frame){ text, "", FRAME_MARKER });
-	return stacks_add(display->stacks, (struct stack){ display->kept.items, display->kept.count });
+	return stacks_add(display->stacks,
+			  (struct stack){ display->kept.items, display->kept.count });
 }
 
 uint32_t display_merged_name(struct display *display, uint32_t name)

@@ -18,8 +18,8 @@ struct route {
 struct end_finder {
 	struct chain_builder builder;
 	far_end_vec *ends;
-	struct interner routes;   /* the `note` of a chain is the id of its route */
-	struct pair_memo numbers; /* by head and route: the index in `ends`, plus 1 */
+	struct interner routes;    /* the `note` of a chain is the id of its route */
+	struct pair_memo numbers;  /* by head and route: the index in `ends`, plus 1 */
 	VEC(uint32_t) trace_names; /* by the id as printed */
 };
 
@@ -65,7 +65,8 @@ static struct far_end far_end_of(const struct end_finder *finder, struct line_he
 	const struct steps *steps = &finder->builder.steps;
 	const uint32_t *names = finder->trace_names.items;
 	const struct step *last = steps_get(steps, route->end);
-	struct far_waker waiter = { names[head.thread], 0, steps->kernel_names[names[head.thread]] };
+	struct far_waker waiter = { names[head.thread], 0,
+				    steps->kernel_names[names[head.thread]] };
 	struct far_waker far = route->has_waker ? steps->wakers.items[route->last_waker] : waiter;
 	struct far_end end = { .group = head.group,
 			       .waiter = waiter.name,
@@ -77,7 +78,8 @@ static struct far_end far_end_of(const struct end_finder *finder, struct line_he
 			       .object = last->details.object,
 			       .limit = last->details.limit,
 			       .flags = last->details.flags,
-			       .holder = last->details.holder ? names[last->details.holder - 1] : 0 };
+			       .holder =
+				       last->details.holder ? names[last->details.holder - 1] : 0 };
 	if (!route->has_waker || !far.is_kernel)
 		return end;
 	end.client_is_waiter = !route->has_client;

@@ -117,11 +117,13 @@ static uint32_t add_for_far_ends(struct steps *steps, const struct span_kind *ki
 	if (kind->end == CHAIN_END_NONE) {
 		uint32_t waker = far_waker_id(steps, kind->waker_name, detail);
 		bool is_kernel = steps->wakers.items[waker].is_kernel;
-		return add_hop(steps,
-			       (struct step){ .link = { .stack = is_kernel ? kind->stack : 0,
-							.waker = waker },
-					      .is_last_wanted = !is_kernel },
-			       waker);
+		return add_hop(
+			steps,
+			(struct step){ .link = { .stack = is_kernel ? kind->stack : 0,
+						 .wake_stack = is_kernel ? kind->wake_stack : 0,
+						 .waker = waker },
+				       .is_last_wanted = !is_kernel },
+			waker);
 	}
 	bool has_stack = kind->state == SPAN_ASLEEP || shows_stack(VIEW_CHAIN, kind, own);
 	return add_step(

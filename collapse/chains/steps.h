@@ -50,7 +50,8 @@ struct steps {
 
 /*
  * `kernel_names` is NULL, or as in struct far_end_options. With it, the steps serve
- * far_ends_find(), and are never printed: their stacks are the trace's, ends have details, and a hop to a user thread tells nothing but that waker.
+ * far_ends_find(), and are never printed: their stacks are the trace's, ends have details, and a
+ * hop to a user thread tells nothing but that waker.
  */
 void steps_init(struct steps *steps, const struct trace *trace, const struct chain_options *options,
 		struct chains *chains, const bool *kernel_names);

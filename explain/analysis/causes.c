@@ -56,7 +56,9 @@ static struct cause identify(struct causes *causes, const struct activity *activ
 	cause.path.call = share_ids_keep(ids, site->path.call);
 	for (size_t i = 0; i < ARRAY_SIZE(site->path.callers); i++)
 		cause.path.callers[i] = share_ids_keep(ids, site->path.callers[i]);
-	cause.is_nap = !cause.client && cause.end == CHAIN_END_TIMER && site->class == WAIT_NAP;
+	/* Without the kernel's names, a timer is only known as an interrupt. */
+	cause.is_nap = !cause.client && site->class == WAIT_NAP &&
+		       (cause.end == CHAIN_END_TIMER || cause.end == CHAIN_END_INTERRUPT);
 	return cause;
 }
 

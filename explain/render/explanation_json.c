@@ -62,7 +62,11 @@ static void write_route(struct writer *writer, uint32_t id)
 
 static void write_idle_place(struct writer *writer, uint32_t id)
 {
-	write_name(writer, id, phrase_add_idle_place);
+	const struct idle_place *place = share_ids_idle_place(&writer->explanation->causes.ids, id);
+	buf_printf(&writer->text, "%s%s%s", place->thread, place->function ? " in " : "",
+		   place->function ?: "");
+	write_text(writer, "name");
+	json_string(writer->out, "source", place->source);
 }
 
 static void write_rank(struct writer *writer, uint32_t cause)

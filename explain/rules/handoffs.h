@@ -1,6 +1,6 @@
 /*
- * Judges the sleeps on conditions, semaphores and pipes. A worker that waits for a job and a customer
- * that waits for a result have the same stack there, so the evidence is who ends the wait.
+ * Judges the sleeps on conditions, semaphores and pipes. A worker that waits for a job and a
+ * customer that waits for a result have the same stack there, so the evidence is who ends the wait.
  */
 #pragma once
 

@@ -20,7 +20,8 @@ void idle_destroy(struct idle *idle);
 /* Only a sleep can be idle. Any number of threads may ask at once. */
 static inline bool idle_has_span(const struct idle *idle, uint32_t thread, const struct span *span)
 {
-	return idle->verdicts[idle->first_by_thread[thread] + (span - idle->trace->threads.items[thread].spans.items)];
+	return idle->verdicts[idle->first_by_thread[thread] +
+			      (span - idle->trace->threads.items[thread].spans.items)];
 }
 
 /* A tracer that started its workload polls until that ends, which is idle. */

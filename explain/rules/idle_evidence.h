@@ -22,14 +22,17 @@ struct idle_evidence {
 	struct thread_habits *habits; /* by thread */
 };
 
-static inline enum wait_class idle_class_of(struct idle_evidence *evidence, uint32_t thread, const struct span *span)
+static inline enum wait_class idle_class_of(struct idle_evidence *evidence, uint32_t thread,
+					    const struct span *span)
 {
 	return sleep_places_visitor(&evidence->places, thread, span)->class;
 }
 
-static inline bool idle_reads_requests(struct idle_evidence *evidence, uint32_t thread, const struct span *span)
+static inline bool idle_reads_requests(struct idle_evidence *evidence, uint32_t thread,
+				       const struct span *span)
 {
 	enum wait_class class = idle_class_of(evidence, thread, span);
 	return (class == WAIT_SOCKET_READ || class == WAIT_POLL) &&
-	       socket_role_of_object(sleep_object(evidence->trace, span_kind(evidence->trace, span))) == SOCKET_ROLE_SERVER;
+	       socket_role_of_object(sleep_object(
+		       evidence->trace, span_kind(evidence->trace, span))) == SOCKET_ROLE_SERVER;
 }

@@ -26,19 +26,22 @@ static uint32_t user_depth(const struct stacks *stacks, uint32_t id)
 {
 	struct stack stack = stacks_get(stacks, id);
 	uint32_t depth = 0;
-	while (depth < stack.count && !(stacks_frame(stacks, stack.frames[depth]).flags & FRAME_KERNEL))
+	while (depth < stack.count &&
+	       !(stacks_frame(stacks, stack.frames[depth]).flags & FRAME_KERNEL))
 		depth++;
 	return depth;
 }
 
-static uint32_t find_visitor(struct finder *finder, const struct thread *thread, const struct span *span)
+static uint32_t find_visitor(struct finder *finder, const struct thread *thread,
+			     const struct span *span)
 {
 	const struct trace *trace = finder->trace;
 	const struct span_kind *kind = span_kind(trace, span);
 	struct sleep_places *found = finder->found;
 	enum wait_class class = sleep_class(trace, finder->sites, span);
 	uint32_t job = thread_job_at(trace, thread, span->start_ns), id = thread_id(trace, thread);
-	uint32_t key[] = { job, job ? 0 : thread->pid, like_stacks_get(&finder->stacks, kind->stack), class };
+	uint32_t key[] = { job, job ? 0 : thread->pid,
+			   like_stacks_get(&finder->stacks, kind->stack), class };
 	uint32_t number = intern(&finder->place_ids, key, sizeof(key));
 	struct place *place = vec_slot(&found->places, number);
 	place->depth = user_depth(&trace->stacks, kind->stack);
@@ -57,7 +60,8 @@ static void add_sleep(struct finder *finder, const struct thread *thread, const 
 {
 	const struct trace *trace = finder->trace;
 	const struct span_kind *kind = span_kind(trace, span);
-	struct map_entry *entry = map_slot(&finder->found->visitor_by_kind, map_pair(thread_id(trace, thread), span->kind));
+	struct map_entry *entry = map_slot(&finder->found->visitor_by_kind,
+					   map_pair(thread_id(trace, thread), span->kind));
 	if (!entry->value)
 		entry->value = find_visitor(finder, thread, span);
 	struct visitor *visitor = &finder->found->visitors.items[entry->value];
@@ -68,12 +72,15 @@ static void add_sleep(struct finder *finder, const struct thread *thread, const 
 	place->woken_sleeps += kind->end == CHAIN_END_NONE;
 	if (kind->end == CHAIN_END_TIMER)
 		place->timed_ns += span_ns(thread, span);
-	place->spare_threads += kind->end == CHAIN_END_NEVER_WOKEN && span->start_ns == trace->start_ns;
+	place->spare_threads +=
+		kind->end == CHAIN_END_NEVER_WOKEN && span->start_ns == trace->start_ns;
 }
 
-void sleep_places_find(struct sleep_places *places, const struct trace *trace, struct wait_sites *sites)
+void sleep_places_find(struct sleep_places *places, const struct trace *trace,
+		       struct wait_sites *sites)
 {
-	struct finder finder = { places, trace, sites, .stacks = { &trace->stacks, LIKE_IN_USER_FRAMES } };
+	struct finder finder = { places, trace, sites,
+				 .stacks = { &trace->stacks, .likeness = LIKE_IN_USER_FRAMES } };
 	*places = (struct sleep_places){ 0 };
 	vec_resize(&places->places, 1);
 	vec_resize(&places->visitors, 1);

@@ -7,7 +7,8 @@ enum socket_role socket_role_of_object(const struct trace_object *object)
 {
 	if (object->type != OBJECT_SOCKET || object->socket.side == SOCKET_NO_SIDE)
 		return SOCKET_ROLE_UNKNOWN;
-	bool serves = object->socket.side == SOCKET_ACCEPTED || object->socket.side == SOCKET_LISTENING;
+	bool serves =
+		object->socket.side == SOCKET_ACCEPTED || object->socket.side == SOCKET_LISTENING;
 	return serves ? SOCKET_ROLE_SERVER : SOCKET_ROLE_CLIENT;
 }
 
@@ -41,9 +42,13 @@ void socket_roles_find(struct socket_roles *roles, const struct trace *trace,
 			add_role(roles, thread, socket_role_of_object(sleep_object(trace, kind)));
 		if (got_connection && span_has_waker(trace, span))
 			add_role(roles, &trace->threads.items[span->other], SOCKET_ROLE_CLIENT);
-		bool got_request = class == WAIT_ACCEPT || got_connection || socket_role_of_object(sleep_object(trace, kind)) == SOCKET_ROLE_SERVER;
+		bool got_request =
+			class == WAIT_ACCEPT || got_connection ||
+			socket_role_of_object(sleep_object(trace, kind)) == SOCKET_ROLE_SERVER;
 		if (got_request && span_has_waker(trace, span))
-			map_slot(&roles->served, map_pair(thread_process(&trace->threads.items[span->other]), thread_process(thread)));
+			map_slot(&roles->served,
+				 map_pair(thread_process(&trace->threads.items[span->other]),
+					  thread_process(thread)));
 	}
 }
 

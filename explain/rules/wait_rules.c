@@ -132,6 +132,16 @@ static const struct wait_rule wait_rules[] = {
 	{ IN_KERNEL, "do_signal_stop", WAIT_OTHER, "a signal to continue", NULL },
 	{ IN_KERNEL, "ptrace_stop", WAIT_OTHER, "a debugger", NULL },
 
+	{ IN_PLACE_OF_KERNEL, "*nanosleep", WAIT_NAP, "a timer", NULL },
+	{ IN_PLACE_OF_KERNEL, "flock", WAIT_LOCK, "a file lock", NULL },
+	{ IN_PLACE_OF_KERNEL, "fsync", WAIT_DISK, "the disk", NULL },
+	{ IN_PLACE_OF_KERNEL, "fdatasync", WAIT_DISK, "the disk", NULL },
+	{ IN_PLACE_OF_KERNEL, "epoll_wait", WAIT_POLL, "an event", NULL },
+	{ IN_PLACE_OF_KERNEL, "epoll_pwait*", WAIT_POLL, "an event", NULL },
+	{ IN_PLACE_OF_KERNEL, "accept4", WAIT_ACCEPT, "a connection", NULL },
+	{ IN_PLACE_OF_KERNEL, "wait4", WAIT_CHILD, "a child process", NULL },
+	{ IN_PLACE_OF_KERNEL, "*sigsuspend", WAIT_SIGNAL, "a signal", NULL },
+
 	{ AS_CALLER, "pg_sleep", WAIT_NAP, "a timer", NULL },
 	/* The main loops of PostgreSQL's background processes. */
 	{ AS_CALLER, "PostmasterMain", WAIT_FOR_WORK, "work", NULL },

@@ -53,6 +53,7 @@ enum wait_rule_scope {
 	/* Anywhere among the callers of a wait on a condition variable. */
 	ABOVE_CONDITION,
 	/* The nearest caller, wrappers aside, of a poll or a nap. */
+	IN_PLACE_OF_KERNEL, /* a C library call, where the kernel's frames have no names */
 	AS_CALLER,
 };
 

@@ -35,6 +35,14 @@ static bool is_named(struct frame frame)
 	return !(frame.flags & (FRAME_UNNAMED | FRAME_MARKER));
 }
 
+static bool has_kernel_names(const struct split_stack *split)
+{
+	for (size_t i = split->user_count; i < split->stack.count; i++)
+		if (is_named(frame_at(split, i)))
+			return true;
+	return false;
+}
+
 static bool has_landmark(const struct split_stack *split, const struct wait_rule *rule)
 {
 	return !rule->landmark || stack_has_frame(split->stacks, split->id, rule->landmark);
@@ -172,11 +180,11 @@ static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
 		.path.call = kernel_call(&split) ?: kernel_leaf(&split),
 		.in_kernel_thread = !split.user_count && stack_has_frame(stacks, stack, "kthread"),
 	};
-	apply_rule(&site, best_rule(sites, &split, IN_KERNEL).rule);
+	bool is_blind = !has_kernel_names(&split);
+	apply_rule(&site, best_rule(sites, &split, is_blind ? IN_PLACE_OF_KERNEL : IN_KERNEL).rule);
 
 	struct rule_match user = { 0 };
-	if (split.user_count == split.stack.count || wait_class_is_handoff(site.class) ||
-	    is_poll_or_nap(site.class))
+	if (is_blind || wait_class_is_handoff(site.class) || is_poll_or_nap(site.class))
 		user = best_rule(sites, &split, IN_USER_CODE);
 	apply_rule(&site, user.rule);
 	struct rule_match above = { 0 };

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # What the recorder costs a load, beside perf and libbpf-tools' offcputime. Peers trace only the load.
+# BASELINE names the build folder of another wakechain to compare with.
 # shellcheck source=scripts/bench/lib.bash
 source "$(dirname "$0")/lib.bash"
 source "$ROOT/tests/record.sh"
@@ -15,6 +16,7 @@ with_tracefs() {
 }
 under_none() { "$@"; }
 under_wakechain() { wakechain record -- "$@" 2>summary; }
+under_baseline() { "$BASELINE/wakechain" record -o baseline.data -- "$@" 2>summary; }
 under_perf() { with_tracefs perf record -q -g "${EVENTS[@]}" -o perf.data -- "$@"; }
 
 # The load waits at a gate while a tracer attaches to it by id.
@@ -41,6 +43,7 @@ expect_sound_capture() {
 
 tracers=(none wakechain)
 if peer perf; then tracers+=(perf); fi
+[ -z "${BASELINE:-}" ] || tracers+=(baseline)
 
 bench_pingpong() {
 	local all=("${tracers[@]}") tracer round
@@ -66,6 +69,8 @@ bench_pingpong() {
 	row 'us added by wakechain record' "$(added wakechain)"
 	row "us a round trip in the recorder's own threads" "$(calc "$(median <own.ns) / $ROUND_TRIPS / 1000")"
 	row 'bytes an event' "$(ratio "$(stat -c %s wakechain.data)" "$(counted events)")"
+	[ ! -e baseline.ns ] ||
+		row "added cost, as a share of the baseline's" "$(ratio "$(added wakechain)" "$(added baseline)")" '<=' 1.1
 	if [ -e perf.ns ]; then
 		row 'us added by perf record -g' "$(added perf)"
 		row "added cost, as a share of perf's" "$(ratio "$(added wakechain)" "$(added perf)")" '<=' 0.33
@@ -124,6 +129,10 @@ compare_throughput() {
 	row 'events a second' "$(calc "$(counted events) / $(wakechain dump | tail -n 1 | cut -d ' ' -f 1)")"
 	row '% of throughput lost under wakechain record' "$(median <wakechain.lost)" '<=' 3
 	row '  its standard error' "$(median_error <wakechain.lost)"
+	if [ -e baseline.lost ]; then
+		row '% of throughput lost under the baseline' "$(median <baseline.lost)"
+		row '  its standard error' "$(median_error <baseline.lost)"
+	fi
 	[ -e perf.lost ] || return 0
 	row '% of throughput lost under perf record -g' "$(median <perf.lost)" '>' "$(median <wakechain.lost | xargs printf %.1f)"
 	row '  its standard error' "$(median_error <perf.lost)"
@@ -143,6 +152,7 @@ postgres_under() {
 	case $1 in
 	none) transactions_a_second ;;
 	perf) with_tracefs perf record -q -g "${EVENTS[@]}" -o perf.data -p "$pids" -- "${settled[@]}" ;;
+	baseline) PATH=$BASELINE:$PATH start_recorder -p "$pids" -o baseline.data && "${settled[@]}" && stop_recorder INT ;;
 	wakechain) start_recorder -p "$pids" && "${settled[@]}" && stop_recorder INT ;;
 	esac
 }

@@ -5,7 +5,8 @@ static const char *text_of(struct events *events, const struct replay_ids *ids, 
 	return events_text(events, interned_string(ids->texts, ids->strings[string]));
 }
 
-static void take_process(struct events *events, const struct capture_process *stated, const struct replay_ids *ids)
+static void take_process(struct events *events, const struct capture_process *stated,
+			 const struct replay_ids *ids)
 {
 	struct process *process = vec_slot(&events_trace(events)->processes.by_id, stated->id);
 	process->pid = stated->pid;
@@ -22,16 +23,21 @@ static void take_process(struct events *events, const struct capture_process *st
 static void take_cgroup(struct events *events, const struct capture_cgroup *cgroup)
 {
 	events_limit(events, (struct limit){ cgroup->path, cgroup->quota_ns, cgroup->period_ns,
-					     cgroup->read_bytes, cgroup->write_bytes, cgroup->reads, cgroup->writes });
+					     cgroup->read_bytes, cgroup->write_bytes, cgroup->reads,
+					     cgroup->writes });
 }
 
-static void take_held_wait(struct trace *trace, uint64_t time_ns, const struct capture_held_wait *wait, const struct replay_ids *ids)
+static void take_held_wait(struct trace *trace, uint64_t time_ns,
+			   const struct capture_held_wait *wait, const struct replay_ids *ids)
 {
-	uint32_t lock_file = wait->flags & CAPTURE_AFTER_FAILED_LOCK ? ids->objects[wait->object] : 0;
-	vec_push(&trace->held_waits, (struct held_wait){ time_ns, wait->thread, wait->hold, lock_file });
+	uint32_t lock_file =
+		wait->flags & CAPTURE_AFTER_FAILED_LOCK ? ids->objects[wait->object] : 0;
+	vec_push(&trace->held_waits,
+		 (struct held_wait){ time_ns, wait->thread, wait->hold, lock_file });
 }
 
-void capture_replay_culprits(struct events *events, const struct capture_record *record, const struct replay_ids *ids)
+void capture_replay_culprits(struct events *events, const struct capture_record *record,
+			     const struct replay_ids *ids)
 {
 	struct trace *trace = events_trace(events);
 	const struct capture_throttle *throttle = &record->throttle;
@@ -41,13 +47,16 @@ void capture_replay_culprits(struct events *events, const struct capture_record 
 		break;
 	case CAPTURE_TITLE:
 		vec_push(&trace->processes.by_id.items[record->title.process].titles,
-			 (struct title){ record->time_ns, text_of(events, ids, record->title.title) });
+			 (struct title){ record->time_ns,
+					 text_of(events, ids, record->title.title) });
 		break;
 	case CAPTURE_CGROUP:
 		take_cgroup(events, &record->cgroup);
 		break;
 	case CAPTURE_THROTTLE:
-		events_throttle(events, &(struct event_throttle){ throttle->thread, throttle->cgroup, throttle->from_ns, throttle->to_ns });
+		events_throttle(events,
+				&(struct event_throttle){ throttle->thread, throttle->cgroup,
+							  throttle->from_ns, throttle->to_ns });
 		break;
 	case CAPTURE_TURN:
 		events_turn(events, record->time_ns, record->turn.cpu, record->turn.thread);
@@ -56,7 +65,8 @@ void capture_replay_culprits(struct events *events, const struct capture_record 
 		take_held_wait(trace, record->time_ns, &record->held_wait, ids);
 		break;
 	case CAPTURE_HOLDER:
-		vec_push(&trace->holders, (struct holder){ record->holder.hold, record->holder.pid, record->holder.tid });
+		vec_push(&trace->holders, (struct holder){ record->holder.hold, record->holder.pid,
+							   record->holder.tid });
 		break;
 	default:
 		break;

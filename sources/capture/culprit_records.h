@@ -12,4 +12,5 @@ struct replay_ids {
 };
 
 /* It ignores records of other types. */
-void capture_replay_culprits(struct events *events, const struct capture_record *record, const struct replay_ids *ids);
+void capture_replay_culprits(struct events *events, const struct capture_record *record,
+			     const struct replay_ids *ids);

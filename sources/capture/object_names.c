@@ -48,7 +48,8 @@ static bool parse_unix(struct slice name, struct trace_object *object, struct sl
 	return true;
 }
 
-/* "listening on 5432", "unconnected on 40122", "[from |connecting to ]127.0.0.1:5432" or "[from ][::1]:5432". */
+/* "listening on 5432", "unconnected on 40122", "[from |connecting to ]127.0.0.1:5432" or "[from
+ * ][::1]:5432". */
 static bool parse_ip(struct slice name, struct trace_object *object, struct slice *path)
 {
 	object->socket.side = take_side(&name);
@@ -57,7 +58,8 @@ static bool parse_ip(struct slice name, struct trace_object *object, struct slic
 		return false;
 	object->socket.port = port;
 	if (slice_empty(name))
-		return object->socket.side == SOCKET_LISTENING || object->socket.side == SOCKET_UNCONNECTED;
+		return object->socket.side == SOCKET_LISTENING ||
+		       object->socket.side == SOCKET_UNCONNECTED;
 	object->socket.ipv6 = slice_take(&name, "[");
 	if (!slice_take_last(&name, object->socket.ipv6 ? "]:" : ":"))
 		return false;

@@ -47,7 +47,8 @@ struct replay {
 	VEC(struct pending_name) pending;
 	VEC(uint32_t) shown; /* for each pending name, the trace's frame once it has one */
 
-	/* These are indexed by the capture's ids. Threads, processes and cgroups keep theirs in the trace. */
+	/* These are indexed by the capture's ids. Threads, processes and cgroups keep theirs in the
+	 * trace. */
 	VEC(uint32_t) strings, objects;
 	VEC(uint32_t) file_flags; /* those of its frames */
 	VEC(struct frame_names) frames;
@@ -59,7 +60,7 @@ struct replay {
 
 	uint64_t last_loss_ns;
 	bool has_lines; /* any of its names has a source line */
-	bool ended; /* the capture has its end record */
+	bool ended;     /* the capture has its end record */
 };
 
 static void replay_deinit(struct replay *replay)
@@ -100,7 +101,8 @@ static void take_names(struct replay *replay, const struct capture_names *names)
 		const struct load_options *options = replay->options;
 		struct pending_name name = { intern_string(&replay->texts, stored->function),
 					     intern_string(&replay->texts, stored->source),
-					     options->explains && stored->in_library ? FRAME_LIBRARY : 0 };
+					     options->explains && stored->in_library ? FRAME_LIBRARY
+										     : 0 };
 		if (!name.source && (options->lines || options->explains)) {
 			name.source = intern_string(&replay->texts, stored->line);
 			name.flags |= name.source && !options->lines ? FRAME_HIDES_SOURCE : 0;
@@ -113,7 +115,10 @@ static void take_names(struct replay *replay, const struct capture_names *names)
 static void take_file(struct replay *replay, const struct capture_file *file)
 {
 	bool is_library = file->kind == CAPTURE_FILE_VDSO || library_code_has_file(file->path);
-	*vec_slot(&replay->file_flags, file->id) = file->kind == CAPTURE_FILE_KERNEL ? FRAME_KERNEL : is_library && replay->options->explains ? FRAME_LIBRARY : 0;
+	*vec_slot(&replay->file_flags, file->id) = file->kind == CAPTURE_FILE_KERNEL ? FRAME_KERNEL
+						   : is_library && replay->options->explains
+							   ? FRAME_LIBRARY
+							   : 0;
 }
 
 static void take_frame(struct replay *replay, const struct capture_frame *frame)
@@ -130,10 +135,11 @@ static uint32_t shown_frame(struct replay *replay, size_t index, uint32_t flags)
 	uint32_t *shown = vec_slot(&replay->shown, index);
 	struct pending_name name = replay->pending.items[index];
 	if (!*shown)
-		*shown = events_frame(
-			replay->events,
-			(struct frame){ interned_string(&replay->texts, name.function),
-					interned_string(&replay->texts, name.source), flags | name.flags });
+		*shown =
+			events_frame(replay->events,
+				     (struct frame){ interned_string(&replay->texts, name.function),
+						     interned_string(&replay->texts, name.source),
+						     flags | name.flags });
 	return *shown;
 }
 
@@ -314,18 +320,23 @@ static void take_record(struct replay *replay, const struct capture_record *reco
 		take_end(replay, record->time_ns, &record->end);
 		break;
 	default:
-		capture_replay_culprits(replay->events, record, &(struct replay_ids){ &replay->texts, replay->strings.items, replay->objects.items });
+		capture_replay_culprits(replay->events, record,
+					&(struct replay_ids){ &replay->texts, replay->strings.items,
+							      replay->objects.items });
 		break;
 	}
 }
 
-int capture_replay(struct input *input, const struct load_options *options, struct events *events, struct error *err)
+int capture_replay(struct input *input, const struct load_options *options, struct events *events,
+		   struct error *err)
 {
 	struct capture_reader *reader = capture_reader_create(input, err);
 	if (!reader)
 		return -1;
 	CLEANUP(replay_deinit)
-	struct replay replay = { .options = options, .events = events, .trace = events_trace(events) };
+	struct replay replay = { .options = options,
+				 .events = events,
+				 .trace = events_trace(events) };
 	vec_resize(&replay.strings, 1);
 	vec_resize(&replay.objects, 1);
 	struct capture_record record;
@@ -341,7 +352,10 @@ int capture_replay(struct input *input, const struct load_options *options, stru
 	if (!replay.ended && replay.last_loss_ns)
 		events_lost_before(events, replay.last_loss_ns);
 	if (options->lines && !replay.has_lines && any_event)
-		events_note(events, "%s has no source lines: run `wakechain symbolize` on it where the programs' debug information is", input_name(input));
+		events_note(
+			events,
+			"%s has no source lines: run `wakechain symbolize` on it where the programs' debug information is",
+			input_name(input));
 	if (capture_warning(reader) && !any_event)
 		status = error_set(err, "%s, so no event is left; copy or record it again",
 				   capture_warning(reader));

@@ -29,7 +29,10 @@ static int read_events(struct input *input, const struct load_options *options,
 	if (needs_names(head, size))
 		return symbolizer_pipe_read(input, options, events, err);
 	if (options->no_inline)
-		events_note(events, "%s already has names, which stay: give --no-inline to `wakechain symbolize`", input_name(input));
+		events_note(
+			events,
+			"%s already has names, which stay: give --no-inline to `wakechain symbolize`",
+			input_name(input));
 	return capture_replay(input, options, events, err);
 }
 

@@ -6,6 +6,8 @@
  *   outsider ask ADDRESS N     asks it N times
  *   outsider hold FILE MS      locks the file until a byte comes on standard input, and MS longer
  *   outsider lock FILE         sends that byte on standard output, and waits for the lock
+ *   outsider open_late FIFO MS  opens it that long after a byte comes on standard input
+ *   outsider meet FIFO         sends that byte on standard output, and opens it too
  *   outsider sync FILE MB      writes that much, and syncs it once
  */
 #include <arpa/inet.h>
@@ -98,6 +100,21 @@ FRAME void lock(const char *path, long unused)
 	CHECK(fd >= 0 && !unused && !flock(fd, LOCK_EX));
 }
 
+FRAME void open_late(const char *path, long milliseconds)
+{
+	put_byte(STDOUT_FILENO);
+	get_byte(STDIN_FILENO);
+	think_it_over(milliseconds);
+	CHECK(open(path, O_WRONLY) >= 0);
+	pause();
+}
+
+FRAME void meet(const char *path, long unused)
+{
+	put_byte(STDOUT_FILENO);
+	CHECK(!unused && open(path, O_RDONLY) >= 0);
+}
+
 FRAME void sync_once(const char *path, long megabytes)
 {
 	static char block[1 << 20];
@@ -113,10 +130,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(const char *place, long number);
-	} parts[] = { { "serve", serve },
-		      { "ask", ask },
-		      { "hold", hold },
-		      { "lock", lock },
+	} parts[] = { { "serve", serve },         { "ask", ask },
+		      { "hold", hold },           { "lock", lock },
+		      { "open_late", open_late }, { "meet", meet },
 		      { "sync", sync_once } };
 	for (size_t i = 0; argc > 2 && i < sizeof(parts) / sizeof(*parts); i++) {
 		if (strcmp(argv[1], parts[i].name) == 0) {

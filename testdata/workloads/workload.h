@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -45,4 +46,37 @@ static inline int get_byte(int fd)
 static inline long number_argument(int argc, char **argv, int index, long otherwise)
 {
 	return index < argc ? strtol(argv[index], NULL, 10) : otherwise;
+}
+
+__attribute__((always_inline)) static inline void burn_microseconds(long microseconds)
+{
+	for (long long end_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + microseconds * 1000;
+	     clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;)
+		for (volatile int i = 0; i < 20000; i++)
+			continue;
+}
+
+static inline pthread_t spawn_thread(void *(*run)(void *), void *argument)
+{
+	pthread_t thread;
+	CHECK(!pthread_create(&thread, NULL, run, argument));
+	return thread;
+}
+
+/* One thing that a workload can do. `words` are the arguments after its name. */
+struct mode {
+	const char *name;
+	void (*run)(char **words);
+};
+
+/* Runs the mode that the first argument names. The list ends with an empty one. */
+static inline int run_mode(const struct mode *modes, char **argv)
+{
+	for (; argv[1] && modes->name; modes++) {
+		if (strcmp(argv[1], modes->name) == 0) {
+			modes->run(argv + 2);
+			return 0;
+		}
+	}
+	return 2;
 }

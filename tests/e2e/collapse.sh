@@ -141,8 +141,7 @@ test_a_capture_without_names_gets_them_on_the_way() {
 	cmp raw before
 	wakechain collapse raw --lines >with-lines
 	expect_match with-lines ';main:relay\.c:[0-9]+;'
-	expect_status 0 wakechain collapse named --lines
-	expect_match stderr 'already has names'
+	wakechain collapse named --lines | diff - with-lines
 }
 
 # Adds up folded lines by what a sed script leaves of them.

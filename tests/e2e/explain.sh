@@ -59,7 +59,7 @@ test_names_stay_text_and_the_last_command_runs() {
 	convoy 5 80 "$thread" "$function" >"./$file"
 	expect_status 0 wakechain explain --match '>y' -- "$file"
 	expect_no_match stdout $'[\x01-\x1f\xff\x9b]'
-	expect_match stdout '^\$\(>x\).* waited for a mutex, held by holder'
+	expect_match stdout '^\$\(>x\).* waited for a mutex in .>y.*, held by holder'
 	bash -c "$(sed -n 's/^Closer: //p' stdout)" 2>errors
 	expect_no_match errors 'nothing to show'
 	[[ -s closer.html && ! -e x && ! -e y && ! -e z ]] || fail "wrong files: $(ls)"

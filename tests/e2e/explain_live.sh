@@ -1,45 +1,7 @@
 # shellcheck shell=bash
 # explain on live workloads with a planted cause, which must come first.
 source "$ROOT/tests/lib.sh"
-
-# On a loaded machine the true answer to everything is the run queue. So the test goes before other
-# programs, and its workload before the tools, this test's and the next one's.
-prepare() {
-	need_bpf
-	need jq chrt renice
-	local shell=$BASHPID
-	urgent=(chrt --rr 2) most_urgent=(chrt --rr 3)
-	if ! chrt --rr --pid 1 $shell 2>/dev/null; then
-		urgent=(nice -n -5) most_urgent=(nice -n -15)
-		renice -n -5 -p $shell >/dev/null || skip "needs the privilege to raise its priority"
-	fi
-	planted=("${urgent[@]}" "$WORKLOADS/planted")
-}
-
-# Records and explains. Some virtual machines withhold events at times: that is tried again.
-explain() {
-	local try
-	for try in 1 2 3 4 5; do
-		wakechain record "$@" >printed 2>errors || [ "${may_fail:-}" ] || fail "$(cat errors)"
-		wakechain explain --json >answer.json 2>errors || fail "$(cat errors)"
-		jq -e '.total_ns / 10 > ([.causes[] | select(.text | test("not traced|unknown waker")).ns] | add // 0)
-			and .trust.untraced_ns < .duration_ns / 5' answer.json >/dev/null && break
-		echo "try $try had untraced time"
-	done
-	wakechain explain >answer 2>errors
-	expect_json '([.causes[].ns] | add // 0) == .total_ns'
-	expect_that "$(wc -l <answer) <= 44"
-}
-
-expect_json() { jq -e "$1" answer.json >/dev/null || fail "not so: $1: $(cat answer)"; }
-
-# expect_first KIND THREAD [FUNCTION]
-expect_first() {
-	expect_json ".causes[0] | .kind == \"$1\" and (.thread | test(\"^($2)$\"))"
-	[ -z "${3:-}" ] || expect_json ".causes[0].stack | index(\"$3\")"
-}
-
-has_threads() { (($(find "/proc/$1/task" -mindepth 1 -maxdepth 1 | wc -l) >= $2)); }
+source "$ROOT/tests/explain.sh"
 
 test_a_lock_holder_that_sleeps() {
 	prepare
@@ -54,7 +16,7 @@ test_a_lock_holder_that_sleeps() {
 	expect_json '.waits[0] | .for == "a mutex" and .queue_max == 3 and (.objects[0].name | test("^0x"))'
 	expect_json '.causes[0] | .others_ns > 2 * .own_ns'
 	expect_json '.idle[0].name == "helper in take_jobs" and .idle_ns > 8 * .duration_ns'
-	expect_match answer '^locker waited for a mutex, held by another locker that was sleeping'
+	expect_match answer "^locker \(in planted, pid $!\) waited for a mutex in queue_on_lock \(planted.c:[0-9]+\), held by locker"
 
 	wakechain explain --json --keep-idle >answer.json
 	expect_json '.idle_ns == 0 and .waits[0].threads[0].name == "helper"'
@@ -146,7 +108,7 @@ test_a_deadlock() {
 	expect_first unknown 'left|right' take_both
 	expect_json "$cycle"
 	expect_match answer '^Deadlock: 2 threads'
-	expect_match answer 'left \([0-9]+\) waits in take_both for mutex 0x[0-9a-f]+, held by right'
+	expect_match answer 'left \([0-9]+\) waits in take_both \(planted.c:[0-9]+\) for mutex 0x[0-9a-f]+, held by right'
 }
 
 test_an_idle_pool_is_no_cause() {

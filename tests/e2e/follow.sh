@@ -21,13 +21,14 @@ test_loopback_tcp_leads_into_the_server_that_sent() {
 
 test_the_first_stall_behind_an_outsider_is_explained() {
 	need_bpf
-	mkfifo gate
+	# Nothing tells who will open a FIFO, so the outsider is not followed until it has.
+	mkfifo gate fifo
 	exec 7<>gate
-	spawn bash -c "exec $WORKLOADS/outsider hold file 300 <gate >held"
-	wait_until test -s held
-	wakechain record -- "$WORKLOADS/outsider" lock file >gate
+	spawn bash -c "exec $WORKLOADS/outsider open_late fifo 300 <gate >ready"
+	wait_until test -s ready
+	wakechain record -- "$WORKLOADS/outsider" meet fifo >gate
 	fold chain
-	expect_that "$(total chain "^lock;.*flock.*;--;.*;hold;main;.*;hold;--;\[truncated\];.*nanosleep;.*$TIMER") >= 0.25e9"
+	expect_that "$(total chain "^meet;.*fifo_open.*;--;.*;open_late;main;.*;open_late;--;\[truncated\];.*nanosleep;.*$TIMER") >= 0.25e9"
 }
 
 test_without_following_an_outsider_is_only_named() {

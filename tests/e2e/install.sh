@@ -64,7 +64,7 @@ test_bash_completes_verbs_options_and_values() {
 	source "$ROOT/packaging/wakechain.bash"
 	expect_equal "$(bash_offers wakechain stack)" 'stackcollapse-perf stackcollapse-perf-sched'
 	expect_equal "$(bash_offers wakechain help coll)" collapse
-	expect_equal "$(bash_offers wakechain run --no)" --no-follow
+	expect_equal "$(bash_offers wakechain run --no-f)" --no-follow
 	expect_equal "$(bash_offers wakechain run -F)" -F
 	expect_equal "$(bash_offers wakechain collapse --view = wa)" 'wake wall'
 	[[ " $(bash_offers wakechain run -p $$) " == *" $$ "* ]]

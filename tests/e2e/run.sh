@@ -26,9 +26,11 @@ test_the_picture_may_be_folded_lines_or_svg() {
 	expect_match out.svg '</svg>'
 }
 
-test_it_takes_every_option_of_the_recorder() {
-	options() { wakechain "$1" --usage | grep -oE '\[--?[A-Za-z][^]]*' | sed 's/[= ].*//' | sort; }
+test_it_takes_every_option_of_record_and_explain() {
+	options() { wakechain "$1" --usage | grep -oE '\[(--[a-z][^]]*|-[A-Za-z] )' | sed 's/[= ].*//' | sort; }
 	expect_equal "$(comm -23 <(options record) <(options run))" ''
+	# Only perf's text is read by several threads.
+	expect_equal "$(comm -23 <(options explain) <(options run))" '[--threads'
 }
 
 test_for_a_process_the_explanation_is_the_result() {

@@ -28,7 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		explanation_text_add(&out, run.explanation, false);
 		explanation_json_add(&out, run.explanation);
 	}
-	CLEANUP(changes_deinit) struct changes changes = { &run, &run, SCALE_TOTAL, 0, { 0 } };
+	CLEANUP(changes_deinit)
+	struct changes changes = { .before = &run, .after = &run, .scale = SCALE_TOTAL };
 	changes_find(&changes);
 	vec_foreach (change, &changes.ranked)
 		if (change->before != change->after)

@@ -57,8 +57,8 @@ static const struct capture_record opening[] = {
 	RECORD(STRING, 0, .string = { 1, "client" }),
 	RECORD(STRING, 0, .string = { 2, "server" }),
 	RECORD(THREAD, 1000,
-	       .thread = { CLIENT, 10, 10, 0, 1, CAPTURE_TARGET, CAPTURE_COMMAND_THREAD }),
-	RECORD(THREAD, 1000, .thread = { SERVER, 0, 0, 0, 2, CAPTURE_NAMED, 0 }),
+	       .thread = { CLIENT, 10, 10, 0, 1, CAPTURE_TARGET, CAPTURE_COMMAND_THREAD, 0 }),
+	RECORD(THREAD, 1000, .thread = { SERVER, 0, 0, 0, 2, CAPTURE_NAMED, 0, 0 }),
 	RECORD(SWITCH, 1000,
 	       .sched_switch = { 0,
 				 CAPTURE_PAST,
@@ -116,7 +116,7 @@ TEST(a_thread_asleep_throughout_shows_with_its_stack)
 TEST(a_followed_waker_explains_with_its_past_and_has_no_lines_of_its_own)
 {
 	const struct capture_record records[] = {
-		RECORD(THREAD, 1400, .thread = { SERVER, 0, 0, 0, 2, CAPTURE_FOLLOWED, 0 }),
+		RECORD(THREAD, 1400, .thread = { SERVER, 0, 0, 0, 2, CAPTURE_FOLLOWED, 0, 0 }),
 		RECORD(SWITCH, 1100,
 		       .sched_switch = { 0, CAPTURE_PAST, SERVER, 0, 'D', { 0, CUT_SHORT }, 0, 0 }),
 		RECORD(WAKE, 1300,

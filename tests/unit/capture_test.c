@@ -130,7 +130,7 @@ TEST(the_bytes_of_a_record_are_as_documented)
 {
 	CLEANUP(encoder_deinit) struct encoder encoder = { 0 };
 	CLEANUP(buf_deinit) struct buf block = { 0 };
-	for (int i = 11; i <= 13; i++)
+	for (int i = 13; i <= 15; i++)
 		encoder_add(&encoder, &story[i]);
 	encoder_finish(&encoder, &block);
 	static const uint8_t expected[] = "\x06\xb0\x6d\xe7\x6b\xb8\x7b"
@@ -183,7 +183,7 @@ TEST(damage_in_the_middle_says_where_and_how_much_follows)
 	CLEANUP(buf_deinit) struct buf file = write_records(story, STORY, ends);
 	file.data[ends[13] - 1] ^= 1;
 	AUTO_FREE char *expected = xasprintf(
-		"in.data: block 4 is damaged (its checksum is wrong); everything after the first 2.00 us of the recording is missing, and the %zu bytes that follow cannot be used",
+		"in.data: block 4 is damaged (its checksum is wrong); everything after the first 1.00 us of the recording is missing, and the %zu bytes that follow cannot be used",
 		file.size - ends[13]);
 	EXPECT_TEXT(read_back(&file, story).complaint.message, expected);
 
@@ -306,7 +306,7 @@ TEST(copying_drops_the_old_names_and_keeps_the_warning)
 
 	CLEANUP(buf_deinit) struct buf copy = sink_close(sink);
 	struct outcome before = read_back(&file, story), after = read_back(&copy, renamed);
-	EXPECT_NUMBER(after.records, STORY - 1);
+	EXPECT_NUMBER(after.records, STORY - RECORDS_IN_A_BLOCK);
 	EXPECT_TEXT(after.complaint.message, before.complaint.message);
 }
 
@@ -334,11 +334,11 @@ TEST(damaged_names_can_be_passed_over)
 TEST(a_long_random_history_comes_back_and_is_small)
 {
 	VEC(struct capture_record) records = { 0 };
-	for (size_t i = 1; i <= 10; i++)
+	for (size_t i = 1; i <= 12; i++)
 		vec_push(&records, story[i]);
 	uint64_t seed = 1, now = 10000;
 	for (int i = 0; i < 60000; i++) {
-		struct capture_record event = story[11 + test_random(&seed, 4)];
+		struct capture_record event = story[13 + test_random(&seed, 4)];
 		now += test_random(&seed, 5000);
 		event.time_ns = test_random(&seed, 100) ? now : test_random(&seed, now);
 		vec_push(&records, event);

@@ -45,8 +45,10 @@ TEST(a_queue_has_its_length_its_percentiles_and_its_leverage)
 	}
 	EXPECT_TEXT(CAUSES(&story), "disk postgres 90");
 	const char *text = story_text(&story);
-	EXPECT_CONTAINS(text, "postgres waited for a row lock, held by another postgres that was "
-			      "waiting for the disk in fdatasync under XLogFlush (100%");
+	EXPECT_CONTAINS(
+		text,
+		"postgres (pids 2, 3, 4) waited for a row lock, held by postgres (pids 1, 2, 3), which was "
+		"waiting for the disk in fdatasync under XLogFlush, on /db/wal (67% of all waiting)");
 	EXPECT_CONTAINS(text, "60.0 ms 67% 3 20.0 ms 30.0 ms 30.0 ms a row lock: postgres");
 	EXPECT_CONTAINS(text, "queue of 2.0 threads on average, 3 at most");
 	EXPECT_CONTAINS(text, "30.0 ms of this cost others 60.0 ms; on /db/wal");
@@ -65,8 +67,9 @@ TEST(a_kernel_thread_is_told_as_part_of_the_call_that_it_served)
 	for (int waits = 0; waits < 2; waits++) {
 		EXPECT_TEXT(story_causes(&story, (struct explain_options){ .waits = waits }),
 			    "disk jbd2 10");
-		EXPECT_CONTAINS(story_text(&story), "app was waiting for the disk in fdatasync "
-						    "under XLogFlush, through jbd2");
+		EXPECT_CONTAINS(story_text(&story),
+				"app (pid 1) was waiting for the disk in fdatasync "
+				"under XLogFlush, through jbd2");
 	}
 }
 
@@ -80,7 +83,7 @@ TEST(a_wait_for_a_cpu_names_who_had_it)
 	story_pass(&story, 10);
 	EXPECT_TEXT(CAUSES(&story), "runqueue app 90, cpu app 10");
 	EXPECT_CONTAINS(story_text(&story),
-			"waiting for a CPU that hog had (90% of the command's 100");
+			"waiting for a CPU that hog (pid 2) had (90% of the command's 100");
 }
 
 TEST(samples_divide_one_cause_and_do_not_split_it)
@@ -255,10 +258,10 @@ TEST(a_cause_keeps_a_stack_that_has_one_name_in_user_code_and_in_the_kernel)
 	CAUSES(&story);
 	EXPECT_CONTAINS(
 		story_text(&story),
-		"first: still waiting at the end of the trace in pthread_mutex_lock under ship");
+		"first (pid 1): stuck waiting for a mutex in pthread_mutex_lock under ship");
 	EXPECT_CONTAINS(
 		story_text(&story),
-		"second: still waiting at the end of the trace in pthread_mutex_lock under pay");
+		"second (pid 2): stuck waiting for a mutex in pthread_mutex_lock under pay");
 }
 
 TEST(an_owner_that_has_unlocked_since_makes_no_deadlock)
@@ -284,8 +287,9 @@ TEST(a_mutex_that_is_never_unlocked_has_its_holder_named)
 	story_sleep(&story, holder, "back_off" NAP);
 	story_pass(&story, 50);
 	CAUSES(&story);
-	EXPECT_CONTAINS(story_text(&story),
-			"held at first by holder (1), now in clock_nanosleep under back_off");
+	EXPECT_CONTAINS(
+		story_text(&story),
+		"held by holder (pid 1), which was sleeping in clock_nanosleep under back_off");
 }
 
 static void expect_adds_up(const struct explanation *explanation, uint64_t total_ns)
@@ -335,4 +339,20 @@ TEST(causes_add_up_on_random_histories)
 		chains_destroy(chains);
 		trace_destroy(trace);
 	}
+}
+
+TEST(stays_without_a_sample_go_by_those_that_follow_the_same_sleep)
+{
+	CLEANUP(story_deinit) struct story story = story_begin();
+	uint32_t app = story_command(&story, "app");
+	for (int i = 0; i < 8; i++) {
+		story_nap(&story, app, i % 2 ? "after_write" NAP : "after_read" NAP, 1);
+		story_pass(&story, i % 2 ? 1 : 3);
+		if (i < 2)
+			events_sample(story.events, story.now_ns, app,
+				      history_stack(story.events, i ? "main;flush" : "main;parse"));
+	}
+	story_stop(&story, app, 'X', "");
+	CAUSES(&story);
+	EXPECT_CONTAINS(story_text(&story), "in parse 75%, flush 25%");
 }

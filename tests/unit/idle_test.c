@@ -165,3 +165,20 @@ TEST(folded_lines_are_judged_by_their_first_stack)
 	CU_ASSERT_FALSE(is_idle_line("a;__x64_sys_futex;--;b;--;__x64_sys_futex;--;[irq:timer]"));
 	CU_ASSERT_FALSE(is_idle_line("--"));
 }
+
+TEST(names_change_no_verdict)
+{
+	static const char *const names[] = { "london", "liverpool", "idle_worker" };
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(names); i++) {
+		CLEANUP(story_deinit) struct story story = story_begin();
+		bool is_own_thread = i % 2;
+		uint32_t writer = story_thread(&story, "writer", 0);
+		uint32_t reader = story_thread(&story, names[i / 2], is_own_thread ? writer : 0);
+		for (int round = 0; round < 3; round++) {
+			story_sleep(&story, reader, "take|__x64_sys_read;pipe_read");
+			story_pass(&story, 10);
+			story_wake(&story, writer, reader, BY_WRITE);
+		}
+		EXPECT_TEXT(CAUSES(&story), is_own_thread ? "" : "cpu writer 30");
+	}
+}

@@ -2,8 +2,21 @@
 #include "base/alloc.h"
 #include "tests/unit/model.h"
 
+/* A stay on a CPU that no sample fell in, or else one sample. */
+struct piece_of_run {
+	const char *after; /* the stack of the thread's last sleep */
+	const char *sample;
+	unsigned from, to;
+};
+
+struct runs {
+	const char *last_sleep;
+	VEC(struct piece_of_run) pieces;
+};
+
 struct reading {
 	struct model *model;
+	struct runs *runs;
 	unsigned thread;
 	const struct happening *first, *end; /* of the history */
 };
@@ -52,6 +65,8 @@ static const char *name_at(const struct reading *reading, unsigned thread,
 static void paint(const struct reading *reading, unsigned from, unsigned to, struct deed deed)
 {
 	deed.ticks = to - from;
+	if (deed.type == DEED_ASLEEP || deed.type == DEED_NOT_STARTED)
+		reading->runs->last_sleep = deed.stack;
 	for (unsigned tick = from; tick < to; tick++)
 		reading->model->deeds[reading->thread][tick] = deed;
 }
@@ -121,14 +136,54 @@ static struct stretch paint_wait(const struct reading *reading, const struct hap
 static void paint_samples(const struct reading *reading, const struct happening *from,
 			  const struct happening *to, unsigned start, struct deed deed)
 {
+	struct runs *runs = reading->runs;
+	size_t earlier = runs->pieces.count;
 	for (const struct happening *at = from; at < to; at++) {
 		if (at->type == HAPPENS_SAMPLE && at->thread == reading->thread) {
+			vec_push(&runs->pieces,
+				 (struct piece_of_run){ runs->last_sleep, .sample = at->text });
 			deed.stack = at->text;
 			paint(reading, start, at->tick, deed);
 			start = at->tick;
 		}
 	}
 	paint(reading, start, tick_of(reading, to), deed);
+	if (runs->pieces.count == earlier)
+		vec_push(&runs->pieces, (struct piece_of_run){ runs->last_sleep, NULL, start,
+							       tick_of(reading, to) });
+}
+
+/* Sleeps are in one place if their user frames are the same. */
+static bool is_same_place(const char *a, const char *b)
+{
+	size_t length = strcspn(a, "|") ?: strlen(a);
+	return length == (strcspn(b, "|") ?: strlen(b)) && !strncmp(a, b, length);
+}
+
+/* The stack of the sample that is as far through its like as this stay is through its own. */
+static const char *lent_sample(const struct runs *runs, const struct piece_of_run *stay)
+{
+	unsigned samples = 0, ticks = 0, earlier_ticks = 0;
+	vec_foreach (piece, &runs->pieces) {
+		if (!is_same_place(piece->after, stay->after))
+			continue;
+		samples += piece->sample != NULL;
+		ticks += piece->to - piece->from;
+		earlier_ticks += piece < stay ? piece->to - piece->from : 0;
+	}
+	unsigned skipped = (2 * earlier_ticks + stay->to - stay->from) * samples / (2 * ticks);
+	vec_foreach (piece, &runs->pieces)
+		if (piece->sample && is_same_place(piece->after, stay->after) && !skipped--)
+			return piece->sample;
+	return "";
+}
+
+static void lend_samples(const struct reading *reading)
+{
+	vec_foreach (stay, &reading->runs->pieces)
+		for (unsigned tick = stay->from; tick < stay->to; tick++)
+			reading->model->deeds[reading->thread][tick].stack =
+				lent_sample(reading->runs, stay);
 }
 
 /* Paints a time on a CPU, in which events from `at` on may fall. Returns the one that ends it. */
@@ -196,9 +251,13 @@ void model_init(struct model *model, const struct history *history)
 	const struct happening *first = history->happenings.items;
 	for (unsigned thread = 1; thread <= history->threads; thread++) {
 		model->deeds[thread] = xcalloc(model->last_tick + 1, sizeof(struct deed));
+		struct runs runs = { .last_sleep = "" };
+		struct reading reading = { model, &runs, thread, first,
+					   first + history->happenings.count };
 		if (history->roles[thread] != ROLE_NAMED)
-			paint_thread(&(struct reading){ model, thread, first,
-							first + history->happenings.count });
+			paint_thread(&reading);
+		lend_samples(&reading);
+		vec_deinit(&runs.pieces);
 	}
 }
 

@@ -18,8 +18,13 @@ TEST(the_most_specific_rule_of_the_last_scope_names_a_wait)
 		  "pthread_mutex_lock under pay (from run)" },
 		{ "pay;pthread_mutex_lock|exc_page_fault;io_schedule", "the disk",
 		  "a page fault under pay" },
-		{ "Exec;heap_update;ProcSleep;WaitLatch" EPOLL, "a row lock",
-		  "heap_update under Exec" },
+		{ "Exec;heap_update;LockTuple;ProcSleep;WaitLatch" EPOLL, "a row lock",
+		  "LockTuple under heap_update (from Exec)" },
+		{ "Exec;heap_update;LockRelationForExtension;ProcSleep;WaitLatch" EPOLL,
+		  "a table's extension lock",
+		  "LockRelationForExtension under heap_update (from Exec)" },
+		{ "Exec;heap_update;ProcSleep;WaitLatch" EPOLL, "a database lock",
+		  "ProcSleep under heap_update (from Exec)" },
 		{ "Exec;heap_update;LWLockAcquire" FUTEX, "a lightweight lock",
 		  "LWLockAcquire under heap_update (from Exec)" },
 		{ "WalWriterMain;WaitLatch" EPOLL, "work", "epoll_wait under WalWriterMain" },
@@ -28,6 +33,9 @@ TEST(the_most_specific_rule_of_the_last_scope_names_a_wait)
 		{ "WalWriterMain;fsync|__x64_sys_fsync", "the disk", "fsync under WalWriterMain" },
 		{ "main;pthread_join@@GLIBC_2.34", "a thread to end",
 		  "pthread_join@@GLIBC_2.34 under main" },
+		{ "pay;pthread_mutex_lock;futex_wait|[kernel]", "a mutex",
+		  "pthread_mutex_lock under pay" },
+		{ "rest;clock_nanosleep|[kernel]", "a timer", "clock_nanosleep under rest" },
 		{ "main;mystery", "", "mystery under main" },
 		{ "", "", "" },
 	};
@@ -59,6 +67,7 @@ TEST(a_sample_is_placed_in_a_function_a_system_call_or_a_file)
 		struct sample_site site =
 			sample_site_of_stack(&events_trace(story.events)->stacks, stack);
 		CLEANUP(buf_deinit) struct buf text = { 0 };
+		site.own = NULL;
 		phrase_add_sample_site(&text, &site);
 		EXPECT_TEXT(buf_string(&text), cases[i][1]);
 	}

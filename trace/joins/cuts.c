@@ -10,7 +10,8 @@ struct cut {
 typedef VEC(struct cut) cut_vec;
 
 /* A sleep that ends at this very time needs no cut: it was woken then, or is a link of its own. */
-static void find_cuts(const struct trace *trace, uint32_t id, uint64_t time_ns, struct interner *known, cut_vec *cuts)
+static void find_cuts(const struct trace *trace, uint32_t id, uint64_t time_ns,
+		      struct interner *known, cut_vec *cuts)
 {
 	for (;;) {
 		const struct thread *thread = &trace->threads.items[id];
@@ -33,11 +34,13 @@ static int compare_cuts(const void *left, const void *right)
 
 static int compare_starts(const void *left, const void *right)
 {
-	return COMPARE(((const struct interval *)left)->start_ns, ((const struct interval *)right)->start_ns);
+	return COMPARE(((const struct interval *)left)->start_ns,
+		       ((const struct interval *)right)->start_ns);
 }
 
 /* Makes the cuts from `cut` on that are this thread's, and returns the first that is another's. */
-static const struct cut *cut_thread(struct joiner *joiner, const struct cut *cut, const struct cut *end)
+static const struct cut *cut_thread(struct joiner *joiner, const struct cut *cut,
+				    const struct cut *end)
 {
 	uint32_t id = cut->thread;
 	struct thread *thread = &joiner->trace->threads.items[id], after = { 0 };
@@ -50,11 +53,13 @@ static const struct cut *cut_thread(struct joiner *joiner, const struct cut *cut
 			joiner_add_flags(joiner, &span, SPAN_JOINED);
 			vec_push(&thread->joined_waits, (struct interval){ span.start_ns, end_ns });
 		}
-		for (; sample < thread->samples.count && thread->samples.items[sample].span == i; sample++)
+		for (; sample < thread->samples.count && thread->samples.items[sample].span == i;
+		     sample++)
 			thread->samples.items[sample].span = after.spans.count;
 		vec_push(&after.spans, span);
 		for (; cut < end && cut->thread == id && cut->time_ns < end_ns; cut++)
-			vec_push(&after.spans, (struct span){ cut->time_ns, span.kind, span.other });
+			vec_push(&after.spans,
+				 (struct span){ cut->time_ns, span.kind, span.other });
 	}
 	vec_deinit(&thread->spans);
 	thread->spans = after.spans;

@@ -100,8 +100,9 @@ struct holder_finder *holder_finder_create(struct joiner *joiner)
 	static const char *const for_child[] = { "do_wait", "kernel_wait4", "kernel_waitid", NULL };
 	const struct trace *trace = joiner->trace;
 	struct holder_finder *finder = xmalloc(sizeof(*finder));
-	*finder = (struct holder_finder){ joiner, trace,
-					  .waits_for_child = { &trace->stacks, for_child } };
+	*finder = (struct holder_finder){
+		joiner, trace, .waits_for_child = { &trace->stacks, .patterns = for_child }
+	};
 	index_threads(finder);
 	for (size_t i = 0; i < trace->holders.count; i++) {
 		struct map_entry *entry =

@@ -39,6 +39,7 @@ static struct span *find_killed_sleep(struct joiner *joiner, struct thread *thre
 {
 	bool has_exited = thread->flags & THREAD_EXITED;
 	int later_sleeps = 0;
+	uint32_t next_stack = 0;
 	for (size_t i = thread->spans.count;
 	     i-- && later_sleeps <= has_exited * MOST_SLEEPS_IN_EXIT;) {
 		struct span *span = &thread->spans.items[i];
@@ -49,8 +50,12 @@ static struct span *find_killed_sleep(struct joiner *joiner, struct thread *thre
 			continue;
 		bool is_last_word = rest_ns < end_ns - span->start_ns ||
 				    (has_exited && !later_sleeps && rest_ns < SURE_EXIT_NS);
-		if (is_last_word && is_signalled(joiner, thread, span))
+		/* A thread that goes back to the same sleep has outlived the signal. */
+		uint32_t stack = span_kind(joiner->trace, span)->stack;
+		if (is_last_word && (!stack || stack != next_stack) &&
+		    is_signalled(joiner, thread, span))
 			return span;
+		next_stack = stack;
 		later_sleeps++;
 	}
 	return NULL;

@@ -153,8 +153,9 @@ void retries_join(struct joiner *joiner)
 {
 	static const char *const napping[] = { "do_nanosleep", "hrtimer_nanosleep*", NULL };
 	struct trace *trace = joiner->trace;
-	struct search search = { joiner, .places = { &trace->stacks, LIKE_IN_USER_FRAMES },
-				 .naps = { &trace->stacks, napping } };
+	struct search search = { joiner,
+				 .places = { &trace->stacks, .likeness = LIKE_IN_USER_FRAMES },
+				 .naps = { &trace->stacks, .patterns = napping } };
 	for (uint32_t thread = 1; thread < trace->threads.count; thread++)
 		find_waits(&search, thread);
 

@@ -1,5 +1,6 @@
 /*
- * Joins sleeps that a timeout or a signal ended to the sleep that tried again. docs/folded-format.md has the rule.
+ * Joins sleeps that a timeout or a signal ended to the sleep that tried again.
+ * docs/folded-format.md has the rule.
  */
 #pragma once
 

@@ -63,7 +63,8 @@ void stuck_find(struct joiner *joiner)
 {
 	struct trace *trace = joiner->trace;
 	AUTO_FREE uint64_t *longest_ns = xcalloc(stacks_count(&trace->stacks), sizeof(uint64_t));
-	struct finder finder = { joiner, .places = { &trace->stacks, LIKE_IN_USER_FRAMES },
+	struct finder finder = { joiner,
+				 .places = { &trace->stacks, .likeness = LIKE_IN_USER_FRAMES },
 				 longest_ns };
 	measure_ended_waits(&finder);
 	vec_foreach (thread, &trace->threads)
