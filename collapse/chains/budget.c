@@ -16,6 +16,7 @@ enum {
 	 */
 	HEAVY_PARTS = 1000,
 	EXTRA_PARTS = 8,
+	FAR_OVER_BUDGET = 4, /* times the budget */
 };
 
 static uint64_t budget_of(const struct line_table *lines)
@@ -70,8 +71,10 @@ bool budget_try_whole_lines(struct line_table *lines)
 
 /* The second sweep shortens every line. The third gives the heaviest their time back. */
 struct shortener {
+	struct sweep sweep;
 	struct line_table *lines;
-	struct pair_memo tails; /* by last waker and end: the chain from [more waits] on */
+	uint64_t max_text_bytes; /* past which the second sweep gives up */
+	struct pair_memo tails;  /* by last waker and end: the chain from [more waits] on */
 	struct heavy_lines heavy;
 	/* The hashes of the lines to spare. If two lines have one hash, both are simply spared. */
 	struct map spared;
@@ -114,10 +117,12 @@ static void add_shortened(struct shortener *shortener, uint32_t head, struct sha
 									share.ns, bytes, number });
 }
 
-static void take_shortened(void *shortener, uint32_t head, const share_vec *shares)
+static void take_shortened(void *context, uint32_t head, const share_vec *shares)
 {
+	struct shortener *shortener = context;
 	vec_foreach (share, shares)
 		add_shortened(shortener, head, *share);
+	shortener->sweep.stopped |= shortener->lines->text_bytes > shortener->max_text_bytes;
 }
 
 /* Chooses the lines to spare, the heaviest first, as far as they fit in `room_bytes`. */
@@ -173,27 +178,53 @@ static uint64_t total_ns(const struct line_table *lines)
 	return ns;
 }
 
+static void spare_heavy_lines(struct shortener *shortener, uint64_t budget_bytes)
+{
+	struct line_table *lines = shortener->lines;
+	uint64_t least_bytes = line_table_bytes(lines), heavy_ns = total_ns(lines) / HEAVY_PARTS;
+	uint64_t unit_ns = line_table_unit_ns(lines);
+	if (least_bytes <= budget_bytes)
+		choose_spared(shortener, budget_bytes - least_bytes, unit_ns);
+	else
+		choose_spared(shortener, budget_bytes / EXTRA_PARTS,
+			      heavy_ns > unit_ns ? heavy_ns : unit_ns);
+	heavy_lines_deinit(&shortener->heavy);
+
+	if (shortener->spared.count)
+		sweep_run(&(struct sweep){ .builder = lines->builder,
+					   .sink = { take_spared, shortener },
+					   .hops_only = true });
+}
+
+/* Gives up, and returns false, if the text of the shortened lines passes `max_text_bytes`. */
+static bool try_shortened_lines(struct line_table *lines, uint64_t max_text_bytes)
+{
+	uint64_t budget_bytes = budget_of(lines);
+	struct shortener shortener = { .sweep = { .builder = lines->builder,
+						  .sink = { take_shortened, &shortener } },
+				       .lines = lines,
+				       .max_text_bytes = max_text_bytes };
+	heavy_lines_init(&shortener.heavy, MIN_BUCKETS + budget_bytes / BUDGET_BYTES_PER_BUCKET);
+	sweep_run(&shortener.sweep);
+	if (shortener.sweep.stopped)
+		heavy_lines_deinit(&shortener.heavy);
+	else
+		spare_heavy_lines(&shortener, budget_bytes);
+	pair_memo_deinit(&shortener.tails);
+	map_deinit(&shortener.spared);
+	return !shortener.sweep.stopped;
+}
+
 void budget_add_shortened_lines(struct line_table *lines)
 {
 	struct chain_builder *builder = lines->builder;
-	uint64_t budget_bytes = budget_of(lines), unit_ns = line_table_unit_ns(lines);
-	struct shortener shortener = { .lines = lines };
-	heavy_lines_init(&shortener.heavy, MIN_BUCKETS + budget_bytes / BUDGET_BYTES_PER_BUCKET);
 	builder->chains_multiply = true;
-	sweep_run(&(struct sweep){ .builder = builder, .sink = { take_shortened, &shortener } });
-
-	uint64_t least_bytes = line_table_bytes(lines), heavy_ns = total_ns(lines) / HEAVY_PARTS;
-	if (least_bytes <= budget_bytes)
-		choose_spared(&shortener, budget_bytes - least_bytes, unit_ns);
-	else
-		choose_spared(&shortener, budget_bytes / EXTRA_PARTS,
-			      heavy_ns > unit_ns ? heavy_ns : unit_ns);
-	heavy_lines_deinit(&shortener.heavy);
-
-	if (shortener.spared.count)
-		sweep_run(&(struct sweep){ .builder = builder,
-					   .sink = { take_spared, &shortener },
-					   .hops_only = true });
-	pair_memo_deinit(&shortener.tails);
-	map_deinit(&shortener.spared);
+	if (builder->options->may_drop_lent_stacks) {
+		if (try_shortened_lines(lines, FAR_OVER_BUDGET * budget_of(lines)))
+			return;
+		line_table_clear(lines);
+		builder->result->shortened_ns = 0;
+		builder->drops_lent_stacks = true;
+	}
+	try_shortened_lines(lines, UINT64_MAX);
 }

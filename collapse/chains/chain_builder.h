@@ -21,6 +21,7 @@ struct chain_builder {
 	 * sweep avoids building them.
 	 */
 	bool chains_multiply;
+	bool drops_lent_stacks; /* see chain_options.may_drop_lent_stacks */
 };
 
 /* `kernel_names` is as for steps_init(). The trace and the options must outlive the builder. */

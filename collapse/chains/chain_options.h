@@ -33,6 +33,11 @@ struct chain_options {
 	uint64_t budget_bytes;
 	/* The unit of the values in that text, on which its size depends; 0 is a microsecond. */
 	uint64_t unit_ns;
+	/*
+	 * Where even the shortened lines are far over the budget, a waker's stay on a CPU may go
+	 * without the stack that it was lent. Pictures prefer that to a page that will not open.
+	 */
+	bool may_drop_lent_stacks;
 
 	/*
 	 * If set, it is asked about each span that would count, in no order and perhaps many times.

@@ -35,6 +35,11 @@ void wait_forest_deinit(struct wait_forest *forest)
 	vec_deinit(&forest->sums);
 }
 
+static uint32_t running_stack(const struct chain_builder *builder, const struct piece *piece)
+{
+	return builder->drops_lent_stacks && piece->span->other ? 0 : piece->sampled_stack;
+}
+
 /* Adds to the totals of a thread that does not hang what it did, back to `time_ns`. */
 static void catch_up(struct wait_forest *forest, uint32_t thread, uint64_t time_ns)
 {
@@ -46,7 +51,7 @@ static void catch_up(struct wait_forest *forest, uint32_t thread, uint64_t time_
 		struct piece piece = reverse_cursor_peek(&node->cursor, time_ns);
 		uint32_t step = builder->steps.untraced;
 		if (piece.span && span_kind(builder->trace, piece.span)->state == SPAN_RUNNING)
-			step = steps_of_running(&builder->steps, piece.sampled_stack);
+			step = steps_of_running(&builder->steps, running_stack(builder, &piece));
 		else if (piece.span)
 			step = steps_of_span(&builder->steps, thread, piece.span, false);
 		chain_totals_add(&node->totals, chain_table_of_step(&builder->chains, step),

@@ -1,6 +1,7 @@
 #include "report/picture/trace_picture.h"
 
 #include <math.h>
+#include <pthread.h>
 
 #include "base/alloc.h"
 #include "base/program.h"
@@ -39,17 +40,36 @@ static uint32_t group_of(void *context, uint32_t thread, const struct span *span
 	return idle_has_span(drawing->idle, thread, span) ? GROUP_IDLE : GROUP_BUSY;
 }
 
-static struct box_lines paint_view(struct drawing *drawing, struct boxes *boxes, enum view view,
-				   bool brief)
+/* One graph's chains. Building them only reads the drawing, so any thread can do it. */
+struct graph {
+	struct drawing *drawing;
+	enum view view;
+	bool brief;
+	struct chains *chains; /* NULL until they are built */
+};
+
+static void *build_graph(void *argument)
 {
-	const struct chain_options *chosen = &drawing->options->chain;
-	struct chain_options options = *chosen;
-	options.view = view;
-	options.brief = brief;
-	options.budget_bytes = chosen->budget_bytes ?: PICTURE_BUDGET_BYTES;
+	struct graph *graph = argument;
+	struct chain_options options = graph->drawing->options->chain;
+	options.view = graph->view;
+	options.brief = graph->brief;
+	options.budget_bytes = options.budget_bytes ?: PICTURE_BUDGET_BYTES;
+	options.may_drop_lent_stacks = true;
 	options.group_of = group_of;
-	options.context = drawing;
-	struct chains *chains = chains_build(drawing->trace, &options);
+	options.context = graph->drawing;
+	graph->chains = graph->chains ?: chains_build(graph->drawing->trace, &options);
+	return NULL;
+}
+
+/* Frees the graph's chains. */
+static struct box_lines paint_graph(struct graph *graph, struct boxes *boxes)
+{
+	build_graph(graph);
+	struct drawing *drawing = graph->drawing;
+	const struct chain_options *chosen = &drawing->options->chain;
+	struct chains *chains = graph->chains;
+	enum view view = graph->view;
 	struct box_lines lines = { 0 };
 	paint_chains(&lines.busy, boxes, chains, GROUP_BUSY, view_infos[view].stack_role);
 	paint_chains(&lines.idle, boxes, chains, GROUP_IDLE, view_infos[view].stack_role);
@@ -58,7 +78,7 @@ static struct box_lines paint_view(struct drawing *drawing, struct boxes *boxes,
 	/* A page makes its wall view from two others. */
 	bool is_part_of_wall =
 		chosen->view == VIEW_WALL && (view == VIEW_CHAIN || view == VIEW_CPU);
-	if (brief == chosen->brief && (view == chosen->view || is_part_of_wall)) {
+	if (graph->brief == chosen->brief && (view == chosen->view || is_part_of_wall)) {
 		boxes_sum_roles(boxes, &lines.busy, drawing->busy_ns);
 		boxes_sum_roles(boxes, &lines.idle, drawing->idle_ns);
 	}
@@ -111,8 +131,9 @@ static void draw_svg(struct drawing *drawing)
 	drawing->idle = idle;
 	CLEANUP(boxes_deinit) struct boxes boxes = { 0 };
 	CLEANUP(box_lines_deinit)
-	struct box_lines lines =
-		paint_view(drawing, &boxes, options->chain.view, options->chain.brief);
+	struct box_lines lines = paint_graph(
+		&(struct graph){ drawing, options->chain.view, options->chain.brief, NULL },
+		&boxes);
 	idle_destroy(idle);
 
 	const struct view_info *view = &view_infos[options->chain.view];
@@ -128,8 +149,10 @@ static void draw_svg(struct drawing *drawing)
 						   .unit_ns = 1 });
 }
 
-static void add_view(struct drawing *drawing, struct page *page, enum view view)
+/* `graphs` are the view's full one and its brief one. */
+static void add_view(struct page *page, struct graph *graphs)
 {
+	enum view view = graphs->view;
 	struct page_view button = { view_name(view), view_infos[view].label,
 				    view_infos[view].about };
 	if (view == VIEW_WALL) {
@@ -137,10 +160,32 @@ static void add_view(struct drawing *drawing, struct page *page, enum view view)
 		return;
 	}
 	CLEANUP(box_lines_deinit)
-	struct box_lines brief = paint_view(drawing, &page->boxes, view, true);
+	struct box_lines brief = paint_graph(&graphs[true], &page->boxes);
 	CLEANUP(box_lines_deinit)
-	struct box_lines full = paint_view(drawing, &page->boxes, view, false);
+	struct box_lines full = paint_graph(&graphs[false], &page->boxes);
 	page_add_view(page, &button, &brief, &full);
+}
+
+/* The full wake chains take about as long as all the other graphs, so they get a thread. */
+static void add_views(struct drawing *drawing, struct page *page)
+{
+	struct graph graphs[VIEW_COUNT][2], *longest = &graphs[VIEW_CHAIN][false];
+	for (enum view view = 0; view < VIEW_COUNT; view++)
+		for (int brief = 0; brief < 2; brief++)
+			graphs[view][brief] = (struct graph){ drawing, view, brief, NULL };
+	pthread_t helper;
+	bool has_helper = !pthread_create(&helper, NULL, build_graph, longest);
+	for (enum view view = 0; view < VIEW_COUNT; view++) {
+		program_progress("drawing", (double)view / VIEW_COUNT);
+		for (int brief = 0; brief < 2 && view != VIEW_WALL; brief++)
+			if (&graphs[view][brief] != longest)
+				build_graph(&graphs[view][brief]);
+	}
+	if (has_helper)
+		pthread_join(helper, NULL);
+	for (enum view view = 0; view < VIEW_COUNT; view++)
+		add_view(page, graphs[view]);
+	program_progress_end();
 }
 
 static void draw_page(struct drawing *drawing)
@@ -155,11 +200,7 @@ static void draw_page(struct drawing *drawing)
 
 	drawing->idle = explanation_idle(explanation);
 	CLEANUP(page_deinit) struct page page = { 0 };
-	for (enum view view = 0; view < VIEW_COUNT; view++) {
-		program_progress("drawing", (double)view / VIEW_COUNT);
-		add_view(drawing, &page, view);
-	}
-	program_progress_end();
+	add_views(drawing, &page);
 	explanation_destroy(explanation);
 
 	AUTO_FREE char *title = title_of(trace);

@@ -87,7 +87,8 @@ measure_all() {
 	scale=$(calc "10 * $(events "$1-1") / $(events "$1-10")")
 	row 'times the events of one second' "$(ratio 10 "$scale")"
 	for verb in "${VERBS[@]}"; do
-		row "$verb: CPU seconds" "$(cpu "$verb-10")" '<=' 5
+		row "$verb: seconds" "$(wall "$verb-10")" '<=' 5
+		row "$verb: CPU seconds" "$(cpu "$verb-10")"
 		row "$verb: peak MB" "$(peak_mb "$verb-10")" '<=' 500
 		row "$verb: memory, times that of one second" \
 			"$(ratio "$(peak_mb "$verb-10")" "$(peak_mb "$verb-1")")" '<=' 13

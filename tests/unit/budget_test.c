@@ -152,6 +152,42 @@ TEST(any_budget_keeps_the_totals_of_long_queues)
 	expect_covered(coverage, 1);
 }
 
+static char *text_of(const struct trace *trace, struct chain_options options)
+{
+	struct chains *chains = chains_build(trace, &options);
+	char *text = history_text(chains, 1);
+	chains_destroy(chains);
+	return text;
+}
+
+TEST(a_picture_drops_lent_stacks_only_far_over_its_budget)
+{
+	unsigned changed = 0;
+	for (uint64_t round = 0; round < trial_rounds(40); round++) {
+		CLEANUP(trial_deinit) struct trial trial;
+		trial_init(&trial, round, (struct trial_size){ 7, 100, 0 });
+		struct chain_options options = { .budget_bytes = 1, .unit_ns = 1 };
+		AUTO_FREE char *least = text_of(trial.trace, options);
+		options.budget_bytes = strlen(least) / 2 + 1;
+		AUTO_FREE char *over = text_of(trial.trace, options);
+		options.may_drop_lent_stacks = true;
+		AUTO_FREE char *kept = text_of(trial.trace, options);
+		EXPECT_TEXT(kept, over);
+
+		options.budget_bytes = 1;
+		AUTO_FREE char *dropped = text_of(trial.trace, options);
+		vec_foreach (thread, &trial.trace->threads)
+			vec_foreach (span, &thread->spans)
+				if (span_kind(trial.trace, span)->state == SPAN_RUNNING)
+					span->other = 0;
+		options.may_drop_lent_stacks = false;
+		AUTO_FREE char *never_lent = text_of(trial.trace, options);
+		EXPECT_TEXT(dropped, never_lent);
+		changed += strcmp(dropped, least) != 0;
+	}
+	CU_ASSERT(changed >= 3);
+}
+
 TEST(the_budget_counts_the_text_as_it_is_printed_in_its_unit)
 {
 	CLEANUP(trial_deinit) struct trial trial;
