@@ -1,6 +1,6 @@
 /*
  * Decides which sleeps are idle: they only wait for work, and so they delay nothing.
- * docs/explain.md states the rule.
+ * docs/answers.md states the rule.
  */
 #pragma once
 

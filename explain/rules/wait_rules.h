@@ -45,16 +45,14 @@ static inline bool wait_class_may_hang_unseen(enum wait_class class)
  */
 enum wait_rule_scope {
 	IN_KERNEL,
+	IN_PLACE_OF_KERNEL, /* a C library call, where the kernel's frames have no names */
 	/*
 	 * Anywhere among the user frames, if the kernel frames show a futex, a poll or a nap, or if
 	 * there are none. A page fault inside a lock's code is not a wait for that lock.
 	 */
 	IN_USER_CODE,
-	/* Anywhere among the callers of a wait on a condition variable. */
-	ABOVE_CONDITION,
-	/* The nearest caller, wrappers aside, of a poll or a nap. */
-	IN_PLACE_OF_KERNEL, /* a C library call, where the kernel's frames have no names */
-	AS_CALLER,
+	ABOVE_CONDITION, /* anywhere among the callers of a wait on a condition variable */
+	AS_CALLER,       /* the nearest caller, wrappers aside, of a poll or a nap */
 };
 
 struct wait_rule {
