@@ -20,7 +20,8 @@ enum {
  * or argp_error() finds it, exits with STATUS_USAGE. Arguments reach the parser in order.
  */
 void program_parse(const char *verb, const struct argp *argp, int argc, char **argv, void *options);
-/* For a parser: stores the FILE argument in *path, which starts as NULL. A second is wrong usage.
+/*
+ * For a parser: stores the FILE argument in *path, which starts as NULL. A second is wrong usage.
  */
 void program_take_file(struct argp_state *state, const char *argument, const char **path);
 

@@ -41,7 +41,8 @@ struct task_struct___grouped {
 	struct {
 		struct cfs_rq *cfs_rq;
 	} se;
-	/* From 6.18 the kernel throttles each task on its way to user space, and not whole queues.
+	/*
+	 * From 6.18 the kernel throttles each task on its way to user space, and not whole queues.
 	 */
 	bool throttled;
 };

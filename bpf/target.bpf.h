@@ -127,7 +127,8 @@ static __always_inline bool target_selects(const struct task_struct *task)
 	return !target_config.cgroup_id || target_has_cgroup(task);
 }
 
-/* For work that may run on anyone's time: with no filter, it takes in the idle task and outsiders.
+/*
+ * For work that may run on anyone's time: with no filter, it takes in the idle task and outsiders.
  */
 static __always_inline bool target_covers(const struct task_struct *task)
 {

@@ -14,7 +14,8 @@ struct open_wait;
 
 /* All zeroes is an empty one. */
 struct stack_times {
-	/* By the capture's stack id. An event's time goes to its kernel and its user stack alike.
+	/*
+	 * By the capture's stack id. An event's time goes to its kernel and its user stack alike.
 	 */
 	VEC(uint64_t) stack_ns;
 	uint64_t total_ns;

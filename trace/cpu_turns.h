@@ -1,4 +1,5 @@
-/* Remembers the last few threads that had each CPU, so that a wait for it can be divided over them.
+/*
+ * Remembers the last few threads that had each CPU, so that a wait for it can be divided over them.
  */
 #pragma once
 

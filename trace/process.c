@@ -86,8 +86,10 @@ static bool is_repeated(const struct process *process, const char *const *argume
 	return false;
 }
 
-/* The lower, the less a file tells: one that most siblings have too, and then a temporary or a
- * system one. */
+/*
+ * The lower, the less a file tells: one that most siblings have too, and then a temporary or a
+ * system one.
+ */
 static int worth_of(struct siblings *siblings, const struct process *process, const char *file)
 {
 	uint32_t all = *count_of(siblings, process->program, NULL);

@@ -45,6 +45,7 @@ void processes_init(struct processes *processes);
 void processes_finish(struct processes *processes);
 void processes_deinit(struct processes *processes);
 
-/* The nearest ancestor that has a title or arguments, or else the nearest of another program; or 0.
+/*
+ * The nearest ancestor that has a title or arguments, or else the nearest of another program; or 0.
  */
 uint32_t processes_starter_of(const struct processes *processes, uint32_t process);

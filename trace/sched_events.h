@@ -31,8 +31,10 @@ struct event_switch {
 /* A cgroup's limit held a thread back in its present wait. */
 struct event_throttle {
 	uint32_t thread, limit;
-	/* For a CPU quota: when it did. to_ns is 0 while that is not over. A sleep is held
-	 * throughout. */
+	/*
+	 * For a CPU quota: when it did. to_ns is 0 while that is not over. A sleep is held
+	 * throughout.
+	 */
 	uint64_t from_ns, to_ns;
 };
 

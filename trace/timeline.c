@@ -206,7 +206,8 @@ static void close_queueing(const struct subject *subject, uint64_t end_ns, uint3
 					(struct interval){ timeline->open_ns, end_ns }, shares);
 	if (!count)
 		close_piece(subject, end_ns, last_holder, 0);
-	/* If the CPU that it got was idle, a preempted thread was waiting for the one that it lost.
+	/*
+	 * If the CPU that it got was idle, a preempted thread was waiting for the one that it lost.
 	 */
 	bool blames_preempter = count && timeline->open.flags & SPAN_PREEMPTED;
 	for (size_t i = 0; i < count; i++)
@@ -487,7 +488,8 @@ bool timelines_join(struct timelines *timelines, uint32_t thread, uint32_t later
 	if (!find_subject(timelines, thread, &head) || !find_subject(timelines, later, &tail) ||
 	    head.timeline->open.state != SPAN_RUNNING || !tail.timeline->begun)
 		return false;
-	/* The first span of `later` is the time before it was seen, which the other's spans fill.
+	/*
+	 * The first span of `later` is the time before it was seen, which the other's spans fill.
 	 */
 	const struct span *unseen = tail.thread->spans.items;
 	uint64_t seam_ns = span_end_ns(tail.thread, unseen);

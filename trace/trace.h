@@ -221,7 +221,8 @@ static inline uint32_t thread_job_at(const struct trace *trace, const struct thr
 	return trace->processes.by_id.items[thread_process_at(thread, time_ns)].job;
 }
 
-/* The stack of the sample that stands for a moment of a running span, or 0, and until when it does.
+/*
+ * The stack of the sample that stands for a moment of a running span, or 0, and until when it does.
  */
 uint32_t thread_sample_at(const struct thread *thread, const struct span *span, uint64_t time_ns,
 			  uint64_t *until_ns);

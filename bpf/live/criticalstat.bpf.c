@@ -57,7 +57,8 @@ __noinline int remember_site(__u32 index, __u64 caller, __u64 parent)
 		return 0;
 	__u64 caller_word = 0, parent_word = 0, matches = 0;
 	for (__u64 i = 0; i < NEAR_WORDS; i++) {
-		/* Masks in place of branches, of which the verifier would walk every combination.
+		/*
+		 * Masks in place of branches, of which the verifier would walk every combination.
 		 */
 		__u64 to_parent = cpu->near_words[i] ^ parent,
 		      to_caller = cpu->near_words[i] ^ caller;
@@ -82,8 +83,10 @@ static __always_inline __u64 find_parent(struct cpu *cpu, __u64 *context, __u64 
 {
 	__u32 index = caller * 0x9e3779b97f4a7c15ULL >> (64 - SITE_BITS);
 	const struct site *site = &cpu->sites[index];
-	/* Another tracer that joins the tracepoint makes the stack deeper; then the caller has
-	 * moved. */
+	/*
+	 * Another tracer that joins the tracepoint makes the stack deeper; then the caller has
+	 * moved.
+	 */
 	if (site->caller == caller && stack_word(context, site->caller_word) == caller)
 		return stack_word(context, site->parent_word);
 
@@ -156,7 +159,8 @@ int irq_end(__u64 *arguments)
 	return end_section(arguments);
 }
 
-/* A CPU may sleep with interrupts off. What the idle task does outside that, as interrupts, counts.
+/*
+ * A CPU may sleep with interrupts off. What the idle task does outside that, as interrupts, counts.
  */
 SEC("tp_btf/cpu_idle")
 int irq_idle(const __u64 *arguments)

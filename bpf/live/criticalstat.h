@@ -8,8 +8,10 @@
 struct section_event {
 	__u64 time_ns; /* of its end */
 	__u64 length_ns;
-	/* Return addresses. The caller is 0 if it began as the CPU left idle; the parent, if
-	 * unknown. */
+	/*
+	 * Return addresses. The caller is 0 if it began as the CPU left idle; the parent, if
+	 * unknown.
+	 */
 	__u64 start_caller, start_parent;
 	__u32 pid, tid, cpu, frame_count;
 	char comm[16];

@@ -25,7 +25,8 @@ static __always_inline void *live_reserve(__u64 size)
 	return event;
 }
 
-/* Waking the reader would itself be an event, so it comes by the clock unless the ring is filling.
+/*
+ * Waking the reader would itself be an event, so it comes by the clock unless the ring is filling.
  */
 static __always_inline void live_submit(void *event)
 {

@@ -10,7 +10,8 @@
 #include "bpf/record/holds.bpf.h"
 #include "bpf/record/user_stack.bpf.h"
 
-/* By thread key. BPF cannot read the memory of a thread that is not running, but the recorder can.
+/*
+ * By thread key. BPF cannot read the memory of a thread that is not running, but the recorder can.
  */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);

@@ -32,7 +32,8 @@ struct {
 	__type(value, __u8);
 } wanted SEC(".maps");
 
-/* The two programs for lock calls can preempt each other and the scheduler's, so each has its own.
+/*
+ * The two programs for lock calls can preempt each other and the scheduler's, so each has its own.
  */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -237,8 +238,10 @@ int find_holders(struct bpf_iter__task_file *ctx)
 	return 0;
 }
 
-/* Remembers a failed lock call until the thread's next sleep. `ctx` has the inode, request and
- * result. */
+/*
+ * Remembers a failed lock call until the thread's next sleep. `ctx` has the inode, request and
+ * result.
+ */
 static __always_inline int on_lock_call(const __u64 *ctx, __u32 by_flock)
 {
 	struct task_struct *task = bpf_get_current_task_btf();

@@ -45,7 +45,8 @@ static __always_inline bool is_throttled(struct task_struct *task)
 	return grouped(task)->se.cfs_rq->throttle_count > 0;
 }
 
-/* Adds a cgroup's path to work->limit, and sends that unless this CPU has. Returns its key, or 0.
+/*
+ * Adds a cgroup's path to work->limit, and sends that unless this CPU has. Returns its key, or 0.
  */
 __noinline __u64 send_limit(__u32 cpu, __u64 state_address)
 {
@@ -145,7 +146,8 @@ static __always_inline void throttle_begin(const struct outlet *out, struct task
 	send_cpu_throttle(out->cpu, thread->identity.key, note.group, thread->waiting_since_ns, 0);
 }
 
-/* Copies this CPU's note of the group at `address`, or else of its nearest ancestor that has one.
+/*
+ * Copies this CPU's note of the group at `address`, or else of its nearest ancestor that has one.
  */
 __noinline int find_throttle_note(__u32 cpu, struct throttle_note *note, __u64 address)
 {
@@ -194,7 +196,8 @@ __noinline __u64 busy_io_throttle(__u64 address)
 	struct blkcg_gq *share = (void *)address;
 	if (!bpf_core_type_exists(struct throtl_grp))
 		return 0;
-	/* Which policy has which place is not known, but only this one points to the disk's data.
+	/*
+	 * Which policy has which place is not known, but only this one points to the disk's data.
 	 */
 	struct throtl_data *disk = BPF_CORE_READ(share, q, td);
 	for (int i = 0; disk && i < BLOCK_POLICIES; i++) {

@@ -77,8 +77,10 @@ static __always_inline void describe_sleep(struct record_switch *event, const st
 static __always_inline void explain_switch_in(const struct outlet *out, struct task_struct *task,
 					      struct thread *thread)
 {
-	/* A wait is only worth a reading of the clock if it may have been for an outsider or a
-	 * quota. */
+	/*
+	 * A wait is only worth a reading of the clock if it may have been for an outsider or a
+	 * quota.
+	 */
 	bool has_turns = out->work->last_turn_ns > thread->waiting_since_ns;
 	if (!has_turns && !thread->throttle.group && !out->work->has_throttles)
 		return;

@@ -381,8 +381,8 @@ enum record_pass {
 	RECORD_PASS_ENROL,
 	RECORD_PASS_LIST,
 	RECORD_PASS_SNAPSHOT,
-	RECORD_PASS_HOLDS,  /* long sleeps that it has not reported yet, and that may have a holder
-			     */
+	/* long sleeps that it has not reported yet, and that may have a holder */
+	RECORD_PASS_HOLDS,
 	RECORD_PASS_FOLLOW, /* wanted outsiders, which are followed from then on */
 };
 

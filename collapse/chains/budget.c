@@ -135,7 +135,8 @@ static void choose_spared(struct shortener *shortener, uint64_t room_bytes, uint
 		struct heavy_line heavy = shortener->heavy.entries[i];
 		const struct line *shortened = line_table_get(lines, heavy.shortened);
 		uint64_t *so_far_ns = vec_slot(&spared_ns, heavy.shortened);
-		/* The exact value is not known yet, but the shortened line's is at least as much.
+		/*
+		 * The exact value is not known yet, but the shortened line's is at least as much.
 		 */
 		uint64_t cost = folded_line_bytes(heavy.text_bytes,
 						  shortened->ns / line_table_unit_ns(lines));

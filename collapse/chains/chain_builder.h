@@ -12,7 +12,8 @@ struct chain_builder {
 	struct steps steps;
 	struct line_heads heads;
 
-	/* The chains that the sweep has at hand. It empties this table whenever that grows large.
+	/*
+	 * The chains that the sweep has at hand. It empties this table whenever that grows large.
 	 */
 	struct chain_table chains;
 	struct waker_path path;

@@ -33,7 +33,8 @@ void hop_prefixes_clear(struct hop_prefixes *prefixes);
 size_t hop_prefixes_size(const struct hop_prefixes *prefixes);
 
 uint32_t hop_prefix_of_hop(struct hop_prefixes *prefixes, uint32_t hop);
-/* The prefix of `near` in front of `far`, or 0 if they have too many classes to be worth joining.
+/*
+ * The prefix of `near` in front of `far`, or 0 if they have too many classes to be worth joining.
  */
 uint32_t hop_prefix_compose(struct hop_prefixes *prefixes, uint32_t near, uint32_t far);
 

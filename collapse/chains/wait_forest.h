@@ -18,7 +18,8 @@
 
 /* Where the results go. Time for one line can arrive in any number of shares. */
 struct share_sink {
-	/* The ids in the shares are only valid during the call. --depth has been applied to them.
+	/*
+	 * The ids in the shares are only valid during the call. --depth has been applied to them.
 	 */
 	void (*take)(void *context, uint32_t head, const share_vec *shares);
 	void *context;

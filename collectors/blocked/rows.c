@@ -47,7 +47,8 @@ static const char *ending_label(const struct sums_row *row, const shown_stack *k
 		return chain_ends[CHAIN_END_WAKER_UNKNOWN].label;
 	if (row->ending == SUMS_NOT_WOKEN)
 		return chain_ends[CHAIN_END_NEVER_WOKEN].label;
-	/* The recorder has found it to be an interrupt, which is all that the idle task means here.
+	/*
+	 * The recorder has found it to be an interrupt, which is all that the idle task means here.
 	 */
 	AUTO_FREE const char **frames = xcalloc(kernel->count, sizeof(*frames));
 	for (size_t i = 0; i < kernel->count; i++)

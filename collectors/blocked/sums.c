@@ -174,7 +174,8 @@ void sums_cut(struct sums *sums, uint64_t time_ns, bool last)
 {
 	map_foreach (entry, &sums->threads) {
 		struct thread *thread = entry->pointer;
-		/* Only the end of a wait tells whether it stays under the limit, or who wakes it.
+		/*
+		 * Only the end of a wait tells whether it stays under the limit, or who wakes it.
 		 */
 		bool undecided = sums->lossy || sums->rules.max_ns != UINT64_MAX ||
 				 (sums->rules.by_waker && thread->sleep.now == SPAN_ASLEEP);

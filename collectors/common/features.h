@@ -14,10 +14,10 @@ const char *feature_preemptirq_options(const char *release, bool preemption);
 
 /* What happens if a BPF program makes a thread's storage while it holds the scheduler's locks. */
 enum task_storage_kind {
-	TASK_STORAGE_NEEDS_LOCKS, /* Before 6.4, the allocator may wake a thread, and so deadlock.
-				   */
-	TASK_STORAGE_MAY_FAIL, /* It is safe, but a reserve runs out, or a real-time kernel refuses.
-				*/
+	/* Before 6.4, the allocator may wake a thread, and so deadlock. */
+	TASK_STORAGE_NEEDS_LOCKS,
+	/* It is safe, but a reserve runs out, or a real-time kernel refuses. */
+	TASK_STORAGE_MAY_FAIL,
 	TASK_STORAGE_ANYWHERE,
 };
 

@@ -59,7 +59,8 @@ static bool may_read_with(enum bpf_func_id helper)
 	return program >= 0;
 }
 
-/* The file that shows the lockdown mode is on securityfs, which is seldom mounted in a container.
+/*
+ * The file that shows the lockdown mode is on securityfs, which is seldom mounted in a container.
  */
 int refusal_check_lockdown(struct error *err)
 {

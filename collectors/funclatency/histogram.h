@@ -1,4 +1,5 @@
-/* Reading latency histograms from the kernel, an interval at a time, and printing them as bcc does.
+/*
+ * Reading latency histograms from the kernel, an interval at a time, and printing them as bcc does.
  */
 #pragma once
 
@@ -17,8 +18,10 @@ struct keyed_histogram {
 /* Set the maps, and leave the rest zero. */
 struct histogram_reader {
 	const struct bpf_map *totals, *histograms;
-	/* What the last reading added, in order of key; unkeyed calls have the key 0. None is
-	 * empty. */
+	/*
+	 * What the last reading added, in order of key; unkeyed calls have the key 0. None is
+	 * empty.
+	 */
 	VEC(struct keyed_histogram) news;
 	uint64_t entries, timed; /* calls since the start */
 	struct latency_histogram shown_unkeyed;

@@ -26,7 +26,8 @@ const char *probe_kind_name(enum probe_kind kind);
 bool probe_kind_exists(struct loader *loader, enum probe_kind kind);
 /* Whether this process may use kprobes or uprobes, which go through perf events. */
 bool probe_kind_is_allowed(enum probe_kind kind);
-/* Whether uprobe.multi lets a BPF program choose, call by call, to probe the return (Linux 6.13).
+/*
+ * Whether uprobe.multi lets a BPF program choose, call by call, to probe the return (Linux 6.13).
  */
 bool probe_sessions_exist(struct loader *loader);
 

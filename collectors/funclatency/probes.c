@@ -217,8 +217,10 @@ static void attach_kind(struct attempt *attempt, enum probe_kind kind, index_lis
 	struct loader *loader = attempt->request->loader;
 	attempt->kind = kind;
 	attempt->programs[0] = attempt->programs[1] = -1;
-	/* Since 6.14 it runs on the graph tracer, which drops no return but hides its stack
-	 * pointer. */
+	/*
+	 * Since 6.14 it runs on the graph tracer, which drops no return but hides its stack
+	 * pointer.
+	 */
 	bool no_sp = kind == PROBE_KPROBE_MULTI && loader_has_type(loader, "fprobe_hlist");
 	attempt->cookie_flags = no_sp ? LATENCY_COOKIE_NO_SP : 0;
 	if (load_programs(attempt)) {

@@ -1,4 +1,5 @@
-/* Finds the functions of a program or library that a pattern names, and the sites to probe in each.
+/*
+ * Finds the functions of a program or library that a pattern names, and the sites to probe in each.
  */
 #pragma once
 

@@ -23,7 +23,8 @@ struct session;
 
 struct session_totals {
 	struct capture_end counts;
-	/* This many of the lost events are programs that the kernel skipped, and not a full ring.
+	/*
+	 * This many of the lost events are programs that the kernel skipped, and not a full ring.
 	 */
 	uint64_t skipped_runs;
 };

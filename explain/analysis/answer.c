@@ -140,7 +140,8 @@ static uint32_t choose_job(struct answer answer, const struct cause *cause)
 	return 0;
 }
 
-/* A runner-up is the same party's, and has a tenth of all time and a quarter of the first part's.
+/*
+ * A runner-up is the same party's, and has a tenth of all time and a quarter of the first part's.
  */
 static void add_runners_up(struct answer *answer, const struct explanation *explanation)
 {
@@ -164,8 +165,10 @@ static void add_runners_up(struct answer *answer, const struct explanation *expl
 	}
 }
 
-/* A command is expected to wait for its own children and stages. Its way out to others is worth
- * telling. */
+/*
+ * A command is expected to wait for its own children and stages. Its way out to others is worth
+ * telling.
+ */
 static void keep_telling_hops(struct way *way, struct explanation *explanation)
 {
 	const struct trace *trace = explanation->trace;

@@ -28,8 +28,10 @@ enum {
 /* One thing that the answer says a party was doing. */
 struct answer_part {
 	const struct cause *cause;
-	/* The time of that cause, but only behind the answer's wait and in its job, if it has
-	 * those. */
+	/*
+	 * The time of that cause, but only behind the answer's wait and in its job, if it has
+	 * those.
+	 */
 	uint64_t ns;
 	struct party who; /* only for ANSWER_STUCK, whose parts are not all one party's */
 	struct party
@@ -42,8 +44,10 @@ struct answer {
 	size_t part_count;                          /* 0 unless the kind is about a cause */
 	size_t stuck_places; /* for ANSWER_STUCK: how many there are in all */
 
-	/* The wait through which the cause held others up, or NULL if it mostly held up its own
-	 * thread. */
+	/*
+	 * The wait through which the cause held others up, or NULL if it mostly held up its own
+	 * thread.
+	 */
 	const struct wait *wait;
 	const struct wait *focus; /* the wait to look closer at, or NULL */
 	uint32_t job;             /* the one that has most of the first part's time, or 0 */

@@ -87,8 +87,10 @@ struct cause *causes_find(struct causes *causes, const struct activity *activity
  */
 uint32_t causes_activity_id(struct causes *causes, const struct activity *activity);
 void causes_add(struct causes *causes, struct cause *cause, uint32_t stack, uint64_t ns);
-/* Fills in `ranked`, the hot spots and the source lines, and ranks all shares. Nothing may be added
- * afterwards. */
+/*
+ * Fills in `ranked`, the hot spots and the source lines, and ranks all shares. Nothing may be added
+ * afterwards.
+ */
 void causes_rank(struct causes *causes);
 void causes_deinit(struct causes *causes);
 

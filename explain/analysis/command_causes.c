@@ -21,8 +21,10 @@ struct path_reader {
 	appearance_vec chain;
 };
 
-/* Returns how many of the step's waiters come before the cause, of which kernel threads' clients
- * are part. */
+/*
+ * Returns how many of the step's waiters come before the cause, of which kernel threads' clients
+ * are part.
+ */
 static size_t find_subject(const struct explanation *explanation, const struct critical_step *step,
 			   struct far_end *end)
 {

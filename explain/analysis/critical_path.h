@@ -19,8 +19,10 @@ struct critical_waiter {
 struct critical_step {
 	uint64_t start_ns, end_ns;
 	uint32_t thread;
-	/* What the thread was doing. It is never a sleep with a waker, and NULL if there is no
-	 * span. */
+	/*
+	 * What the thread was doing. It is never a sleep with a waker, and NULL if there is no
+	 * span.
+	 */
 	const struct span *span;
 	/*
 	 * The threads that waited for it, from the path's own on. They are only lent for the call.

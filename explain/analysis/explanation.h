@@ -85,7 +85,8 @@ uint32_t explanation_name_in(const struct explanation *explanation, uint32_t thr
 /* Returns the idle rule for the trace, which is worked out when it is first needed. */
 const struct idle *explanation_idle(struct explanation *explanation);
 
-/* Fills in what the last thread of a chain was doing at its moment. Returns until when that holds.
+/*
+ * Fills in what the last thread of a chain was doing at its moment. Returns until when that holds.
  */
 uint64_t explanation_describe_end(const struct explanation *explanation, struct far_end *end,
 				  const struct appearance *last);

@@ -60,7 +60,8 @@ struct hot_spots hot_spots_find(const struct stacks *stacks, const struct shares
 		sampled_ns += portion->ns;
 	}
 	shares_rank(&finder.times);
-	/* Samples stand for the time that has none, unless they are too few to say much about it.
+	/*
+	 * Samples stand for the time that has none, unless they are too few to say much about it.
 	 */
 	struct hot_spots spots = { .whole_ns = sampled_ns < total_ns / 4 ? total_ns : sampled_ns };
 	vec_foreach (spot, &finder.times.portions)

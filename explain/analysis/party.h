@@ -24,7 +24,8 @@ enum {
 struct party {
 	uint64_t ns;
 
-	/* The first and the last of its threads' names. They are equal if one has most of the time.
+	/*
+	 * The first and the last of its threads' names. They are equal if one has most of the time.
 	 */
 	const char *first_name, *last_name;
 	uint32_t name_count;
@@ -39,8 +40,8 @@ struct party {
 	/* The processes that have nearly all the time, or most of it, if those are few. */
 	uint32_t pids[PARTY_MAX_PIDS], pid_count;
 	bool has_other_pids;
-	uint32_t tid; /* of a thread that has nearly all the time, unless it is its process's first
-		       */
+	/* of a thread that has nearly all the time, unless it is its process's first */
+	uint32_t tid;
 	uint32_t starter_pid; /* see processes_starter_of(); 0 unless one has nearly all the time */
 	bool has_ended;       /* its threads had exited by those moments */
 

@@ -210,8 +210,10 @@ static uint32_t wait_of(void *context, uint32_t thread, const struct span *span)
 	return ranking->sums[span->kind].wait;
 }
 
-/* Each wait gets its share of the witnesses, and a small one a few. They are spaced evenly over its
- * stays. */
+/*
+ * Each wait gets its share of the witnesses, and a small one a few. They are spaced evenly over its
+ * stays.
+ */
 static void take_witnesses(struct ranking *ranking, const struct wait *wait, const stay_vec *stays)
 {
 	struct explanation *explanation = ranking->explanation;
@@ -244,8 +246,10 @@ static void finish_wait(struct explanation *explanation, struct wait *wait, cons
 				 &wait->causes, &wait->others_causes };
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		shares_rank(all[i]);
-	/* A wait may have several lines, or with a landmark several callers. Its largest stack
-	 * decides. */
+	/*
+	 * A wait may have several lines, or with a landmark several callers. Its largest stack
+	 * decides.
+	 */
 	if (!wait->for_cpu)
 		wait->site.path =
 			wait_sites_get(&explanation->sites, shares_top(&wait->stacks).id)->path;

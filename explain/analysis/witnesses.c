@@ -5,8 +5,10 @@
 #include "explain/rules/sleeps.h"
 
 enum {
-	/* After this many steps over all chains, as in queues of thousands, no more witnesses are
-	 * taken. */
+	/*
+	 * After this many steps over all chains, as in queues of thousands, no more witnesses are
+	 * taken.
+	 */
 	MOST_STEPS = 8 << 20
 };
 

@@ -6,7 +6,8 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 
-/* A change is noise up to this share of the larger total or of the recording, or of its own cause.
+/*
+ * A change is noise up to this share of the larger total or of the recording, or of its own cause.
  */
 #define NOISE_OF_WHOLE 0.02
 #define NOISE_OF_CAUSE 0.1

@@ -113,7 +113,8 @@ static void add_activity(struct buf *out, const struct cause *cause, const struc
 	(cause->client ? add_clients_activity : add_own_activity)(out, cause, path);
 }
 
-/* Who started a small tool says more than the tool, but who started a server long ago says nothing.
+/*
+ * Who started a small tool says more than the tool, but who started a server long ago says nothing.
  */
 bool phrase_add_subject(struct buf *out, const struct causes *causes, const struct cause *cause,
 			const struct party *who)

@@ -14,8 +14,10 @@ void phrase_add_call_path(struct buf *out, const struct call_path *path);
 /* "pack (a.c:3)", "the kernel (read) under load" or "unnamed code of libz.so.1". */
 void phrase_add_sample_site(struct buf *out, const struct sample_site *site);
 
-/* The party that a cause is told about, or else its thread's name. Returns whether it ends in a
- * starter. */
+/*
+ * The party that a cause is told about, or else its thread's name. Returns whether it ends in a
+ * starter.
+ */
 bool phrase_add_subject(struct buf *out, const struct causes *causes, const struct cause *cause,
 			const struct party *who);
 /* "gzip (pid 7): running on a CPU". */

@@ -183,8 +183,10 @@ static void add_share(const struct writer *writer, uint64_t ns, bool is_first)
 			   text_duration(explanation_length_ns(explanation)).text);
 }
 
-/* Where threads wait for a CPU that they use up themselves, what they spend it on is the thing to
- * change. */
+/*
+ * Where threads wait for a CPU that they use up themselves, what they spend it on is the thing to
+ * change.
+ */
 static void add_use_of_cpu(const struct writer *writer)
 {
 	const struct running_time *running = &writer->explanation->running;

@@ -75,8 +75,10 @@ static bool votes_idle(struct idle_evidence *evidence, uint32_t id, const struct
 	if (is_same_process && (wakers->serves_connection || wakers->listens) &&
 	    !evidence->habits[id].listens)
 		return true;
-	/* A server's housekeeping comes from a thread that waits on a condition until the next job
-	 * is due. */
+	/*
+	 * A server's housekeeping comes from a thread that waits on a condition until the next job
+	 * is due.
+	 */
 	if (is_same_process && span && span_kind(trace, span)->end != CHAIN_END_NONE &&
 	    idle_class_of(evidence, other, span) == WAIT_CONDITION &&
 	    socket_roles_of(&evidence->roles, thread) & SOCKET_ROLE_SERVER)
@@ -153,7 +155,8 @@ void handoffs_judge(struct idle_evidence *evidence)
 		const struct thread_habits *habits = &evidence->habits[visitor->thread];
 		struct votes votes =
 			visitor->votes.count >= OWN_VOTES ? visitor->votes : place->votes;
-		/* A thread that never woke shows no habits, but its siblings in the same place may.
+		/*
+		 * A thread that never woke shows no habits, but its siblings in the same place may.
 		 */
 		bool is_at_work = habits->serves_connection ||
 				  (habits->has_known_rest && visitor->was_woken) ||

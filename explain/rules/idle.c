@@ -15,8 +15,10 @@
 
 enum {
 	SPANS_OF_WORK = 16, /* how far back from a wake to look for the waker's timed sleeps */
-	/* Little goes on in a trace whose threads wait and run for less than this part of its
-	 * length. */
+	/*
+	 * Little goes on in a trace whose threads wait and run for less than this part of its
+	 * length.
+	 */
 	STILL_ONE_IN = 10,
 };
 

@@ -29,7 +29,8 @@ enum {
 
 struct reason_info {
 	const char *name; /* in JSON; NULL for none */
-	/* The rest is for reasons that a stack or a socket tells. The first of them that fits wins.
+	/*
+	 * The rest is for reasons that a stack or a socket tells. The first of them that fits wins.
 	 */
 	const char *label; /* completes "waited for" */
 	enum wait_class class;

@@ -17,7 +17,8 @@ struct votes {
 	uint32_t count;
 };
 
-/* One stack of user frames, in all threads of one job or, where that is not known, of one process.
+/*
+ * One stack of user frames, in all threads of one job or, where that is not known, of one process.
  */
 struct place {
 	uint32_t depth; /* of that stack */

@@ -26,7 +26,8 @@ void socket_roles_find(struct socket_roles *roles, const struct trace *trace,
 		       struct wait_sites *sites);
 void socket_roles_deinit(struct socket_roles *roles);
 
-/* Whether the second thread's process was seen to take a connection or a request from the first's.
+/*
+ * Whether the second thread's process was seen to take a connection or a request from the first's.
  */
 static inline bool socket_roles_is_served_by(const struct socket_roles *roles,
 					     const struct thread *client,

@@ -52,8 +52,10 @@ static const struct wait_rule wait_rules[] = {
 	{ IN_USER_CODE, "*Parker>::park", WAIT_CONDITION, "a wakeup", NULL },
 	{ IN_USER_CODE, "*futex::Parker::park", WAIT_CONDITION, "a wakeup", NULL },
 
-	/* MariaDB and MySQL. InnoDB's own functions mostly have no names, but those that call it
-	   do. */
+	/*
+	 * MariaDB and MySQL. InnoDB's own functions mostly have no names, but those that call it
+	 * do.
+	 */
 	{ ABOVE_CONDITION, "Item_func_sleep::*", WAIT_NAP, "a timer", NULL },
 	{ ABOVE_CONDITION, "MDL_wait::*", WAIT_LOCK, "a metadata lock", NULL },
 	{ ABOVE_CONDITION, "thr_multi_lock", WAIT_LOCK, "a table lock", NULL },

@@ -27,7 +27,8 @@ enum wait_class {
 	WAIT_DISK,
 };
 
-/* Whether one thread waits there for another to hand it something, which may be work or a result.
+/*
+ * Whether one thread waits there for another to hand it something, which may be work or a result.
  */
 static inline bool wait_class_is_handoff(enum wait_class class)
 {

@@ -12,8 +12,10 @@
 /* Its strings are static or belong to the stacks. They are NULL where the stack does not tell. */
 struct call_path {
 	const char *call; /* as "fdatasync" */
-	/* The nearest first, wrappers aside. They are the user's own functions, if the stack has
-	 * any. */
+	/*
+	 * The nearest first, wrappers aside. They are the user's own functions, if the stack has
+	 * any.
+	 */
 	const char *callers[2];
 	const char *entry; /* the library function that the first caller called, unless a wrapper */
 	const char *source; /* "file.c:12" of the first caller */
@@ -57,8 +59,10 @@ struct sample_site {
 	enum sample_site_kind kind;
 	const char *name; /* lives as long as the stacks, and need not end after `name_length` */
 	size_t name_length;
-	/* The innermost function of the user's own, which may be `name` itself, and its line; or
-	 * NULL. */
+	/*
+	 * The innermost function of the user's own, which may be `name` itself, and its line; or
+	 * NULL.
+	 */
 	const char *own, *source;
 };
 

@@ -48,8 +48,10 @@ static bool parse_unix(struct slice name, struct trace_object *object, struct sl
 	return true;
 }
 
-/* "listening on 5432", "unconnected on 40122", "[from |connecting to ]127.0.0.1:5432" or "[from
- * ][::1]:5432". */
+/*
+ * "listening on 5432", "unconnected on 40122", "[from |connecting to ]127.0.0.1:5432" or "[from
+ * ][::1]:5432".
+ */
 static bool parse_ip(struct slice name, struct trace_object *object, struct slice *path)
 {
 	object->socket.side = take_side(&name);

@@ -47,8 +47,10 @@ struct replay {
 	VEC(struct pending_name) pending;
 	VEC(uint32_t) shown; /* for each pending name, the trace's frame once it has one */
 
-	/* These are indexed by the capture's ids. Threads, processes and cgroups keep theirs in the
-	 * trace. */
+	/*
+	 * These are indexed by the capture's ids. Threads, processes and cgroups keep theirs in the
+	 * trace.
+	 */
 	VEC(uint32_t) strings, objects;
 	VEC(uint32_t) file_flags; /* those of its frames */
 	VEC(struct frame_names) frames;

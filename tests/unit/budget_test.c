@@ -227,7 +227,8 @@ TEST(heavy_lines_are_found_among_many_times_more_light_ones_than_there_are_entri
 {
 	CLEANUP(heavy_lines_deinit) struct heavy_lines lines;
 	heavy_lines_init(&lines, 256);
-	/* Lines 1, 2 and 3 come last, in the same small shares as the rest: 1%, 2% and 3% of all.
+	/*
+	 * Lines 1, 2 and 3 come last, in the same small shares as the rest: 1%, 2% and 3% of all.
 	 */
 	for (uint32_t i = 0; i < 100000; i++) {
 		uint32_t line = i < 94000 ? 10 + i : i < 95000 ? 1 : i < 97000 ? 2 : 3;

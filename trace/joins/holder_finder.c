@@ -20,8 +20,10 @@ struct mutex {
 struct holder_finder {
 	struct joiner *joiner;
 	const struct trace *trace;
-	/* Each of these three has a thread_list for a key. Children are their processes' first
-	 * threads. */
+	/*
+	 * Each of these three has a thread_list for a key. Children are their processes' first
+	 * threads.
+	 */
 	struct map by_tid, by_pid, children_by_pid;
 	struct map holder_by_hold; /* the index in the trace's holders plus 1, or SEVERAL */
 	struct interner mutex_ids; /* by process and address */
@@ -201,8 +203,10 @@ struct found_holder holder_finder_find(struct holder_finder *finder, uint32_t id
 		struct holder holder = trace->holders.items[index - 1];
 		if (holder.tid)
 			return find_by_tid(finder, holder.tid, middle_ns);
-		/* A process may keep both ends of a pipe, for its signal handlers or its other
-		 * threads. */
+		/*
+		 * A process may keep both ends of a pipe, for its signal handlers or its other
+		 * threads.
+		 */
 		bool is_own = holder.pid == thread->pid;
 		struct found_holder found =
 			find_alive(finder, &finder->by_pid, holder.pid, middle_ns);

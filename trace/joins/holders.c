@@ -84,8 +84,10 @@ void holders_find_held_waits(struct holders *holders)
 		size_t index = found - thread->spans.items;
 		struct span_kind kind = *span_kind(trace, found);
 		if (wait->lock_file) {
-			/* A thread that gave up on the lock may have gone on to wait for something
-			 * else. */
+			/*
+			 * A thread that gave up on the lock may have gone on to wait for something
+			 * else.
+			 */
 			if (!is_unexplained(holders->joiner, &kind) ||
 			    (kind.object && !object_is_futex(&trace->objects.items[kind.object])) ||
 			    kind.owner_tid)

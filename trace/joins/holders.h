@@ -16,8 +16,10 @@ struct holders {
 
 void holders_deinit(struct holders *holders);
 
-/* Places the trace's held waits, and gives a sleep after a failed lock call that lock as its
- * object. */
+/*
+ * Places the trace's held waits, and gives a sleep after a failed lock call that lock as its
+ * object.
+ */
 void holders_find_held_waits(struct holders *holders);
 /* Call it once retries have been joined. */
 void holders_link(struct holders *holders);

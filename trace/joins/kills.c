@@ -17,7 +17,8 @@ static bool has_named_kernel_frame(const struct stacks *stacks, uint32_t id)
 	return false;
 }
 
-/* With no kernel names, the one sure sign of a signal is another process's wake of a private lock.
+/*
+ * With no kernel names, the one sure sign of a signal is another process's wake of a private lock.
  */
 static bool is_signalled(struct joiner *joiner, const struct thread *thread,
 			 const struct span *sleep)

@@ -1,4 +1,5 @@
-/* Decodes x86 instructions with Zydis. A build for another machine needs no Zydis and decodes none.
+/*
+ * Decodes x86 instructions with Zydis. A build for another machine needs no Zydis and decodes none.
  */
 #pragma once
 

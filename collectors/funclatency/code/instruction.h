@@ -1,4 +1,5 @@
-/* One decoded instruction, as far as it matters to where a function ends and where a probe may go.
+/*
+ * One decoded instruction, as far as it matters to where a function ends and where a probe may go.
  */
 #pragma once
 

@@ -75,7 +75,8 @@ static void on_long_sleep(void *context, const void *item)
 	struct round *round = context;
 	struct drain *drain = round->search->drain;
 	const struct record_census *census = item;
-	/* The thread may have woken since, but it did sleep at the time that made the sleep long.
+	/*
+	 * The thread may have woken since, but it did sleep at the time that made the sleep long.
 	 */
 	struct held_wait_message wait = { census->thread.identity.key,
 					  round->search->probes->control->long_before_ns,
@@ -142,7 +143,8 @@ static void find_holders(struct round *round)
 	holds->unsearched.count = 0;
 }
 
-/* Sends what a newly followed thread did before: its history, and then the stack that it sleeps in.
+/*
+ * Sends what a newly followed thread did before: its history, and then the stack that it sleeps in.
  */
 static void on_followed(void *context, const void *item)
 {

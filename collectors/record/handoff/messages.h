@@ -15,8 +15,10 @@ enum {
 	MESSAGE_SLEEPER,
 	/* The body is the key of a thread that has lost no event since the last one it sent. */
 	MESSAGE_VOUCH,
-	/* A census has found a sleep that may have a holder. The body is a struct
-	 * held_wait_message. */
+	/*
+	 * A census has found a sleep that may have a holder. The body is a struct
+	 * held_wait_message.
+	 */
 	MESSAGE_HELD_WAIT,
 	/* The body is a struct capture_holder. */
 	MESSAGE_HOLDER,
@@ -50,8 +52,8 @@ struct progress_message {
 struct sleeper {
 	/* This is when the stack was read. It is stale if the thread had an event before then. */
 	uint64_t read_ns;
-	uint64_t since_ns; /* It has been in this state since then, or since the start if this is 0.
-			    */
+	/* It has been in this state since then, or since the start if this is 0. */
+	uint64_t since_ns;
 	struct record_census census;
 	struct snapshot snapshot;
 	uint32_t mutex_owner;

@@ -14,8 +14,10 @@ struct command_line {
 	size_t size;
 };
 
-/* Returns the word at *position, and moves past it. Returns NULL at the end, or for a word that is
- * cut. */
+/*
+ * Returns the word at *position, and moves past it. Returns NULL at the end, or for a word that is
+ * cut.
+ */
 const char *command_line_next(struct command_line line, size_t *position);
 
 /*

@@ -84,7 +84,8 @@ static void folders_close(struct folders *folders)
 	close_fd(&folders->working);
 }
 
-/* A process that has ended, or moved on, mostly began in its parent's folder or in the recorder's.
+/*
+ * A process that has ended, or moved on, mostly began in its parent's folder or in the recorder's.
  */
 static struct folders open_folders(const struct inspection_request *request)
 {

@@ -1,4 +1,5 @@
-/* One look at a process, through /proc. It may block for as long as the process's memory is locked.
+/*
+ * One look at a process, through /proc. It may block for as long as the process's memory is locked.
  */
 #pragma once
 

@@ -28,8 +28,8 @@ struct watched {
 struct inspector {
 	enum argument_policy policy;
 	pthread_t thread;
-	struct heap watched; /* Only the thread uses this. It has each one under the time of its
-				next look. */
+	/* Only the thread uses this. It has each one under the time of its next look. */
+	struct heap watched;
 
 	/* The lock covers the rest. */
 	pthread_mutex_t lock;

@@ -31,7 +31,8 @@ struct identities {
 /* Every thread must have left. */
 void identities_deinit(struct identities *identities);
 
-/* Returns the process that a thread is now in, or NULL. `previous` is what it last returned for it.
+/*
+ * Returns the process that a thread is now in, or NULL. `previous` is what it last returned for it.
  */
 struct known_process *identities_join(struct identities *identities,
 				      const struct record_thread *thread,

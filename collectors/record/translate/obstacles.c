@@ -1,5 +1,7 @@
-/* What held a thread back where no wake tells: other threads on its CPU, a cgroup's limit, a
- * holder. */
+/*
+ * What held a thread back where no wake tells: other threads on its CPU, a cgroup's limit, a
+ * holder.
+ */
 #include "base/alloc.h"
 #include "collectors/record/translate/objects.h"
 #include "collectors/record/translate/translation.h"

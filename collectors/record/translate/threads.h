@@ -32,8 +32,10 @@ void threads_remove(struct threads *threads, uint64_t key);
 /* NULL for the idle task. Threads that BPF could not name share one that has no name. */
 struct known_thread *threads_find(struct threads *threads, uint64_t key, uint64_t time_ns);
 
-/* The id of a thread that a message describes in passing, or 0 for the idle task. It is defined if
- * it is new. */
+/*
+ * The id of a thread that a message describes in passing, or 0 for the idle task. It is defined if
+ * it is new.
+ */
 uint32_t threads_id_of(struct threads *threads, const struct record_identity *identity,
 		       uint8_t flags, uint64_t time_ns);
 

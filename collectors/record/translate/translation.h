@@ -33,8 +33,10 @@ void translation_emit(struct translator *translator, const struct capture_record
 uint32_t translation_count_stack(struct translator *translator, struct user_stack stack);
 const struct address_space *translation_space(const struct translator *translator,
 					      const struct known_thread *thread);
-/* Sets the object and owner of a sleep on a futex. `owner` is a tid in the sleeper's namespace, or
- * 0. */
+/*
+ * Sets the object and owner of a sleep on a futex. `owner` is a tid in the sleeper's namespace, or
+ * 0.
+ */
 void translation_futex(struct translator *translator, const struct known_thread *sleeper,
 		       uint64_t address, uint32_t owner, struct capture_switch *event);
 
