@@ -63,7 +63,8 @@ uint32_t thread_name_at(const struct trace *trace, const struct thread *thread, 
 	return (span ? span_kind(trace, span)->name : 0) ?: thread->name;
 }
 
-uint32_t thread_process_at(const struct thread *thread, uint64_t time_ns)
+/* Its first process holds from the start, so this is at least 1. */
+static size_t memberships_until(const struct thread *thread, uint64_t time_ns)
 {
 	size_t low = 1, high = thread->processes.count;
 	while (low < high) {
@@ -73,7 +74,20 @@ uint32_t thread_process_at(const struct thread *thread, uint64_t time_ns)
 		else
 			high = middle;
 	}
-	return thread->processes.count ? thread->processes.items[low - 1].process : 0;
+	return low;
+}
+
+uint32_t thread_process_at(const struct thread *thread, uint64_t time_ns)
+{
+	return thread->processes.count
+		       ? thread->processes.items[memberships_until(thread, time_ns) - 1].process
+		       : 0;
+}
+
+uint64_t thread_next_exec_ns(const struct thread *thread, uint64_t time_ns)
+{
+	size_t next = memberships_until(thread, time_ns);
+	return next < thread->processes.count ? thread->processes.items[next].since_ns : UINT64_MAX;
 }
 
 uint32_t thread_sample_at(const struct thread *thread, const struct span *span, uint64_t time_ns,

@@ -215,6 +215,8 @@ const struct span *thread_span_at(const struct thread *thread, uint64_t time_ns)
 uint32_t thread_name_at(const struct trace *trace, const struct thread *thread, uint64_t time_ns);
 /* The process that the thread was in at that time, or 0. */
 uint32_t thread_process_at(const struct thread *thread, uint64_t time_ns);
+/* When the thread next changed its process after that time, or UINT64_MAX. */
+uint64_t thread_next_exec_ns(const struct thread *thread, uint64_t time_ns);
 static inline uint32_t thread_job_at(const struct trace *trace, const struct thread *thread,
 				     uint64_t time_ns)
 {

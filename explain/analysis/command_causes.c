@@ -30,7 +30,6 @@ static size_t find_subject(const struct explanation *explanation, const struct c
 {
 	const struct trace *trace = explanation->trace;
 	end->thread = explanation_name_in(explanation, step->thread, step->span);
-	end->job = thread_job_at(trace, &trace->threads.items[step->thread], step->start_ns);
 	size_t left = step->waiter_count;
 	for (uint32_t name = end->thread; left && explanation->kernel_names[name];) {
 		const struct critical_waiter *waiter = &step->waiters[--left];
@@ -111,11 +110,13 @@ static void add_step(void *context, const struct critical_step *step)
 	const struct thread *thread = &explanation->trace->threads.items[step->thread];
 	struct far_end subject = { 0 };
 	uint32_t route = route_of(reader, step->waiters, find_subject(explanation, step, &subject));
-	/* Samples divide a step on a CPU. */
+	/* Samples divide a step on a CPU, and so does an exec. */
 	for (uint64_t now_ns = step->start_ns; now_ns < step->end_ns;) {
 		struct far_end end = subject;
 		struct appearance last = { step->thread, step->span, now_ns, 0 };
 		uint64_t until_ns = explanation_describe_end(explanation, &end, &last);
+		until_ns = MIN(until_ns, thread_next_exec_ns(thread, now_ns));
+		end.job = thread_job_at(explanation->trace, thread, now_ns);
 		end.object = subject.object ?: end.object;
 		end.ns = last.ns = MIN(until_ns, step->end_ns) - now_ns;
 		struct cause *cause = explanation_add_end(explanation, &end);

@@ -27,6 +27,26 @@ static void story_exit(struct story *story, uint32_t child, uint32_t parent)
 	story_stop(story, child, 'X', "");
 }
 
+TEST(an_exec_divides_a_stay_on_a_cpu_between_its_programs)
+{
+	CLEANUP(story_deinit) struct story story = story_begin();
+	uint32_t thread = story_command(&story, "packer");
+	struct processes *processes = &events_trace(story.events)->processes;
+	const char *const programs[] = { "launcher", "packer" };
+	for (uint32_t i = 0; i < 2; i++) {
+		vec_push(&processes->by_id,
+			 (struct process){ .pid = thread,
+					   .program = events_text(story.events, programs[i]) });
+		events_seen(story.events, story.now_ns, thread);
+		events_set_process(story.events, thread, i + 1);
+		story_pass(&story, i ? 90 : 10);
+	}
+	story_stop(&story, thread, 'X', "");
+	EXPECT_TEXT(story_causes(&story, (struct explain_options){ 0 }),
+		    "cpu packer 90, cpu packer 10");
+	EXPECT_TEXT(story.explanation->causes.ranked.items[0]->program, "packer");
+}
+
 TEST(a_queue_has_its_length_its_percentiles_and_its_leverage)
 {
 	CLEANUP(story_deinit) struct story story = story_begin();
