@@ -94,7 +94,8 @@ size_t cpu_turns_divide(const struct cpu_turns *turns, const struct trace *trace
 			break;
 	}
 	uint64_t whole_ns = wait.end_ns - wait.start_ns, left_ns = whole_ns;
-	for (size_t i = division.count; known_ns < whole_ns && i--; left_ns -= shares[i].ns)
+	for (size_t i = division.count; known_ns && known_ns < whole_ns && i--;
+	     left_ns -= shares[i].ns)
 		shares[i].ns = i ? (uint64_t)((unsigned __int128)shares[i].ns * whole_ns / known_ns)
 				 : left_ns;
 	return division.count;

@@ -24,7 +24,7 @@ struct like_stacks {
 void like_stacks_deinit(struct like_stacks *like);
 
 /* The slow path of like_stacks_get(). */
-uint32_t like_stacks_find(struct like_stacks *like, uint32_t stack);
+uint32_t like_stacks_find(struct like_stacks *like, uint32_t id);
 
 /* Returns one stack for all that are like this one: the first of them that was asked about. */
 static inline uint32_t like_stacks_get(struct like_stacks *like, uint32_t stack)

@@ -48,4 +48,4 @@ void processes_deinit(struct processes *processes);
 /*
  * The nearest ancestor that has a title or arguments, or else the nearest of another program; or 0.
  */
-uint32_t processes_starter_of(const struct processes *processes, uint32_t process);
+uint32_t processes_starter_of(const struct processes *processes, uint32_t id);

@@ -172,9 +172,8 @@ static const char *choose_title(const struct trace *trace, const struct tallies 
 static bool is_name_of(const struct trace *trace, const struct party *party, const char *name)
 {
 	const struct process *process = &trace->processes.by_id.items[party->process];
-	size_t length = strlen(name) < LONGEST_THREAD_NAME ? strlen(name) + 1 : LONGEST_THREAD_NAME;
 	vec_foreach (argument, &process->arguments)
-		if (strncmp(basename(*argument), name, length) == 0)
+		if (strncmp(basename(*argument), name, LONGEST_THREAD_NAME) == 0)
 			return true;
 	return text_starts_with(party->program, name) || text_starts_with(name, party->program) ||
 	       (party->title && text_starts_with(party->title, name));

@@ -15,7 +15,7 @@ void party_text_add(struct buf *out, const struct trace *trace, const struct par
 		    unsigned style);
 
 /* What a process is called: the lasting part of its title, or else its job's name; or NULL. */
-const char *party_text_of_process(const struct trace *trace, uint32_t process);
+const char *party_text_of_process(const struct trace *trace, uint32_t id);
 
 /*
  * The real names behind a merged one: "C1 Compiler or C2 Compiler", "w-1..w-8". `trace` may be

@@ -78,6 +78,7 @@ test_a_wait_for_a_cpu_is_divided_over_all_who_had_it() {
 	local name pinned=(taskset -c "$(first_cpu)")
 	for name in alpha beta gamma victim; do start_ready "${pinned[@]}" "$KITCHEN" spin $name; done
 	explain -p $! -d 1
+	# shellcheck disable=SC2016 # jq expands it
 	expect_json '.causes[0] | .kind == "runqueue" and .reason == null and .ns as $all |
 		[.cpu_holders[] | select(.ns > $all / 5).name] | sort == ["alpha", "beta", "gamma"]'
 }

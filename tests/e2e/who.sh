@@ -122,8 +122,8 @@ test_a_busy_server_that_switches_often_has_its_hot_function_named() {
 	wakechain explain --json --keep-idle >answer.json
 	wakechain explain >answer
 	expect_match answer 'chop_onions \(workload.h:[0-9]+\)|burn_microseconds \(workload.h:[0-9]+\)'
-	wakechain collapse --view cpu >cpu
-	expect_that "$(total cpu ';cook;chop_onions;') > 0.8 * $(total cpu)"
+	wakechain collapse --view cpu >running
+	expect_that "$(total running ';cook;chop_onions;') > 0.8 * $(total running)"
 	wakechain collapse >chain
 	expect_that "$(total chain ';chop_onions;.*\[running\]') > 0.8 * $(total chain ';busy;.*--;.*\[running\]')"
 }

@@ -171,6 +171,8 @@ static const char *lent_sample(const struct runs *runs, const struct piece_of_ru
 		ticks += piece->to - piece->from;
 		earlier_ticks += piece < stay ? piece->to - piece->from : 0;
 	}
+	if (!ticks)
+		return "";
 	unsigned skipped = (2 * earlier_ticks + stay->to - stay->from) * samples / (2 * ticks);
 	vec_foreach (piece, &runs->pieces)
 		if (piece->sample && is_same_place(piece->after, stay->after) && !skipped--)

@@ -19,6 +19,6 @@ struct holder_finder;
 struct holder_finder *holder_finder_create(struct joiner *joiner);
 void holder_finder_destroy(struct holder_finder *finder);
 
-/* `hold` is the number of what the sleep was found to wait for, or 0. */
-struct found_holder holder_finder_find(struct holder_finder *finder, uint32_t thread,
+/* `id` is the sleeper's. `hold` is the number of what the sleep was found to wait for, or 0. */
+struct found_holder holder_finder_find(struct holder_finder *finder, uint32_t id,
 				       const struct span *sleep, uint32_t hold);

@@ -1,8 +1,9 @@
 /* What the steps of trace/joins/joins.h share. */
 #pragma once
 
-#include "trace/joins/joins.h"
+#include "trace/joins/scope.h"
 #include "trace/stack_test.h"
+#include "trace/trace.h"
 
 /* A sleep that has been given a thread to follow, which did not wake it at its end. */
 struct new_link {

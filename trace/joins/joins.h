@@ -12,12 +12,7 @@
  */
 #pragma once
 
+#include "trace/joins/scope.h"
 #include "trace/trace.h"
-
-enum join_scope {
-	/* Only timed-out sleeps change. A wait that never ended keeps its last sleep as it is. */
-	JOIN_RETRIES,
-	JOIN_ALL,
-};
 
 void joins_apply(struct trace *trace, enum join_scope scope);

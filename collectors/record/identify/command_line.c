@@ -15,8 +15,9 @@ enum {
 
 const char *command_line_next(struct command_line line, size_t *position)
 {
-	const char *word = line.bytes + *position;
-	const char *end = *position < line.size ? memchr(word, '\0', line.size - *position) : NULL;
+	if (*position >= line.size)
+		return NULL;
+	const char *word = line.bytes + *position, *end = memchr(word, '\0', line.size - *position);
 	if (end)
 		*position = end + 1 - line.bytes;
 	return end ? word : NULL;

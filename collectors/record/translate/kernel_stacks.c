@@ -71,7 +71,7 @@ uint32_t kernel_stacks_define(struct catalog *catalog, const struct kallsyms *ka
 						    .path = "[kernel]" };
 	struct kernel_symbol symbols[RECORD_KERNEL_DEPTH] = { 0 };
 	const char *names[RECORD_KERNEL_DEPTH];
-	uint64_t inside[RECORD_KERNEL_DEPTH];
+	uint64_t inside[RECORD_KERNEL_DEPTH] = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		/* After a call that never returns, a return address lies just past its function. */
 		inside[i] = addresses[i] - (i > 0 && !interrupts_its_caller(names[i - 1]));
