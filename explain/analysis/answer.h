@@ -1,11 +1,11 @@
 /*
- * Chooses the answer: which of an explanation's findings its first paragraph states. The rest of
+ * The answer: which of an explanation's findings its first paragraph states. The rest of
  * the screen and the suggested command follow the same choice.
  */
 #pragma once
 
 #include "explain/analysis/deadlocks.h"
-#include "explain/analysis/witnesses.h"
+#include "explain/analysis/witness.h"
 
 /* The first of these that applies is the answer. */
 enum answer_kind {
@@ -53,8 +53,3 @@ struct answer {
 	uint32_t job;             /* the one that has most of the first part's time, or 0 */
 	struct way way;           /* its hops are those worth telling */
 };
-
-struct explanation;
-
-/* The result points into the explanation. */
-struct answer answer_choose(struct explanation *explanation);

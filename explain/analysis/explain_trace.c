@@ -2,9 +2,11 @@
 
 #include <sys/param.h>
 
+#include "explain/analysis/choose_answer.h"
 #include "explain/analysis/command_causes.h"
 #include "explain/analysis/critical_path.h"
 #include "explain/analysis/wait_ranking.h"
+#include "explain/analysis/witnesses.h"
 #include "explain/rules/sleeps.h"
 
 /* A command that is stuck, or that is a server, has no end that a critical path could lead to. */

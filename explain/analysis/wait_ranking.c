@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "explain/analysis/wait_causes.h"
+#include "explain/analysis/witnesses.h"
 #include "explain/rules/sleeps.h"
 
 enum {

@@ -1,7 +1,6 @@
 #include "explain/analysis/witnesses.h"
 
 #include "base/alloc.h"
-#include "explain/analysis/explanation.h"
 #include "explain/rules/sleeps.h"
 
 enum {

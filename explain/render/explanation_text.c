@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "explain/analysis/witnesses.h"
 #include "explain/render/closer_command.h"
 #include "explain/render/object_text.h"
 #include "explain/render/party_text.h"

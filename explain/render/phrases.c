@@ -1,6 +1,7 @@
 #include "explain/render/phrases.h"
 
 #include "base/alloc.h"
+#include "explain/analysis/witnesses.h"
 #include "explain/render/limit_text.h"
 #include "explain/render/object_text.h"
 #include "explain/render/party_text.h"

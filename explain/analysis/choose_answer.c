@@ -1,7 +1,7 @@
-#include "explain/analysis/answer.h"
+#include "explain/analysis/choose_answer.h"
 
 #include "base/clock.h"
-#include "explain/analysis/explanation.h"
+#include "explain/analysis/witnesses.h"
 #include "explain/rules/sleeps.h"
 
 /* One wait of this length is a stall, however little the rest comes to. */
