@@ -58,6 +58,25 @@ void vec_qsort(void *items, size_t count, size_t item_size,
 	for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
+/*
+ * For a sorted vec: how many items meet `condition`, which must hold for all up to some item and
+ * for none after it. It declares the pointer `item` for the condition.
+ */
+#define vec_count_while(item, vec, condition)                                                      \
+	({                                                                                         \
+		size_t low_ = 0, high_ = (vec)->count;                                             \
+		while (low_ < high_) {                                                             \
+			size_t middle_ = low_ + (high_ - low_) / 2;                                \
+			__auto_type item =                                                         \
+				&(vec)->items[middle_]; /* NOLINT(bugprone-macro-parentheses) */   \
+			if (condition)                                                             \
+				low_ = middle_ + 1;                                                \
+			else                                                                       \
+				high_ = middle_;                                                   \
+		}                                                                                  \
+		low_;                                                                              \
+	})
+
 #define vec_deinit(vec)                                                                            \
 	(free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 

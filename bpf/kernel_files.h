@@ -7,6 +7,10 @@ enum {
 	AF_UNIX = 1,
 	AF_INET = 2,
 	AF_INET6 = 10,
+	SOCK_STREAM = 1,
+	SOCK_SEQPACKET = 5,
+	MSG_PEEK = 2,
+	MSG_ERRQUEUE = 0x2000,
 	PROTOCOL_TCP = 6,
 	TCP_SYN_SENT = 2,
 	TCP_LISTEN = 10 /* also the state of a listening unix socket */
@@ -17,6 +21,7 @@ enum {
 	FILE_MODE_READ = 1,
 	FILE_MODE_WRITE = 2,
 	SOCKET_HAS_NO_ROOM = 1 << 2, /* SOCK_NOSPACE, in the flags of a struct socket */
+	SOCKET_READING_IS_OVER = 1,  /* RCV_SHUTDOWN */
 	SOCKET_WAS_BOUND = 4 | 8,    /* SOCK_BINDADDR_LOCK or SOCK_BINDPORT_LOCK */
 };
 enum {
@@ -101,13 +106,48 @@ struct sock_common {
 	} skc_net;
 };
 
+struct sk_buff {
+	struct sock *sk;
+};
+
+struct sk_buff_head {
+	struct sk_buff *prev;
+	__u32 qlen;
+};
+
+struct refcount_struct {
+	atomic_t refs;
+};
+
 struct sock {
 	struct sock_common __sk_common;
-	__u16 sk_protocol;
-	__u32 sk_max_ack_backlog;
+	__u16 sk_protocol, sk_type;
+	__u32 sk_ack_backlog, sk_max_ack_backlog;
+	struct sk_buff_head sk_receive_queue;
+	int sk_sndbuf, sk_wmem_queued;
+	struct refcount_struct sk_wmem_alloc;
+	__u8 sk_shutdown;
+	struct bpf_local_storage *sk_bpf_storage;
 	struct pid *sk_peer_pid;
 	struct socket *sk_socket;
 	__u8 sk_userlocks : 4;
+};
+
+struct request_sock {
+	struct sock *sk;
+};
+
+struct request_sock_queue {
+	struct request_sock *rskq_accept_tail;
+};
+
+struct inet_connection_sock {
+	struct request_sock_queue icsk_accept_queue;
+};
+
+struct tcp_sock {
+	__u64 bytes_received, bytes_acked;
+	__u32 rcv_nxt, copied_seq, snd_una, write_seq;
 };
 
 struct socket {

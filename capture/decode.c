@@ -16,6 +16,8 @@ void decoder_init(struct decoder *decoder)
 					     [FIELD_FILE_KIND] = CAPTURE_FILE_JIT,
 					     [FIELD_OBJECT_KIND] = CAPTURE_OBJECT_OTHER,
 					     [FIELD_ROLE] = CAPTURE_TARGET,
+					     [FIELD_SOCKET_SIDE] = CAPTURE_LISTENING,
+					     [FIELD_SOCKET_WHAT] = CAPTURE_ARRIVED,
 				     } };
 }
 
@@ -179,7 +181,7 @@ ALWAYS_INLINE int take_fields(struct decoder *decoder, const struct schema *sche
 	return 1;
 }
 
-/* Apart from decoder_next(), which holds copies unrolled for switches and wakes. */
+/* Apart from decoder_next(), which holds copies unrolled for the most frequent types. */
 __attribute__((noinline)) static int
 take_any_fields(struct decoder *decoder, const struct schema *schema, struct cursor body,
 		struct capture_record *record, struct error *err)
@@ -217,6 +219,9 @@ int decoder_next(struct decoder *decoder, struct capture_record *record, struct 
 		if (type == CAPTURE_WAKE)
 			return take_fields(decoder, &capture_schemas[CAPTURE_WAKE], fields, record,
 					   err);
+		if (type == CAPTURE_SOCKET_EVENT)
+			return take_fields(decoder, &capture_schemas[CAPTURE_SOCKET_EVENT], fields,
+					   record, err);
 		return take_any_fields(decoder, schema, fields, record, err);
 	}
 	return records->failed ? error_set(err, "a record runs past its end") : 0;

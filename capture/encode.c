@@ -113,6 +113,8 @@ void encoder_add(struct encoder *encoder, const struct capture_record *record)
 		add_record(encoder, &capture_schemas[CAPTURE_SWITCH], record);
 	else if (record->type == CAPTURE_WAKE)
 		add_record(encoder, &capture_schemas[CAPTURE_WAKE], record);
+	else if (record->type == CAPTURE_SOCKET_EVENT)
+		add_record(encoder, &capture_schemas[CAPTURE_SOCKET_EVENT], record);
 	else
 		add_record(encoder, &capture_schemas[record->type], record);
 }

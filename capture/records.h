@@ -45,11 +45,14 @@ enum capture_type {
 	CAPTURE_THROTTLE = 20,
 	CAPTURE_TITLE = 21,
 	CAPTURE_TURN = 22,
+	CAPTURE_SOCKET = 23,
+	CAPTURE_SOCKET_EVENT = 24,
 };
 
 enum capture_info_flag {
 	CAPTURE_KERNEL_HIDDEN = 1, /* /proc/kallsyms showed no addresses */
 	CAPTURE_OF_COMMAND = 2,    /* the target was `-- COMMAND` */
+	CAPTURE_HAS_SOCKETS = 4,   /* the target's sockets were watched */
 };
 
 /* Once, before all else but names. */
@@ -245,6 +248,49 @@ struct capture_turn {
 	uint32_t cpu, thread;
 };
 
+enum capture_socket_side {
+	CAPTURE_CONNECTED = 0, /* the client's end */
+	CAPTURE_ACCEPTED = 1,
+	CAPTURE_LISTENING = 2,
+};
+
+/*
+ * A TCP socket, or a unix one if both ports are 0. Its number is any that no other living socket
+ * has. It may be restated with the same tag, and then perhaps with another number.
+ */
+struct capture_socket {
+	uint32_t number, side;
+	uint32_t tag; /* as in the CAPTURE_CONNECTION event that told of it, if any did */
+	const char *local, *peer; /* an IP address, or the path that a unix server bound, or "" */
+	uint32_t local_port, peer_port, peer_pid;
+	uint64_t bytes_read, bytes_sent; /* TCP: before its next event, since it was connected */
+};
+
+enum capture_socket_what {
+	CAPTURE_READ = 0,
+	CAPTURE_SENT = 1,
+	CAPTURE_CONNECTION = 2, /* has joined a listener's queue, which then has `count` */
+	CAPTURE_QUEUE = 3,      /* a listener has `count` connections that it has not accepted */
+	CAPTURE_OPEN = 4,       /* a census found it open; with unread data if `count` is not 0 */
+	/* The oldest data that is now unread. `thread` sent it, if it is a local answer. */
+	CAPTURE_ARRIVED = 5,
+};
+
+enum capture_socket_flag {
+	CAPTURE_MORE_TO_READ = 1,
+	CAPTURE_FULL = 2,           /* the send left no room for another */
+	CAPTURE_FROM_THE_START = 4, /* the data or the queue was there when the recording began */
+	CAPTURE_AT_THE_END = 8,     /* this is from the last census */
+};
+
+/* These may come a little out of order. */
+struct capture_socket_event {
+	uint32_t socket, what, thread;
+	uint32_t count; /* bytes, or connections */
+	uint32_t flags;
+	uint32_t tag; /* of a new connection */
+};
+
 struct capture_stacks {
 	uint32_t kernel, user;
 };
@@ -327,5 +373,7 @@ struct capture_record {
 		struct capture_throttle throttle;
 		struct capture_title title;
 		struct capture_turn turn;
+		struct capture_socket socket;
+		struct capture_socket_event socket_event;
 	};
 };

@@ -25,6 +25,8 @@ enum field_kind {
 	FIELD_FILE_KIND,
 	FIELD_OBJECT_KIND,
 	FIELD_ROLE,
+	FIELD_SOCKET_SIDE,
+	FIELD_SOCKET_WHAT,
 	FIELD_RANGED_KINDS,
 
 	FIELD_STATE = FIELD_RANGED_KINDS, /* char */
@@ -55,7 +57,7 @@ struct schema {
 };
 
 enum {
-	SCHEMA_TYPES = CAPTURE_TURN + 1
+	SCHEMA_TYPES = CAPTURE_SOCKET_EVENT + 1
 };
 
 /* For code that walks the table, so that a constant entry turns into straight-line code. */
@@ -233,6 +235,25 @@ static const struct field turn_fields[] = {
 	FIELD("thread", THREAD, turn.thread),
 };
 
+static const struct field socket_fields[] = {
+	FIELD("number", NUMBER, socket.number),
+	FIELD("side", SOCKET_SIDE, socket.side),
+	FIELD("tag", NUMBER, socket.tag),
+	FIELD("local", TEXT, socket.local),
+	FIELD("peer", TEXT, socket.peer),
+	FIELD("local_port", NUMBER, socket.local_port),
+	FIELD("peer_port", NUMBER, socket.peer_port),
+	FIELD("peer_pid", NUMBER, socket.peer_pid),
+	FIELD("bytes_read", WIDE, socket.bytes_read),
+	FIELD("bytes_sent", WIDE, socket.bytes_sent),
+};
+
+static const struct field socket_event_fields[] = {
+	FIELD("socket", NUMBER, socket_event.socket), FIELD("what", SOCKET_WHAT, socket_event.what),
+	FIELD("thread", THREAD, socket_event.thread), FIELD("count", NUMBER, socket_event.count),
+	FIELD("flags", NUMBER, socket_event.flags),   FIELD("tag", NUMBER, socket_event.tag),
+};
+
 /* By enum capture_type. It is in a header so that the compiler can unroll it for events. */
 static const struct schema capture_schemas[SCHEMA_TYPES] = {
 	[CAPTURE_INFO] = { "info", FIELDS(info_fields) },
@@ -257,6 +278,8 @@ static const struct schema capture_schemas[SCHEMA_TYPES] = {
 	[CAPTURE_THROTTLE] = { "throttle", FIELDS(throttle_fields), .timed = true },
 	[CAPTURE_TITLE] = { "title", FIELDS(title_fields), .timed = true },
 	[CAPTURE_TURN] = { "turn", FIELDS(turn_fields), .timed = true },
+	[CAPTURE_SOCKET] = { "socket", FIELDS(socket_fields) },
+	[CAPTURE_SOCKET_EVENT] = { "socket-event", FIELDS(socket_event_fields), .timed = true },
 };
 
 #undef FIELD

@@ -38,17 +38,15 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-static const char *enum_name(enum field_kind kind, uint32_t value)
-{
-	static const char *const files[] = { "elf", "unread", "kernel", "vdso", "jit" };
-	static const char *const objects[] = {
-		"file", "pipe", "socket", "futex", "mutex", "other"
-	};
-	static const char *const roles[] = { "named", "followed", "target" };
-	return (kind == FIELD_FILE_KIND     ? files
-		: kind == FIELD_OBJECT_KIND ? objects
-					    : roles)[value];
-}
+static const char *const *const enum_names[FIELD_RANGED_KINDS] = {
+	[FIELD_FILE_KIND] = (const char *[]){ "elf", "unread", "kernel", "vdso", "jit" },
+	[FIELD_OBJECT_KIND] =
+		(const char *[]){ "file", "pipe", "socket", "futex", "mutex", "other" },
+	[FIELD_ROLE] = (const char *[]){ "named", "followed", "target" },
+	[FIELD_SOCKET_SIDE] = (const char *[]){ "connected", "accepted", "listening" },
+	[FIELD_SOCKET_WHAT] =
+		(const char *[]){ "read", "sent", "connection", "queue", "open", "arrived" },
+};
 
 static void add_list(struct dump *dump, const struct capture_record *record, enum field_kind kind)
 {
@@ -91,8 +89,8 @@ static void add_named_id(struct dump *dump, uint32_t id, uint32_t name)
 
 static void add_number(struct dump *dump, enum field_kind kind, uint32_t value, bool defines)
 {
-	if (kind == FIELD_FILE_KIND || kind == FIELD_OBJECT_KIND || kind == FIELD_ROLE)
-		buf_add_string(&dump->line, enum_name(kind, value));
+	if (enum_names[kind])
+		buf_add_string(&dump->line, enum_names[kind][value]);
 	else if (kind == FIELD_THREAD && !defines)
 		add_named_id(dump, value, *vec_slot(&dump->name_of_thread, value));
 	else if (kind == FIELD_STRING && !defines)

@@ -40,6 +40,7 @@ enum {
 	KEY_PREEMPT_STACKS,
 	KEY_ARGS,
 	KEY_NO_ARGS,
+	KEY_NO_REQUESTS,
 	KEY_JSON,
 	KEY_WAITS,
 	KEY_KEEP_IDLE,
@@ -52,6 +53,8 @@ enum {
 	KEY_MAX,
 	KEY_FROM,
 	KEY_TO,
+	KEY_SLOWER_THAN,
+	KEY_VIEW,
 
 	GROUP_TARGET = 1,
 	GROUP_RECORDING = 2,
@@ -73,6 +76,7 @@ static const struct argp_option option_table[] = {
 	{ "args", KEY_ARGS, NULL, 0,
 	  "Keep all arguments of processes, and not only titles and file names", 2 },
 	{ "no-args", KEY_NO_ARGS, NULL, 0, "Keep no argument or title", 2 },
+	{ "no-requests", KEY_NO_REQUESTS, NULL, 0, "Do not watch the target's sockets", 2 },
 	{ "ring-size", KEY_RING_SIZE, "SIZE", 0, "Size of each kernel buffer, as 16M", 2 },
 	{ "preempt-stacks", KEY_PREEMPT_STACKS, NULL, 0, "Take user stacks at preemptions too", 2 },
 	{ NULL, 0, NULL, 0, "Results:", 3 },
@@ -82,6 +86,7 @@ static const struct argp_option option_table[] = {
 	{ "json", KEY_JSON, NULL, 0, "Print the explanation as JSON", 3 },
 	{ "waits", KEY_WAITS, NULL, 0, "Go by the waits of all threads, also for a command", 3 },
 	{ "keep-idle", KEY_KEEP_IDLE, NULL, 0, "Count threads that only wait for work", 3 },
+	{ "view", KEY_VIEW, "VIEW", 0, "What the picture shows, as request or cpu", 3 },
 	{ "no-inline", KEY_NO_INLINE, NULL, 0, "Give inlined functions no frames", 3 },
 	{ "lines", KEY_LINES, NULL, 0, "Add source lines to frames", 3 },
 	{ NULL, 0, NULL, 0, "Which waits count, as for `wakechain explain`:", 4 },
@@ -92,6 +97,8 @@ static const struct argp_option option_table[] = {
 	{ "max", KEY_MAX, "TIME", 0, "Those at most this long", 4 },
 	{ "from", KEY_FROM, "SECONDS", 0, "Only time from this far into the recording", 4 },
 	{ "to", KEY_TO, "SECONDS", 0, "Only time up to this far into it", 4 },
+	{ "slower-than", KEY_SLOWER_THAN, "TIME", 0,
+	  "Only time inside requests that took this long", 4 },
 	{ "user-stacks-only", 'U', NULL, 0, "Keep only user frames", 4 },
 	{ "kernel-stacks-only", 'K', NULL, 0, "Keep only kernel frames", 4 },
 	{ 0 },
@@ -119,6 +126,8 @@ static error_t pass_on(struct options *options, int key, const char *value)
 		vec_push(&options->for_recorder, xstrdup(word));
 	} else if (key == KEY_NO_INLINE) {
 		vec_push(&analysis->for_symbolizer, xstrdup(word));
+	} else if (key == KEY_VIEW && strcmp(value ?: "", "request") != 0) {
+		vec_push(&analysis->for_painter, xstrdup(word));
 	} else {
 		vec_push(&analysis->for_explainer, xstrdup(word));
 		if (key != KEY_JSON)

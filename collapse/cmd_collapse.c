@@ -130,6 +130,7 @@ int main(int argc, char **argv)
 				   .children = children };
 	struct options options = { .chain = { .unit_ns = NS_PER_US, .filter = &options.filter } };
 	program_parse("collapse", &argp, argc, argv, &options);
+	chain_options_prepare_load(&options.chain, &options.load);
 	int status = collapse(&options);
 	filter_deinit(&options.filter);
 	return status;

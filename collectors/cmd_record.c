@@ -37,6 +37,7 @@ enum {
 	KEY_PREEMPT_STACKS,
 	KEY_ARGS,
 	KEY_NO_ARGS,
+	KEY_NO_REQUESTS,
 	KEY_PASS_TO,
 
 	DEFAULT_SAMPLE_HZ = 199,
@@ -57,6 +58,7 @@ static const struct argp_option option_table[] = {
 	{ "args", KEY_ARGS, NULL, 0,
 	  "Keep all arguments of processes, and not only titles and file names", 2 },
 	{ "no-args", KEY_NO_ARGS, NULL, 0, "Keep no argument or title", 2 },
+	{ "no-requests", KEY_NO_REQUESTS, NULL, 0, "Do not watch the target's sockets", 2 },
 	{ "as-root", KEY_AS_ROOT, NULL, 0, "Under sudo, run COMMAND as root", 2 },
 	{ "ring-size", KEY_RING_SIZE, "SIZE", 0, "Size of each CPU's kernel buffer, as 16M", 2 },
 	{ "preempt-stacks", KEY_PREEMPT_STACKS, NULL, 0,
@@ -140,6 +142,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case KEY_NO_FOLLOW:
 		recorder->session.follow = false;
+		return 0;
+	case KEY_NO_REQUESTS:
+		recorder->session.requests = false;
 		return 0;
 	case KEY_ARGS:
 	case KEY_NO_ARGS:
@@ -255,6 +260,7 @@ int main(int argc, char **argv)
 			     .follow = true,
 			     .objects = true,
 			     .culprits = true,
+			     .requests = true,
 			     .kernel_stacks = true,
 			     .user_stacks = true,
 			     .sample_hz = DEFAULT_SAMPLE_HZ },

@@ -63,8 +63,8 @@ static void check_options(const struct options *options, struct argp_state *stat
 		argp_error(state, "only one input can be standard input");
 	if (options->json && options->folded)
 		argp_error(state, "choose one of --json and --folded");
-	if (!options->folded && (chain->view != VIEW_CHAIN || chain->depth || chain->tid ||
-				 chain->keep_repeats || chain->brief))
+	if (!options->folded && ((chain->view != VIEW_CHAIN && chain->view != VIEW_REQUEST) ||
+				 chain->depth || chain->tid || chain->keep_repeats || chain->brief))
 		argp_error(state,
 			   "--view, --depth, --tid, --keep-repeats and --brief need --folded");
 	if (!options->folded && chain->budget_bytes)
@@ -236,6 +236,8 @@ int main(int argc, char **argv)
 				   .explain.filter = &options.filter };
 	program_parse("diff", &argp, argc, argv, &options);
 	options.load.explains = !options.folded;
+	chain_options_prepare_load(&options.chain, &options.load);
+	options.explain.requests = options.chain.view == VIEW_REQUEST;
 	options.explain.lines = options.load.lines;
 	int status = diff(&options);
 	filter_deinit(&options.filter);

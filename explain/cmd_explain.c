@@ -19,17 +19,21 @@ static const char doc[] =
 	"      what the build was waiting for\n"
 	"  wakechain explain --thread postgres --min 10ms\n"
 	"      only the long waits of one program\n"
+	"  wakechain explain --slower-than 100ms\n"
+	"      why a server's slow requests were slow\n"
 	"  wakechain explain --json | jq '.causes[0]'\n"
 	"      the largest cause, for a script\n\n"
 	"Overhead: none on the traced programs. It needs no privileges.";
 
 enum {
 	OPTION_JSON = 0x100,
+	OPTION_VIEW,
 	OPTION_ONLY_CHECK,
 };
 
 static const struct argp_option argp_options[] = {
 	{ "json", OPTION_JSON, NULL, 0, "Print JSON, with every cause and wait", 0 },
+	{ "view", OPTION_VIEW, "request", 0, "Lead with the requests, also for a command", 0 },
 	{ "only-check", OPTION_ONLY_CHECK, NULL, OPTION_HIDDEN, "Check the options for `run`", 0 },
 	{ 0 },
 };
@@ -52,6 +56,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		break;
 	case OPTION_JSON:
 		options->json = true;
+		break;
+	case OPTION_VIEW:
+		if (strcmp(argument, "request") != 0)
+			argp_error(state,
+				   "the only --view that can be explained is request, not '%s'",
+				   argument);
+		options->explain.requests = true;
 		break;
 	case OPTION_ONLY_CHECK:
 		options->only_check = true;
@@ -104,6 +115,7 @@ int main(int argc, char **argv)
 	};
 	struct options options = { .explain.filter = &options.filter, .load.explains = true };
 	program_parse("explain", &argp, argc, argv, &options);
+	options.load.slower_than_ns = options.filter.slower_than_ns;
 	options.explain.lines = options.load.lines;
 	int status = options.only_check ? STATUS_DONE : explain(&options);
 	filter_deinit(&options.filter);

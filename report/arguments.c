@@ -29,6 +29,7 @@ error_t report_parse_argument(struct report_arguments *arguments, int key, char 
 		program_take_file(state, text, &arguments->path);
 		return 0;
 	case ARGP_KEY_END:
+		chain_options_prepare_load(&arguments->chain, &arguments->load);
 		if (!arguments->path)
 			arguments->path = DEFAULT_CAPTURE;
 		if (!arguments->output_path)

@@ -65,9 +65,11 @@ static void check_options(const struct options *options, struct argp_state *stat
 	if (!options->write)
 		argp_error(state, "choose --format perfetto or --format pprof");
 	if (options->write == write_perfetto &&
-	    (chain->view != VIEW_CHAIN || chain->depth || chain->keep_repeats))
-		argp_error(state,
-			   "--view, --depth and --keep-repeats apply to --format pprof only");
+	    ((chain->view != VIEW_CHAIN && chain->view != VIEW_REQUEST) || chain->depth ||
+	     chain->keep_repeats))
+		argp_error(
+			state,
+			"--view, --depth and --keep-repeats apply to --format pprof only, but for --view request");
 	if (options->write == write_perfetto && chain->budget_bytes)
 		argp_error(state, "--budget applies to --format pprof only");
 }

@@ -97,6 +97,7 @@ static const char *option_needing_events(const struct chain_options *chain)
 		{ filter->has_max, "--max" },
 		{ filter->has_from, "--from" },
 		{ filter->has_to, "--to" },
+		{ filter->slower_than_ns > 0, "--slower-than" },
 		{ filter->frames == FILTER_USER_FRAMES, "-U" },
 		{ filter->frames == FILTER_KERNEL_FRAMES, "-K" },
 	};
@@ -173,6 +174,7 @@ int main(int argc, char **argv)
 	struct options options = { .shared = { .chain.brief = true, .load.explains = true } };
 	program_parse("report", &argp, argc, argv, &options);
 	options.picture.chain = options.shared.chain;
+	options.picture.explain.requests = options.shared.chain.view == VIEW_REQUEST;
 	options.picture.explain.filter = &options.shared.filter;
 	options.picture.explain.lines = options.shared.load.lines;
 	options.picture.explain.path = options.shared.path;

@@ -25,4 +25,8 @@ const struct view_info view_infos[VIEW_COUNT] = {
 			"Width is each thread's whole traced life: its time on a CPU, and its waits "
 			"with their wake chains.",
 			"wall", BOX_SLEEP },
+	[VIEW_REQUEST] = { "Requests",
+			   "Width is the latency of requests. Read down: the thread that replied, [queued] "
+			   "while a request was unread, what that thread was doing, and so on to the cause.",
+			   "request", BOX_SLEEP },
 };

@@ -7,6 +7,8 @@
 #include "sources/folded/source.h"
 #include "sources/perf/source.h"
 #include "trace/joins/joins.h"
+#include "trace/requests/narrow.h"
+#include "trace/requests/requests.h"
 
 /*
  * The first source that recognizes an input reads it. Perf's text has too many forms to be told
@@ -54,6 +56,9 @@ static struct trace *read_trace(const struct source *source, struct input *input
 	struct trace *trace = events_finish(events);
 	if (options->explains || options->joins_retries)
 		joins_apply(trace, options->explains ? JOIN_ALL : JOIN_RETRIES);
+	requests_find(trace);
+	if (options->slower_than_ns)
+		narrow_to_requests(trace, options->slower_than_ns);
 	return trace;
 }
 

@@ -3,6 +3,7 @@
 
 #include <argp.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct load_options {
 	bool no_inline;     /* inlined functions get no frames when a capture is named on the way */
@@ -13,8 +14,16 @@ struct load_options {
 	 * showing them, its waits for a CPU are divided, and its retries and holders are joined.
 	 */
 	bool explains;
-	unsigned threads; /* how many read perf's text; 0 is the default */
+	bool finds_requests; /* as `explains` also does */
+	uint64_t
+		slower_than_ns; /* if not 0, only time inside requests that took this long counts */
+	unsigned threads;       /* how many read perf's text; 0 is the default */
 };
+
+static inline bool load_options_want_requests(const struct load_options *options)
+{
+	return options->explains || options->finds_requests || options->slower_than_ns;
+}
 
 /* --no-inline, --lines and --threads, as an argp child whose input is a struct load_options. */
 extern const struct argp load_argp;

@@ -14,6 +14,7 @@ enum {
 	OPTION_MAX,
 	OPTION_FROM,
 	OPTION_TO,
+	OPTION_SLOWER_THAN,
 };
 
 static const struct argp_option options[] = {
@@ -27,6 +28,8 @@ static const struct argp_option options[] = {
 	{ "max", OPTION_MAX, "TIME", 0, "Those at most this long", 0 },
 	{ "from", OPTION_FROM, "SECONDS", 0, "Only time from this far into the trace", 0 },
 	{ "to", OPTION_TO, "SECONDS", 0, "Only time up to this far into the trace", 0 },
+	{ "slower-than", OPTION_SLOWER_THAN, "TIME", 0,
+	  "Only time inside requests that took this long", 0 },
 	{ "user-stacks-only", 'U', NULL, 0, "Keep only user frames", 0 },
 	{ "kernel-stacks-only", 'K', NULL, 0, "Keep only kernel frames", 0 },
 	{ 0 },
@@ -97,6 +100,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_TO:
 		widen(&filter->to_ns, &filter->has_to, parse_moment(state, "--to", argument), true);
 		break;
+	case OPTION_SLOWER_THAN:
+		widen(&filter->slower_than_ns, &(bool){ filter->slower_than_ns },
+		      parse_length(state, "--slower-than", argument) ?: 1, false);
+		break;
 	case 'U':
 	case 'K':
 		if (filter->frames != FILTER_ALL_FRAMES && filter->frames != frames)
@@ -132,7 +139,8 @@ bool filter_chooses_waits(const struct filter *filter)
 bool filter_is_set(const struct filter *filter)
 {
 	return filter->threads.count || filter->matches.count || filter->states[0] ||
-	       filter->min_ns || filter->has_max || filter->from_ns || filter->has_to;
+	       filter->min_ns || filter->has_max || filter->from_ns || filter->has_to ||
+	       filter->slower_than_ns;
 }
 
 static void select_threads(struct selection *selection)

@@ -17,11 +17,18 @@ struct filter {
 	char states[16];
 	uint64_t min_ns, max_ns;
 	uint64_t from_ns, to_ns; /* since the start of the trace */
+	/*
+	 * It is the loader that applies this, and selections do not: see trace/requests/narrow.h.
+	 */
+	uint64_t slower_than_ns;
 	bool has_min, has_max, has_from, has_to;
 	enum filter_frames frames;
 };
 
-/* --thread, --match, --state, --min, --max, --from, --to, -U and -K; its input is a filter. */
+/*
+ * --thread, --match, --state, --min, --max, --from, --to, --slower-than, -U and -K; its input is a
+ * filter.
+ */
 extern const struct argp filter_argp;
 
 void filter_deinit(struct filter *filter);

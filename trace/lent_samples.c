@@ -5,7 +5,7 @@
 #include "trace/like_stacks.h"
 
 enum {
-	LEAST_CLAIM_ONE_IN = 64 /* of a period, so that every sample claims something */
+	LEAST_CLAIM_ONE_IN = 1024 /* of a period, so that every sample claims something */
 };
 
 struct claim {

@@ -24,9 +24,16 @@ void trace_destroy(struct trace *trace)
 	vec_deinit(&trace->holders);
 	map_deinit(&trace->kinds_by_hash);
 	processes_deinit(&trace->processes);
+	sockets_deinit(&trace->sockets);
 	stacks_deinit(&trace->stacks);
 	interner_deinit(&trace->texts);
 	free(trace);
+}
+
+int interval_compare_starts(const void *left, const void *right)
+{
+	return COMPARE(((const struct interval *)left)->start_ns,
+		       ((const struct interval *)right)->start_ns);
 }
 
 /* An interner would keep a second copy of each kind, which would crowd the CPU's cache. */
@@ -45,14 +52,7 @@ uint32_t trace_add_kind(struct trace *trace, const struct span_kind *kind)
 
 const struct span *thread_span_at(const struct thread *thread, uint64_t time_ns)
 {
-	size_t low = 0, high = thread->spans.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (thread->spans.items[middle].start_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = vec_count_while(span, &thread->spans, span->start_ns <= time_ns);
 	return low && time_ns < thread->end_ns ? &thread->spans.items[low - 1] : NULL;
 }
 

@@ -13,6 +13,7 @@
 #include "trace/object.h"
 #include "trace/process.h"
 #include "trace/sleep_rules.h"
+#include "trace/sockets.h"
 #include "trace/stacks.h"
 
 /* Threads count from 1. These two may stand where a thread is expected, but have no timeline. */
@@ -40,6 +41,12 @@ enum span_flag {
 	SPAN_DEADLOCKED = 1024, /* following holders from it leads back to it */
 	SPAN_POLLS_LOCK = 2048, /* it follows a failed lock call, and `object` is the lock's file */
 	SPAN_STUCK = 4096,      /* it is unended, and far longer than such waits otherwise are */
+
+	/*
+	 * Only trace/requests/ makes sleeps with these, and they are in no real thread's timeline.
+	 */
+	SPAN_PUT_ASIDE = 8192,  /* the server had put a request aside, and did nothing for it */
+	SPAN_STANDS_IN = 16384, /* it adds no hop: its time is simply that of `other` */
 };
 
 /* All that a span has in common with many others, stored once. What does not apply is 0. */
@@ -100,6 +107,9 @@ enum thread_flag {
 struct interval {
 	uint64_t start_ns, end_ns;
 };
+
+/* For vec_sort(). */
+int interval_compare_starts(const void *left, const void *right);
 
 /* A thread is in a process from this time on. */
 struct membership {
@@ -170,6 +180,7 @@ struct trace {
 	VEC(struct span_kind) kinds;
 	VEC(struct limit) limits;
 	struct processes processes;
+	struct sockets sockets;
 	struct stacks stacks;
 	struct interner texts; /* owns the strings above */
 
@@ -182,7 +193,8 @@ struct trace {
 void trace_destroy(struct trace *trace);
 
 /* The flags that tell one cause from another. */
-#define SPAN_CAUSE_FLAGS (SPAN_UNENDED | SPAN_STUCK | SPAN_DEADLOCKED | SPAN_POLLS_LOCK)
+#define SPAN_CAUSE_FLAGS                                                                           \
+	(SPAN_UNENDED | SPAN_STUCK | SPAN_DEADLOCKED | SPAN_POLLS_LOCK | SPAN_PUT_ASIDE)
 
 static inline const struct span_kind *span_kind(const struct trace *trace, const struct span *span)
 {

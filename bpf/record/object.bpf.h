@@ -63,6 +63,21 @@ static __always_inline void describe_path(struct record_object *object, struct f
 	}
 }
 
+/* Copies at most RECORD_PATH_PART_SIZE bytes, and returns how many. `address` may be NULL. */
+static __always_inline __u32 read_unix_path(char *path, struct unix_address *address)
+{
+	if (!address)
+		return 0;
+	__u64 size = BPF_CORE_READ(address, len) - sizeof(short);
+	barrier_var(size);
+	if (size > RECORD_PATH_PART_SIZE)
+		return 0;
+	bpf_probe_read_kernel(path, size,
+			      (void *)address + bpf_core_field_offset(struct unix_address, name) +
+				      sizeof(short));
+	return size;
+}
+
 static __always_inline void describe_unix_socket(struct record_object *object, struct sock *sock)
 {
 	if (!bpf_core_type_exists(struct unix_sock))
@@ -75,16 +90,7 @@ static __always_inline void describe_unix_socket(struct record_object *object, s
 			address && !BPF_CORE_READ(peer, addr) ? RECORD_ACCEPTED : RECORD_CONNECTED;
 	if (peer)
 		object->peer_pid = target_number_of((__u64)BPF_CORE_READ(sock, sk_peer_pid));
-	if (!address)
-		return;
-	__u64 size = BPF_CORE_READ(address, len) - sizeof(short);
-	barrier_var(size);
-	if (size > RECORD_PATH_PART_SIZE)
-		return;
-	bpf_probe_read_kernel(object->parts[0], size,
-			      (void *)address + bpf_core_field_offset(struct unix_address, name) +
-				      sizeof(short));
-	object->head.number = size;
+	object->head.number = read_unix_path(object->parts[0], address);
 }
 
 static __always_inline void describe_socket(struct record_object *object, struct file *file)

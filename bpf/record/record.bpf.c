@@ -15,6 +15,7 @@
 #include "bpf/record/kernel_stack.bpf.h"
 #include "bpf/record/limits.bpf.h"
 #include "bpf/record/object.bpf.h"
+#include "bpf/record/socket_census.bpf.h"
 #include "bpf/record/thread.bpf.h"
 #include "bpf/record/turns.bpf.h"
 #include "bpf/record/user_stack.bpf.h"

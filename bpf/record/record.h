@@ -59,6 +59,8 @@ enum record_kind {
 	RECORD_LIMIT,
 	RECORD_THROTTLE,
 	RECORD_FAILED_LOCK,
+	RECORD_STREAM,
+	RECORD_STREAM_EVENT,
 	RECORD_KINDS,
 };
 
@@ -306,6 +308,47 @@ struct record_object {
 	};
 };
 
+/* Says what a socket's number stands for. head.number counts the bytes of a unix socket's path. */
+struct record_socket {
+	struct record_head head;
+	__u32 socket, tag, peer_pid;
+	__u16 family, side, local_port, peer_port;
+	__u32 unused;
+	__u64 bytes_read, bytes_sent;
+	__u8 local_address[16], peer_address[16];
+	char path[RECORD_PATH_PART_SIZE];
+};
+
+/* These two enums are as in capture/records.h. */
+enum {
+	RECORD_READ,
+	RECORD_SENT,
+	RECORD_CONNECTION,
+	RECORD_QUEUE,
+	RECORD_OPEN,
+	RECORD_ARRIVED,
+};
+
+enum {
+	RECORD_MORE_TO_READ = 1,
+	RECORD_FULL = 2,
+	RECORD_FROM_THE_START = 4,
+	RECORD_AT_THE_END = 8,
+};
+
+/* As struct capture_socket_event, with keys for threads, and head.number for `count`. */
+struct record_socket_event {
+	struct record_head head;
+	__u64 thread;
+	__u32 socket, tag, what, unused;
+};
+
+/* What the iterator over sockets writes. */
+struct record_socket_census {
+	struct record_socket socket;
+	struct record_socket_event event;
+};
+
 /* How many bytes of a futex_waitv call's list are kept. */
 static inline __u64 record_futexes_size(__u32 count)
 {
@@ -454,6 +497,7 @@ struct record_settings {
 	bool recheck_targets;  /* the target is a cgroup, which threads enter and leave */
 	bool switch_has_state; /* sched_switch has a fourth argument */
 	bool lockless_storage; /* task storage may be made under the scheduler's locks */
+	__u32 cpus;            /* that the machine could have */
 	__u32 wakeup_size;     /* the reader is woken once this many bytes wait in a ring */
 	__u64 pressure_size;   /* snapshots are given up while more than this wait */
 };
@@ -463,7 +507,7 @@ struct record_control {
 	__u32 recording;
 	__u32 pass;
 	__u32 unenrolled; /* set by BPF when a thread got no storage: the recorder must try again */
-	__u32 unused;
+	__u32 socket_flags; /* RECORD_FROM_THE_START or RECORD_AT_THE_END, for those censuses */
 	__u64 epoch; /* seeds the keys of kernel stacks and objects; a new one has all sent again */
 	__u64 long_before_ns; /* for RECORD_PASS_HOLDS, a sleep is long if it began before this */
 	__u64 has_ranges;     /* false if kernel addresses are hidden */

@@ -57,6 +57,7 @@ struct workspace {
 	struct record_turn turns[CPU_TURNS]; /* one that has been sent has no end_ns */
 	struct throttle_note throttles[THROTTLE_NOTES];
 	struct record_limit limit;
+	__u32 socket_counts[4]; /* by the enum numberer of sockets.bpf.h */
 };
 
 /* The recorder sizes these three by the number of CPUs. */

@@ -48,6 +48,16 @@ struct {
 	__type(value, struct thread);
 } threads SEC(".maps");
 
+/*
+ * By a hash of the process id: whether such a process has ever been a target. It spares a lookup.
+ */
+__u8 may_be_target[4096];
+
+static __always_inline __u8 *target_hint(const struct task_struct *task)
+{
+	return &may_be_target[bounded(task->tgid, sizeof(may_be_target))];
+}
+
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
 	return task->pid ? bpf_task_storage_get(&threads, task, 0, 0) : NULL;
@@ -121,6 +131,11 @@ static __always_inline void notice_program(struct task_struct *task, struct thre
 	notice_name(task, thread);
 }
 
+static __always_inline __u64 new_thread_key(const struct task_struct *task)
+{
+	return record_key(record_mix(task->start_time, task->pid));
+}
+
 /* The thread's storage, which is made if need be. */
 static __always_inline struct thread *enrol(struct task_struct *task)
 {
@@ -133,7 +148,7 @@ static __always_inline struct thread *enrol(struct task_struct *task)
 	notice_program(task, thread);
 	thread->selectable = thread->identity.pid != target_config.own_pid;
 	thread->switches = task->nvcsw + task->nivcsw;
-	thread->identity.key = record_key(record_mix(task->start_time, task->pid));
+	thread->identity.key = new_thread_key(task);
 	return thread;
 }
 
@@ -142,6 +157,8 @@ static __always_inline void choose_role(struct task_struct *task, struct thread 
 {
 	thread->cgroups = address_of(task->cgroups);
 	bool selected = target_selects(task);
+	if (selected)
+		*target_hint(task) = true;
 	if (selected == (thread->role == RECORD_TARGET) || (task->flags & PF_EXITING))
 		return;
 	if (selected || settings.recheck_targets) {

@@ -15,6 +15,7 @@ static const struct {
 	[VIEW_RUNQ] = { "runq", 1 << SPAN_RUNNABLE, false },
 	[VIEW_CPU] = { "cpu", 1 << SPAN_RUNNING, false },
 	[VIEW_WALL] = { "wall", OFF_CPU | 1 << SPAN_RUNNING, true },
+	[VIEW_REQUEST] = { "request", 1 << SPAN_ASLEEP, true },
 };
 
 const char *view_name(enum view view)
@@ -45,10 +46,17 @@ bool chain_options_follow_wakers(const struct chain_options *options)
 	 * --tid.
 	 */
 	bool only_own_hop = options->depth == 1 && (options->keep_repeats || !options->tid);
-	return views[options->view].follows_wakers && !only_own_hop;
+	return views[options->view].follows_wakers &&
+	       (!only_own_hop || options->view == VIEW_REQUEST);
 }
 
-#define VIEW_NAMES "chain, wake, offcpu, runq, cpu or wall"
+void chain_options_prepare_load(const struct chain_options *options, struct load_options *load)
+{
+	load->finds_requests = options->view == VIEW_REQUEST;
+	load->slower_than_ns = options->filter->slower_than_ns;
+}
+
+#define VIEW_NAMES "chain, wake, offcpu, runq, cpu, wall or request"
 
 enum {
 	OPTION_VIEW = 0x1100,

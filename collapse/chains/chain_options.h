@@ -1,6 +1,7 @@
 /* What a caller can ask of the chain engine. docs/folded-format.md says what each option does. */
 #pragma once
 
+#include "sources/load_options.h"
 #include "trace/filter.h"
 
 enum view {
@@ -10,6 +11,7 @@ enum view {
 	VIEW_RUNQ,
 	VIEW_CPU,
 	VIEW_WALL,
+	VIEW_REQUEST,
 	VIEW_COUNT,
 };
 
@@ -57,6 +59,9 @@ struct chain_options {
 
 /* --view, --depth, --tid, --keep-repeats, --brief and --budget. Its input is the options. */
 extern const struct argp chain_argp;
+
+/* Has a trace loaded with what the view and the filter need. */
+void chain_options_prepare_load(const struct chain_options *options, struct load_options *load);
 
 /* Whether a line can depend on the timeline of another thread than its own. */
 bool chain_options_follow_wakers(const struct chain_options *options);

@@ -1,8 +1,9 @@
 #include "collapse/chains/chains.h"
 
 #include "collapse/chains/budget.h"
+#include "collapse/chains/request_view.h"
 
-struct chains *chains_build(const struct trace *trace, const struct chain_options *options)
+static struct chains *build(const struct trace *trace, const struct chain_options *options)
 {
 	struct chain_builder builder;
 	chain_builder_init(&builder, trace, options, NULL);
@@ -16,4 +17,10 @@ struct chains *chains_build(const struct trace *trace, const struct chain_option
 
 	line_table_finish(&lines);
 	return chain_builder_finish(&builder);
+}
+
+struct chains *chains_build(const struct trace *trace, const struct chain_options *options)
+{
+	return options->view == VIEW_REQUEST ? request_view_build(trace, options, build)
+					     : build(trace, options);
 }

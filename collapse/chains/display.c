@@ -1,6 +1,6 @@
 #include "collapse/chains/display.h"
 
-#include "collapse/brief.h"
+#include "trace/brief.h"
 
 /* These stand in `shown_frames` for a frame that is dropped, and one that --brief merges. */
 #define LEFT_OUT UINT32_MAX

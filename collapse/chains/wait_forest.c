@@ -68,7 +68,11 @@ static void hang(struct wait_forest *forest, uint32_t thread, const struct span 
 	node->sleep = sleep;
 	node->start_ns = chain_builder_clip(forest->builder, node->cursor.thread, sleep).start_ns;
 	node->waker = sleep->other;
-	node->hop = steps_of_span(&forest->builder->steps, thread, sleep, false);
+	struct steps *steps = &forest->builder->steps;
+	/* For far ends, the hop is what tells who the thread was. */
+	bool has_hop =
+		steps->kernel_names || !(span_kind(steps->trace, sleep)->flags & SPAN_STANDS_IN);
+	node->hop = has_hop ? steps_of_span(steps, thread, sleep, false) : 0;
 	node->head = head;
 	catch_up(forest, sleep->other, time_ns);
 	node->mark = chain_totals_open_mark(&waker->totals);
@@ -151,9 +155,9 @@ static void step_down(struct wait_forest *forest, const struct wait_node *node, 
 		append_shares(shares, &node->shortcut.shares);
 	} else {
 		chain_totals_since(&forest->nodes[node->waker].totals, node->mark, shares);
-		vec_foreach (share, shares)
-			share->chain = chain_table_prepend(&forest->builder->chains, node->hop,
-							   share->chain);
+		for (size_t i = 0; node->hop && i < shares->count; i++)
+			shares->items[i].chain = chain_table_prepend(
+				&forest->builder->chains, node->hop, shares->items[i].chain);
 	}
 	if (!first)
 		merge_shares(forest, shares);
@@ -175,7 +179,7 @@ static bool outlasts(const struct wait_node *other, const struct wait_node *node
 static bool skip_one(struct wait_forest *forest, struct wait_node *node)
 {
 	struct wait_node *skipped = above(forest, node);
-	if (!outlasts(skipped, node) || !outlasts(above(forest, skipped), node))
+	if (!node->hop || !outlasts(skipped, node) || !outlasts(above(forest, skipped), node))
 		return false;
 	struct wait_node *to = above(forest, skipped);
 	uint32_t prefix = hop_prefix_compose(&forest->prefixes, prefix_of(forest, node),
@@ -252,7 +256,7 @@ static void gather_along_path(struct wait_forest *forest, const struct wait_node
 			catch_up(forest, node->waker, sleeper->start_ns);
 		size_t known = shares->count;
 		chain_totals_since(&waker->totals, node->mark, shares);
-		bool is_new_run = waker_path_add(path, node->hop);
+		bool is_new_run = !node->hop || waker_path_add(path, node->hop);
 		for (size_t i = known; i < shares->count; i++)
 			waker_path_prepend(path, &shares->items[i]);
 		if (!is_new_run)

@@ -50,6 +50,19 @@ static char *blame_filter(const struct trace *trace, enum view view, const struc
 char *chains_why_empty(const struct trace *trace, const struct chain_options *options)
 {
 	enum view view = options->view;
+	const struct sockets *sockets = &trace->sockets;
+	uint64_t least_ns = options->filter ? options->filter->slower_than_ns : 0, longest_ns = 0;
+	vec_foreach (request, &sockets->requests)
+		longest_ns = request->ns > longest_ns ? request->ns : longest_ns;
+	if ((view == VIEW_REQUEST || least_ns) && !longest_ns)
+		return xasprintf(
+			sockets->are_watched
+				? "%s holds no requests: no target answered a client, but for streams and long polls"
+				: "%s holds no sockets, and so no requests: `wakechain record` takes them, where `wakechain doctor` allows",
+			trace->input_name);
+	if (least_ns > longest_ns)
+		return xasprintf("the longest request took %s: see --slower-than",
+				 text_duration(longest_ns).text);
 	if (has_lines(trace, view, NULL))
 		return options->filter && filter_is_set(options->filter)
 			       ? blame_filter(trace, view, options->filter)

@@ -13,14 +13,15 @@
 #include "collectors/common/refusal.h"
 #include "collectors/common/target.h"
 #include "collectors/funclatency/probes.h"
+#include "collectors/record/socket_probes.h"
 
 #define BIT(check) (1U << CHECK_##check)
 #define TRACING (BIT(PRIVILEGES) | BIT(BTF) | BIT(PROC) | BIT(BPF_FEATURES) | BIT(LOCKDOWN))
 #define STACKS (TRACING | BIT(PERF_EVENTS))
 
 const struct use tracing_uses[] = {
-	{ "run", NULL, STACKS, BIT(KERNEL_ADDRESSES) | BIT(CGROUP) },
-	{ "record", NULL, STACKS, BIT(KERNEL_ADDRESSES) | BIT(CGROUP) },
+	{ "run", NULL, STACKS, BIT(SOCKETS) | BIT(KERNEL_ADDRESSES) | BIT(CGROUP) },
+	{ "record", NULL, STACKS, BIT(SOCKETS) | BIT(KERNEL_ADDRESSES) | BIT(CGROUP) },
 	{ "offcputime", NULL, STACKS, BIT(KERNEL_ADDRESSES) | BIT(CGROUP) },
 	{ "offwaketime", NULL, STACKS, BIT(KERNEL_ADDRESSES) | BIT(CGROUP) },
 	{ "wakeuptime", NULL, STACKS, BIT(KERNEL_ADDRESSES) | BIT(CGROUP) },
@@ -139,6 +140,11 @@ static int check_user_probes(struct loader *loader, struct error *err)
 	return check_single_probes(loader, PROBE_UPROBE, err);
 }
 
+static int check_sockets(struct loader *loader, struct error *err)
+{
+	return socket_probes_find(loader) ? 0 : error_set(err, "%s", NO_SOCKET_PROBES);
+}
+
 static const struct {
 	const char *id, *title;
 	int (*run)(struct loader *loader, struct error *err);
@@ -162,6 +168,8 @@ static const struct {
 	[CHECK_PREEMPT_TRACEPOINTS] = { "preempt_tracepoints", "preempt tracepoints",
 					feature_check_preempt_tracepoints, BIT(BPF_FEATURES) },
 	[CHECK_LOCKDOWN] = { "lockdown", "an unlocked kernel", check_lockdown, BIT(PRIVILEGES) },
+	[CHECK_SOCKETS] = { "sockets", "requests", check_sockets,
+			    BIT(PRIVILEGES) | BIT(BPF_FEATURES) },
 };
 
 void checks_run(struct check checks[CHECK_COUNT])

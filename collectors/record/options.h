@@ -22,6 +22,7 @@ struct session_options {
 	bool follow;             /* trace the outsiders that wake traced threads */
 	bool objects;            /* say what each sleep is on */
 	bool culprits; /* identify processes, and find holders and the limits of cgroups */
+	bool requests; /* watch the target's sockets, if the kernel allows */
 	enum argument_policy arguments;
 	bool kernel_stacks, user_stacks;
 	bool preempt_stacks;   /* user stacks also for threads preempted in their own code */

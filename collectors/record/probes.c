@@ -54,6 +54,7 @@ static void configure(struct probes *probes, const struct session_options *optio
 		.recheck_targets = options->target->cgroup,
 		.switch_has_state = switch_has_state(loader),
 		.lockless_storage = lockless_storage,
+		.cpus = probes->cpus,
 		.wakeup_size =
 			ring_size / 8 < LARGEST_WAKEUP_SIZE ? ring_size / 8 : LARGEST_WAKEUP_SIZE,
 		.pressure_size = ring_size / 2,
@@ -69,6 +70,9 @@ static void configure(struct probes *probes, const struct session_options *optio
 	bpf_program__set_autoload(skeleton->progs.on_posix_lock, file_locks);
 	bpf_program__set_autoload(skeleton->progs.on_flock, file_locks);
 	bpf_program__set_autoload(skeleton->progs.find_holders, options->culprits);
+	probes->sockets = options->requests ? socket_probes_find(loader) : SOCKETS_UNWATCHED;
+	socket_probes_choose(skeleton->obj, loader, probes->sockets);
+	bpf_program__set_autoload(skeleton->progs.find_sockets, probes->sockets);
 }
 
 static void *share(const struct bpf_map *map, size_t size)
@@ -129,6 +133,8 @@ static int attach(struct probes *probes, struct error *err)
 		probes->find_holders_fd = bpf_link__fd(skeleton->links.find_holders);
 	probes->wanted_fd = bpf_map__fd(skeleton->maps.wanted);
 	probes->polled_files_fd = bpf_map__fd(skeleton->maps.polled_files);
+	if (probes->sockets)
+		probes->find_sockets_fd = bpf_link__fd(skeleton->links.find_sockets);
 	return 0;
 }
 

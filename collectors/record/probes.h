@@ -4,6 +4,7 @@
 #include "bpf/record/record.h"
 #include "collectors/record/drain/rings.h"
 #include "collectors/record/options.h"
+#include "collectors/record/socket_probes.h"
 #include "collectors/record/translate/stack_memo.h"
 #include "symbolize/kallsyms.h"
 
@@ -19,6 +20,8 @@ struct probes {
 	int census_fd, sample_program_fd;
 	/* These are for options.culprits: the iterator over open files, and two maps. */
 	int find_holders_fd, wanted_fd, polled_files_fd;
+	enum socket_source sockets;
+	int find_sockets_fd; /* or 0 if sockets are not watched */
 };
 
 /* Nothing is recorded until control->recording is set. Call probes_deinit() after a failure too. */

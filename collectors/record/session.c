@@ -6,10 +6,12 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/program.h"
 #include "collectors/record/drain/census.h"
 #include "collectors/record/drain/drain.h"
 #include "collectors/record/drain/holder_search.h"
 #include "collectors/record/drain/proc.h"
+#include "collectors/record/drain/socket_search.h"
 #include "collectors/record/probes.h"
 #include "collectors/record/translate/translator.h"
 
@@ -34,6 +36,7 @@ struct session {
 	struct mapped_files *files;
 	struct drain drain;
 	struct holder_search holders;
+	struct socket_search sockets;
 	struct inspector *inspector; /* NULL without options.culprits */
 	struct catalog *catalog;
 	struct translator *translator;
@@ -93,6 +96,24 @@ static int enrol_threads(struct session *session, struct error *err)
 	return 1;
 }
 
+/* A kernel that refuses only the programs on sockets still gives a recording, without requests. */
+static int open_probes(struct probes *probes, const struct session_options *options,
+		       struct error *err)
+{
+	if (probes_init(probes, options, err) == 0)
+		return 0;
+	if (!probes->sockets)
+		return -1;
+	struct session_options plain = *options;
+	plain.requests = false;
+	probes_deinit(probes);
+	if (probes_init(probes, &plain, err) < 0)
+		return -1;
+	program_note(
+		"this kernel refuses the programs that watch sockets, so requests are not recorded; WAKECHAIN_DEBUG=1 shows why");
+	return 0;
+}
+
 static int open_session(struct session *session, struct error *err)
 {
 	struct probes *probes = &session->probes;
@@ -102,7 +123,7 @@ static int open_session(struct session *session, struct error *err)
 			err,
 			"this time namespace shifts the clock that events are stamped with; record from outside it");
 	ask_for_resources();
-	if (probes_init(probes, session->options, err) < 0)
+	if (open_probes(probes, session->options, err) < 0)
 		return -1;
 	session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
@@ -177,7 +198,8 @@ static void write_info(const struct session *session, uint64_t start_ns)
 		.cpus = sysconf(_SC_NPROCESSORS_ONLN),
 		.sample_hz = session->options->sample_hz,
 		.flags = (kallsyms_hidden(session->probes.kallsyms) ? CAPTURE_KERNEL_HIDDEN : 0) |
-			 (session->options->command ? CAPTURE_OF_COMMAND : 0),
+			 (session->options->command ? CAPTURE_OF_COMMAND : 0) |
+			 (session->probes.sockets ? CAPTURE_HAS_SOCKETS : 0),
 	};
 	catalog_write(session->catalog,
 		      &(struct capture_record){ .type = CAPTURE_INFO, .info = info });
@@ -215,6 +237,7 @@ int session_start(struct session *session, struct record_sink sink, struct error
 	__atomic_store_n(&probes->control->recording, true, __ATOMIC_SEQ_CST);
 	if (!command && run_census(session, RECORD_PASS_SNAPSHOT, snapshot_thread, err) < 0)
 		return -1;
+	socket_search_begin(&session->sockets, probes, &session->drain);
 	uint64_t start_ns = session->tick_ns = monotonic_ns();
 	session->catalog = catalog_create(sink);
 	session->sink_full = sink.full;
@@ -296,6 +319,7 @@ int session_run(struct session *session, struct stop *stop, struct error *err)
 		}
 		if (session->options->culprits && !behind)
 			holder_search_run_if_due(&session->holders, now_ns);
+		socket_search_run_if_due(&session->sockets, now_ns);
 		bool hurry = mapped_files_review(session->files, now_ns) || alert_rounds;
 		going = wait_for_work(session, stop, hurry ? ALERT_WAIT_MS : USUAL_WAIT_MS);
 	}
@@ -318,6 +342,7 @@ int session_finish(struct session *session, struct session_totals *totals, struc
 		drain_until(&session->drain, monotonic_ns());
 		holder_search_run_last(&session->holders);
 	}
+	socket_search_end(&session->sockets);
 	uint64_t stop_ns = monotonic_ns();
 	__atomic_store_n(&session->probes.control->recording, false, __ATOMIC_SEQ_CST);
 	uint64_t lost_events = probes_lost_events(&session->probes);

@@ -27,7 +27,9 @@ static enum reason reason_of(const struct activity *activity, const struct cause
 		return activity->client_site.reason ?: activity->site.reason;
 	if (activity->flags & SPAN_POLLS_LOCK)
 		return REASON_LOCK_POLLING;
-	return cause->is_stuck ? REASON_STUCK : REASON_NONE;
+	if (activity->flags & SPAN_PUT_ASIDE)
+		return REASON_PUT_ASIDE;
+	return cause->is_stuck ? REASON_STUCK : activity->callee ? REASON_CALL : REASON_NONE;
 }
 
 /* Returns a cause that has only the members that tell it from others, and its class and label. */
@@ -47,6 +49,7 @@ static struct cause identify(struct causes *causes, const struct activity *activ
 		cause.end = CHAIN_END_NEVER_WOKEN;
 	cause.is_stuck = cause.end == CHAIN_END_NEVER_WOKEN && activity->flags & SPAN_STUCK;
 	cause.reason = reason_of(activity, &cause);
+	cause.callee = cause.reason == REASON_CALL ? activity->callee : NULL;
 	const struct wait_site *site = cause.client ? &activity->client_site : &activity->site;
 	bool slept = cause.end != CHAIN_END_RUNNING && cause.end != CHAIN_END_RUNNABLE;
 	if (!site->path.call || !(slept || cause.client))
@@ -69,6 +72,7 @@ static uint32_t id_of(struct causes *causes, const struct cause *cause)
 				  cause->is_nap,
 				  cause->is_stuck,
 				  (uintptr_t)cause->limit,
+				  (uintptr_t)cause->callee,
 				  (uintptr_t)cause->thread,
 				  (uintptr_t)cause->program,
 				  (uintptr_t)cause->client,
@@ -78,12 +82,27 @@ static uint32_t id_of(struct causes *causes, const struct cause *cause)
 	return intern(&causes->keys, key, sizeof(key));
 }
 
+bool causes_are_alike(const struct cause *a, const struct cause *b)
+{
+	const char *texts[][2] = { { a->thread, b->thread },
+				   { a->program, b->program },
+				   { a->client, b->client },
+				   { a->path.call, b->path.call },
+				   { a->path.callers[0], b->path.callers[0] },
+				   { a->path.callers[1], b->path.callers[1] } };
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		if (strcmp(texts[i][0] ?: "", texts[i][1] ?: "") != 0)
+			return false;
+	return a->end == b->end && a->reason == b->reason;
+}
+
 uint32_t causes_activity_id(struct causes *causes, const struct activity *activity)
 {
 	struct activity own = { .end = end_of(activity),
 				.thread = activity->thread,
 				.flags = activity->flags,
-				.limit = activity->limit };
+				.limit = activity->limit,
+				.callee = activity->callee };
 	if (!activity->site.in_kernel_thread && own.end != CHAIN_END_RUNNING)
 		own.site = activity->site;
 	struct cause cause = identify(causes, &own);

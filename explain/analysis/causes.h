@@ -9,7 +9,7 @@
 #include "explain/analysis/party.h"
 #include "explain/analysis/share_ids.h"
 #include "explain/analysis/shares.h"
-#include "explain/rules/wait_site.h"
+#include "trace/waits/wait_site.h"
 
 /* What the thread at the end of a chain was doing. */
 struct activity {
@@ -19,6 +19,7 @@ struct activity {
 	struct wait_site site;     /* if it slept; on a CPU, only its `reason` */
 	uint32_t flags;            /* as in struct far_end */
 	const struct limit *limit; /* or NULL */
+	const struct trace_object *callee; /* the socket on which it awaited an answer, or NULL */
 	/*
 	 * A kernel thread works for a client: the last user thread of the chain. These are the
 	 * client's name and where it waited. `client` is NULL if there is none.
@@ -36,6 +37,7 @@ struct cause {
 	enum reason reason;
 	const struct limit
 		*limit; /* with a reason that is a throttle, unless it is from folded lines */
+	const struct trace_object *callee; /* with REASON_CALL */
 	const char *thread, *program;
 	const char *client;    /* the user thread that a kernel thread worked for, or NULL */
 	struct call_path path; /* where the client slept if there is one, else where `thread` did */
@@ -69,6 +71,9 @@ static inline const char *cause_subject(const struct cause *cause)
 {
 	return cause->client ?: cause->thread;
 }
+
+/* Whether two causes, which may be of different explanations or traces, read the same. */
+bool causes_are_alike(const struct cause *a, const struct cause *b);
 
 /* Set `stacks`; the rest starts as zeroes. */
 struct causes {

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "explain/analysis/witnesses.h"
-#include "explain/rules/sleeps.h"
+#include "trace/waits/sleeps.h"
 
 /* One wait of this length is a stall, however little the rest comes to. */
 #define NOTABLE_WAIT_NS (50 * NS_PER_MS)
@@ -185,14 +185,9 @@ static void keep_telling_hops(struct way *way, struct explanation *explanation)
 	memmove(way->hops, way->hops + first, way->hop_count * sizeof(*way->hops));
 }
 
-static void tell_largest_cause(struct answer *answer, struct explanation *explanation)
+static void tell_cause(struct answer *answer, struct explanation *explanation,
+		       const struct cause *cause)
 {
-	const struct cause *cause = explanation->causes.ranked.items[0];
-	if (cause->others_ns > cause->ns / 3) {
-		answer->wait = wait_most_explained_by(explanation, cause, true);
-		uint32_t largest = shares_top(&answer->wait->others_causes).id;
-		cause = explanation->causes.by_id.items[largest];
-	}
 	answer->focus = answer->wait ?: wait_most_explained_by(explanation, cause, false);
 	answer->job = choose_job(*answer, cause);
 	add_part(answer, explanation, cause, told_ns(answer, cause));
@@ -204,8 +199,26 @@ static void tell_largest_cause(struct answer *answer, struct explanation *explan
 	answer->way.subject.job = answer->job;
 	if (explanation->of_command)
 		keep_telling_hops(&answer->way, explanation);
-	else if (!answer->wait)
+	else if (!answer->wait && !explanation->whole)
 		answer->way.hop_count = 0;
+}
+
+static void tell_largest_cause(struct answer *answer, struct explanation *explanation)
+{
+	const struct cause *cause = explanation->causes.ranked.items[0];
+	if (cause->others_ns > cause->ns / 3) {
+		answer->wait = wait_most_explained_by(explanation, cause, true);
+		uint32_t largest = shares_top(&answer->wait->others_causes).id;
+		cause = explanation->causes.by_id.items[largest];
+	}
+	tell_cause(answer, explanation, cause);
+}
+
+struct answer answer_of_cause(struct explanation *explanation, const struct cause *cause)
+{
+	struct answer answer = { .kind = ANSWER_WAIT_CAUSE };
+	tell_cause(&answer, explanation, cause);
+	return answer;
 }
 
 struct answer answer_choose(struct explanation *explanation)

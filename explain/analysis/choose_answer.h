@@ -5,3 +5,5 @@
 
 /* The result points into the explanation. */
 struct answer answer_choose(struct explanation *explanation);
+/* The answer that tells this cause, for an explanation of a band of requests. */
+struct answer answer_of_cause(struct explanation *explanation, const struct cause *cause);

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "explain/analysis/critical_path.h"
 #include "explain/analysis/witnesses.h"
-#include "explain/rules/sleeps.h"
+#include "trace/waits/sleeps.h"
 
 /* A path has many steps, but few routes. This is all that decides one. The ids are the trace's. */
 struct route_key {

@@ -16,8 +16,8 @@
 #include "explain/analysis/critical_path.h"
 
 #include "base/alloc.h"
-#include "explain/rules/sleeps.h"
 #include "trace/stack_test.h"
+#include "trace/waits/sleeps.h"
 
 enum {
 	/*

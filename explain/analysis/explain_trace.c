@@ -5,9 +5,10 @@
 #include "explain/analysis/choose_answer.h"
 #include "explain/analysis/command_causes.h"
 #include "explain/analysis/critical_path.h"
+#include "explain/analysis/request_causes.h"
 #include "explain/analysis/wait_ranking.h"
 #include "explain/analysis/witnesses.h"
-#include "explain/rules/sleeps.h"
+#include "trace/waits/sleeps.h"
 
 /* A command that is stuck, or that is a server, has no end that a critical path could lead to. */
 static bool goes_nowhere(struct explanation *explanation, uint64_t length_ns)
@@ -29,7 +30,8 @@ static bool goes_nowhere(struct explanation *explanation, uint64_t length_ns)
 static bool narrow_to_command(struct explanation *explanation)
 {
 	uint64_t from_ns, to_ns;
-	if (explanation->options.waits || explanation->deadlocks.count ||
+	if (explanation->options.waits || explanation->options.requests ||
+	    explanation->deadlocks.count || explanation->selection.filter->slower_than_ns ||
 	    filter_chooses_waits(explanation->selection.filter) ||
 	    !critical_path_bounds(explanation->trace, &from_ns, &to_ns) ||
 	    goes_nowhere(explanation, to_ns - from_ns))
@@ -102,5 +104,6 @@ struct explanation *explain_trace(const struct trace *trace, const struct explai
 	}
 	witnesses_name_causes(explanation);
 	explanation->answer = answer_choose(explanation);
+	request_causes_find(explanation);
 	return explanation;
 }

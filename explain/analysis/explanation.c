@@ -1,7 +1,7 @@
 #include "explain/analysis/explanation.h"
 
 #include "base/alloc.h"
-#include "explain/rules/sleeps.h"
+#include "trace/waits/sleeps.h"
 
 /* Perf text does not mark kernel threads, but the stacks in which they sleep give them away. */
 static void find_kernel_names(struct explanation *explanation)
@@ -17,8 +17,7 @@ static void find_kernel_names(struct explanation *explanation)
 	explanation->kernel_names[0] = false;
 }
 
-struct explanation *explanation_create(const struct trace *trace,
-				       const struct explain_options *options)
+static struct explanation *create(const struct trace *trace, const struct explain_options *options)
 {
 	struct explanation *explanation = xcalloc(1, sizeof(*explanation));
 	explanation->trace = trace;
@@ -29,8 +28,36 @@ struct explanation *explanation_create(const struct trace *trace,
 	explanation->from_ns = explanation->selection.from_ns;
 	explanation->to_ns = explanation->selection.to_ns;
 	explanation->actors_of_names = xcalloc(trace->names.count, sizeof(uint32_t));
+	return explanation;
+}
+
+struct explanation *explanation_create(const struct trace *trace,
+				       const struct explain_options *options)
+{
+	struct explanation *explanation = create(trace, options);
 	find_kernel_names(explanation);
 	return explanation;
+}
+
+struct explanation *explanation_create_part(const struct explanation *whole,
+					    const struct trace *trace)
+{
+	struct explanation *part = create(trace, &whole->options);
+	part->whole = whole;
+	part->kernel_names = xmemdup(whole->kernel_names, trace->names.count * sizeof(bool));
+	return part;
+}
+
+static void requests_deinit(struct request_findings *requests)
+{
+	vec_foreach (found, &requests->services) {
+		for (int kind = 0; kind < BAND_COUNT; kind++) {
+			explanation_destroy(found->bands[kind].explanation);
+			map_deinit(&found->bands[kind].queued_ns);
+		}
+	}
+	vec_deinit(&requests->services);
+	lanes_destroy(requests->lanes);
 }
 
 static void wait_deinit(struct wait *wait)
@@ -50,6 +77,7 @@ void explanation_destroy(struct explanation *explanation)
 {
 	if (!explanation)
 		return;
+	requests_deinit(&explanation->requests);
 	selection_deinit(&explanation->selection);
 	causes_deinit(&explanation->causes);
 	deadlocks_deinit(&explanation->deadlocks);
@@ -67,6 +95,14 @@ void explanation_destroy(struct explanation *explanation)
 	free(explanation->kernel_names);
 	free(explanation->actors_of_names);
 	free(explanation);
+}
+
+const struct wait *explanation_wait(const struct explanation *explanation, uint32_t number)
+{
+	const struct wait *wait = explanation->waits.items;
+	while (wait->number != number)
+		wait++;
+	return wait;
 }
 
 uint32_t explanation_name_in(const struct explanation *explanation, uint32_t thread,
@@ -126,6 +162,11 @@ struct activity explanation_activity(struct explanation *explanation, const stru
 		activity.site.reason = reason_of_sample(explanation, end->stack);
 	else if (end->end != CHAIN_END_RUNNABLE)
 		activity.site = sleep_site(trace, &explanation->sites, &sleep);
+	const struct trace_object *object = &trace->objects.items[end->object];
+	if (object->socket.side == SOCKET_CONNECTED && !end->client && !activity.site.reason &&
+	    (activity.site.class == WAIT_POLL || activity.site.class == WAIT_SOCKET_READ ||
+	     !end->stack))
+		activity.callee = object;
 	if (end->client) {
 		activity.client = explanation_name(explanation, end->client);
 		activity.client_site = *wait_sites_get(&explanation->sites, end->client_stack);

@@ -7,6 +7,7 @@
 
 #include "collapse/chains/far_ends.h"
 #include "explain/analysis/answer.h"
+#include "explain/analysis/request_findings.h"
 #include "explain/analysis/running_time.h"
 #include "explain/analysis/wait_stats.h"
 #include "explain/options.h"
@@ -30,6 +31,17 @@ struct wait {
 	struct map ns_by_cause_and_job;
 };
 
+enum {
+	MOST_LONGEST_WAITS = 5
+};
+
+/* One thread's one wait. */
+struct longest_wait {
+	uint64_t start_ns, ns;
+	uint32_t thread, wait;     /* the latter is its number */
+	const struct cause *cause; /* or NULL */
+};
+
 struct explanation {
 	const struct trace *trace;
 	struct explain_options options;
@@ -42,9 +54,13 @@ struct explanation {
 	deadlock_vec deadlocks;
 	witness_vec witnesses;
 	struct answer answer;
+	struct request_findings requests;
+	/* If its causes divide a band of requests, the explanation that this is a part of. */
+	const struct explanation *whole;
 
 	/* These are empty for a command. */
-	VEC(struct wait) waits; /* the largest first */
+	VEC(struct wait) waits;                                /* the largest first */
+	struct longest_wait longest_waits[MOST_LONGEST_WAITS]; /* the rest have no time */
 	struct running_time running;
 	uint64_t idle_ns;
 	bool has_unwoken_helper; /* an idle wait that may be a hang never ended */
@@ -65,6 +81,9 @@ struct explanation {
 /* Returns one with no findings. The trace and what the options point to must outlive it. */
 struct explanation *explanation_create(const struct trace *trace,
 				       const struct explain_options *options);
+/* The same for a band of requests. `trace` is that of the lanes. */
+struct explanation *explanation_create_part(const struct explanation *whole,
+					    const struct trace *trace);
 /* Takes NULL too. */
 void explanation_destroy(struct explanation *explanation);
 
@@ -72,6 +91,8 @@ static inline uint64_t explanation_length_ns(const struct explanation *explanati
 {
 	return explanation->to_ns - explanation->from_ns;
 }
+
+const struct wait *explanation_wait(const struct explanation *explanation, uint32_t number);
 
 /* Returns one of the trace's names as folded lines print it. */
 static inline const char *explanation_name(const struct explanation *explanation, uint32_t name)

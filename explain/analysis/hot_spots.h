@@ -2,7 +2,7 @@
 #pragma once
 
 #include "explain/analysis/shares.h"
-#include "explain/rules/wait_site.h"
+#include "trace/waits/wait_site.h"
 
 struct hot_spot {
 	/*

@@ -1,8 +1,8 @@
 #include "explain/analysis/running_time.h"
 
 #include "base/alloc.h"
-#include "explain/rules/sleeps.h"
 #include "trace/reverse_cursor.h"
+#include "trace/waits/sleeps.h"
 
 enum {
 	APPEARANCES_PER_CPU = 256 /* over the whole length of the selection */

@@ -3,9 +3,10 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "explain/analysis/longest_waits.h"
 #include "explain/analysis/wait_causes.h"
 #include "explain/analysis/witnesses.h"
-#include "explain/rules/sleeps.h"
+#include "trace/waits/sleeps.h"
 
 enum {
 	FEWEST_WITNESSES = 8
@@ -281,8 +282,11 @@ void wait_ranking_find(struct explanation *explanation)
 	for (size_t i = 0; i < ranking.stays.count; i++) {
 		take_witnesses(&ranking, &explanation->waits.items[i], &ranking.stays.items[i]);
 		finish_wait(explanation, &explanation->waits.items[i], &ranking.stays.items[i]);
+		longest_waits_consider(explanation, explanation->waits.items[i].number,
+				       &ranking.stays.items[i]);
 		vec_deinit(&ranking.stays.items[i]);
 	}
+	longest_waits_finish(explanation);
 	vec_sort(&explanation->waits, largest_first);
 	shares_rank(&explanation->idle_places);
 	explanation->running = running_time_find(&explanation->selection);

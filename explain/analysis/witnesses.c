@@ -1,7 +1,7 @@
 #include "explain/analysis/witnesses.h"
 
 #include "base/alloc.h"
-#include "explain/rules/sleeps.h"
+#include "trace/waits/sleeps.h"
 
 enum {
 	/*
@@ -43,6 +43,8 @@ static bool is_same_queue(struct explanation *explanation, const struct appearan
 static void add_hop(struct explanation *explanation, struct witness *witness,
 		    const struct appearance *hop)
 {
+	if (span_kind(explanation->trace, hop->span)->flags & SPAN_STANDS_IN)
+		return;
 	if (witness->hop_count &&
 	    (is_kernel(explanation, hop) ||
 	     is_same_queue(explanation, &witness->hops[witness->hop_count - 1], hop)))
@@ -103,22 +105,37 @@ static struct far_end far_end_of(const struct explanation *explanation, const ap
 	return end;
 }
 
-void witnesses_follow(struct explanation *explanation, uint32_t wait, struct appearance first)
+static struct cause *follow(struct explanation *explanation, struct appearance first,
+			    appearance_vec *chain)
 {
 	const struct trace *trace = explanation->trace;
-	if (explanation->witness_steps > MOST_STEPS)
-		return;
-	appearance_vec chain = { 0 };
-	vec_push(&chain, first);
+	vec_push(chain, first);
 	for (struct appearance link = first; link.span && span_has_waker(trace, link.span);) {
 		link.thread = link.span->other;
 		link.span = thread_span_at(&trace->threads.items[link.thread], link.time_ns);
-		vec_push(&chain, link);
+		vec_push(chain, link);
 	}
-	explanation->witness_steps += chain.count;
-	struct far_end end = far_end_of(explanation, &chain);
-	witnesses_add(explanation, wait, explanation_cause_of(explanation, &end), &chain);
+	explanation->witness_steps += chain->count;
+	struct far_end end = far_end_of(explanation, chain);
+	return explanation_cause_of(explanation, &end);
+}
+
+void witnesses_follow(struct explanation *explanation, uint32_t wait, struct appearance first)
+{
+	if (explanation->witness_steps > MOST_STEPS)
+		return;
+	appearance_vec chain = { 0 };
+	const struct cause *cause = follow(explanation, first, &chain);
+	witnesses_add(explanation, wait, cause, &chain);
 	vec_deinit(&chain);
+}
+
+const struct cause *witnesses_cause_at(struct explanation *explanation, struct appearance first)
+{
+	appearance_vec chain = { 0 };
+	const struct cause *cause = follow(explanation, first, &chain);
+	vec_deinit(&chain);
+	return cause;
 }
 
 static bool is_chosen(const struct witness *witness, struct witness_choice choice)

@@ -9,6 +9,9 @@ void witnesses_add(struct explanation *explanation, uint32_t wait, const struct 
 /* Follows the wakers from a thread's sleep, at one moment, and adds that chain as a witness. */
 void witnesses_follow(struct explanation *explanation, uint32_t wait, struct appearance first);
 
+/* The cause at the end of that chain, with no witness taken. */
+const struct cause *witnesses_cause_at(struct explanation *explanation, struct appearance first);
+
 /* Which witnesses to ask. A member that is 0 takes any. */
 struct witness_choice {
 	uint32_t wait;

@@ -125,6 +125,7 @@ void changes_find(struct changes *changes)
 		}
 	}
 	vec_sort(&changes->ranked, largest_first);
+	changes->services = latencies_compare(changes->before, changes->after);
 }
 
 bool changes_is_over_limit(const struct changes *changes, double growth)
@@ -158,4 +159,5 @@ bool changes_is_noise(const struct changes *changes, const struct change *change
 void changes_deinit(struct changes *changes)
 {
 	vec_deinit(&changes->ranked);
+	latencies_deinit(&changes->services);
 }

@@ -1,7 +1,7 @@
 /* Matches the causes of two runs, and ranks them by how much they changed. */
 #pragma once
 
-#include "explain/diff/diff_input.h"
+#include "explain/diff/latencies.h"
 
 /* How BEFORE is made comparable to AFTER. */
 enum scale {
@@ -33,6 +33,7 @@ struct changes {
 	double limit_percent; /* of --fail-above, or negative */
 	double factor;
 	VEC(struct change) ranked; /* the largest change first, whichever way */
+	service_change_vec services;
 };
 
 void changes_find(struct changes *changes);

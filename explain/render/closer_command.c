@@ -1,5 +1,6 @@
 #include "explain/render/closer_command.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "explain/render/filter_text.h"
 
@@ -36,6 +37,18 @@ static void focus_on_thread(struct buf *out, const struct explanation *explanati
 	}
 }
 
+static void focus_on_requests(struct buf *out, const struct request_findings *requests,
+			      const struct filter *filter)
+{
+	const struct band *band = requests->told;
+	uint64_t ms = (band == &requests->leader->bands[BAND_SLOW] ? requests->leader->slow_ns
+								   : band->longest->ns / 2) /
+		      NS_PER_MS;
+	buf_add_string(out, " --view request");
+	if (band != &requests->leader->bands[BAND_TYPICAL] && ms && !filter->slower_than_ns)
+		buf_printf(out, " --slower-than %ums", (unsigned)ms);
+}
+
 void closer_command_add(struct buf *out, const struct explanation *explanation)
 {
 	const struct answer *answer = &explanation->answer;
@@ -44,7 +57,10 @@ void closer_command_add(struct buf *out, const struct explanation *explanation)
 	buf_add_string(out,
 		       path[0] == '-' && path[1] ? "wakechain report ./" : "wakechain report ");
 	text_add_shell(out, path);
-	if (answer->kind == ANSWER_BUSY)
+	const struct request_findings *requests = &explanation->requests;
+	if (requests->told)
+		focus_on_requests(out, requests, filter);
+	else if (answer->kind == ANSWER_BUSY)
 		buf_add_string(out, " --view cpu");
 	else if (answer->focus && !filter->threads.count && !filter->matches.count)
 		focus_on_wait(out, &explanation->causes, answer->focus);
@@ -52,7 +68,7 @@ void closer_command_add(struct buf *out, const struct explanation *explanation)
 		focus_on_thread(out, explanation, cause_subject(answer->parts[0].cause));
 	filter_text_add_names(out, filter);
 	filter_text_add_bounds(out, filter);
-	if (explanation->options.keep_idle || answer->kind == ANSWER_QUIET)
+	if (explanation->options.keep_idle || (answer->kind == ANSWER_QUIET && !requests->told))
 		buf_add_string(out, " --keep-idle");
 	buf_add_string(out, " -o closer.html");
 }

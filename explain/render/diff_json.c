@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/json_writer.h"
+#include "explain/render/diff_latencies.h"
 #include "explain/render/diff_text.h"
 #include "explain/render/json_stack.h"
 #include "explain/render/phrases.h"
@@ -67,6 +68,7 @@ void diff_json_add(struct buf *out, const struct changes *changes)
 	vec_foreach (change, &changes->ranked)
 		write_change(&json, changes, change);
 	json_end_array(&json);
+	diff_latencies_add_json(&json, changes);
 	json_end_object(&json);
 	buf_printf(out, "%s\n", buf_string(&json));
 }

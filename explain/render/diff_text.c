@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "explain/render/diff_latencies.h"
 #include "explain/render/phrases.h"
 #include "explain/render/screen.h"
 
@@ -122,6 +123,7 @@ void diff_text_add(struct buf *out, const struct changes *changes, bool colour)
 			       "shares of each total; for equally long runs, use --scale none");
 	if (screen.text.size)
 		screen_flush(&screen, "Scale:  ", 1);
+	diff_latencies_add_text(&screen, changes);
 	add_rows(&screen, changes, true);
 	add_rows(&screen, changes, false);
 }

@@ -10,6 +10,7 @@
 #include "explain/render/object_text.h"
 #include "explain/render/party_text.h"
 #include "explain/render/phrases.h"
+#include "explain/render/request_json.h"
 #include "explain/render/sentences.h"
 #include "trace/like_stacks.h"
 
@@ -169,10 +170,10 @@ static void write_limit(struct buf *out, const struct limit *limit)
 	json_end_object(out);
 }
 
-static void write_cause(struct writer *writer, const struct cause *cause)
+/* Writes the members that a cause has wherever it appears. */
+static void write_activity(struct writer *writer, const struct cause *cause)
 {
 	struct buf *out = writer->out;
-	json_begin_object(out, NULL);
 	json_string(out, "kind", chain_ends[cause->end].kind);
 	json_string(out, "thread", cause->thread);
 	json_string(out, "reason", reasons[cause->reason].name);
@@ -191,6 +192,28 @@ static void write_cause(struct writer *writer, const struct cause *cause)
 		write_hot_spots(writer, &cause->hot_spots);
 	write_parts(writer, "objects", &cause->objects, write_object);
 	write_parts(writer, "cpu_holders", &cause->cpu_holders, write_actor);
+}
+
+static void writer_deinit(struct writer *writer)
+{
+	map_deinit(&writer->ranks);
+	like_stacks_deinit(&writer->like);
+	buf_deinit(&writer->text);
+}
+
+static void write_cause_of_band(struct buf *out, const struct explanation *explanation,
+				const struct cause *cause)
+{
+	CLEANUP(writer_deinit)
+	struct writer writer = { out, explanation, .like.stacks = &explanation->trace->stacks };
+	write_activity(&writer, cause);
+}
+
+static void write_cause(struct writer *writer, const struct cause *cause)
+{
+	struct buf *out = writer->out;
+	json_begin_object(out, NULL);
+	write_activity(writer, cause);
 	if (writer->explanation->of_command) {
 		write_parts(writer, "routes", &cause->routes, write_route);
 	} else {
@@ -304,7 +327,7 @@ static void write_party(struct writer *writer, const char *key, const struct par
 }
 
 /* Holds every figure of the summary that no other field does. */
-static void write_answer(struct writer *writer)
+static void write_answer(struct writer *writer, const char *band)
 {
 	static const char *const kinds[ANSWER_KIND_COUNT] = {
 		[ANSWER_DEADLOCK] = "deadlock", [ANSWER_STUCK] = "stuck",
@@ -316,7 +339,9 @@ static void write_answer(struct writer *writer)
 	const struct answer *answer = &writer->explanation->answer;
 	struct buf *out = writer->out;
 	json_begin_object(out, "answer");
-	json_string(out, "kind", kinds[answer->kind]);
+	json_string(out, "kind", band ? "requests" : kinds[answer->kind]);
+	if (band)
+		json_string(out, "band", band);
 	if (answer->wait)
 		json_uint(out, "wait", answer->wait - writer->explanation->waits.items);
 	json_begin_array(out, "hops");
@@ -337,6 +362,17 @@ static void write_answer(struct writer *writer)
 	}
 	json_end_array(out);
 	json_end_object(out);
+}
+
+/* Its indexes are into the causes of that band. */
+static void write_answer_of_band(struct buf *out, const struct request_findings *requests)
+{
+	const struct explanation *explanation = requests->told->explanation;
+	CLEANUP(writer_deinit) struct writer writer = { .out = out, .explanation = explanation };
+	vec_foreach (cause, &explanation->causes.ranked)
+		map_slot(&writer.ranks, (*cause)->id)->value =
+			cause - explanation->causes.ranked.items;
+	write_answer(&writer, request_json_told_band(requests));
 }
 
 void explanation_json_add(struct buf *out, const struct explanation *explanation)
@@ -363,14 +399,16 @@ void explanation_json_add(struct buf *out, const struct explanation *explanation
 		json_uint(&json, "threads", explanation->threads);
 	}
 	write_lists(&writer);
-	write_answer(&writer);
+	request_json_add(&json, explanation, write_cause_of_band);
+	if (explanation->requests.told)
+		write_answer_of_band(&json, &explanation->requests);
+	else
+		write_answer(&writer, NULL);
 	write_parts(&writer, "idle", &explanation->idle_places, write_idle_place);
 	write_trust(&json, explanation->trace);
 	closer_command_add(&writer.text, explanation);
 	write_text(&writer, "look_closer");
 	json_end_object(&json);
 	buf_add(out, json.data, json.size);
-	map_deinit(&writer.ranks);
-	like_stacks_deinit(&writer.like);
-	buf_deinit(&writer.text);
+	writer_deinit(&writer);
 }

@@ -8,9 +8,10 @@
 #include "explain/render/object_text.h"
 #include "explain/render/party_text.h"
 #include "explain/render/phrases.h"
+#include "explain/render/request_text.h"
 #include "explain/render/screen.h"
 #include "explain/render/sentences.h"
-#include "explain/rules/sleeps.h"
+#include "trace/waits/sleeps.h"
 
 enum {
 	/* These limit the rows of each list. */
@@ -24,7 +25,8 @@ enum {
 	/* So that all fits on one screen, a list begins no row after this line of the screen. */
 	LAST_STEP_LINE = 30,
 	LAST_WAIT_LINE = 19,
-	LAST_CAUSE_LINE = 32,
+	LAST_CAUSE_LINE = 29,
+	LAST_SINGLE_WAIT_LINE = 36,
 };
 
 #define UNDER_ROW "                "
@@ -281,6 +283,14 @@ static void add_causes(struct printer *printer)
 	}
 }
 
+static void add_longest_waits(struct printer *printer)
+{
+	size_t first_row = lines_so_far(printer) + SCREEN_HEADING_LINES;
+	if (first_row <= LAST_SINGLE_WAIT_LINE)
+		request_text_add_longest_waits(&printer->screen, printer->explanation,
+					       LAST_SINGLE_WAIT_LINE + 1 - first_row);
+}
+
 static void add_totals(struct printer *printer)
 {
 	const struct explanation *explanation = printer->explanation;
@@ -308,7 +318,7 @@ static void add_idle(struct printer *printer)
 	const struct share_ids *ids = &printer->causes->ids;
 	buf_printf(text, "%s of waiting for work is set aside (--keep-idle counts it):",
 		   text_duration(explanation->idle_ns).text);
-	if (explanation->answer.kind != ANSWER_QUIET) {
+	if (explanation->answer.kind != ANSWER_QUIET || explanation->requests.leader) {
 		buf_add_char(text, ' ');
 		phrase_add_shares(text, ids, &explanation->idle_places, explanation->idle_ns,
 				  phrase_add_idle_place);
@@ -363,15 +373,20 @@ void explanation_text_add(struct buf *out, const struct explanation *explanation
 	screen_flush_bold(&printer.screen, "", ANSWER_LINES);
 	if (explanation->of_command) {
 		add_critical_path(&printer);
+		request_text_add(&printer.screen, explanation);
 	} else {
 		add_totals(&printer);
-		if (explanation->answer.kind == ANSWER_BUSY)
+		request_text_add(&printer.screen, explanation);
+		if (explanation->answer.kind == ANSWER_BUSY && !explanation->requests.told)
 			add_hot_spots(&printer);
 		if (explanation->deadlocks.count)
 			add_deadlocks(&printer);
 		if (explanation->waits.count && explanation->answer.kind != ANSWER_QUIET) {
 			add_waits(&printer);
-			add_causes(&printer);
+			if (!explanation->requests.told)
+				add_causes(&printer);
+			if (!explanation->requests.services.count)
+				add_longest_waits(&printer);
 		}
 	}
 	buf_add_char(out, '\n');

@@ -33,6 +33,8 @@ void filter_text_add_bounds(struct buf *out, const struct filter *filter)
 		add_length(out, "--min", filter->min_ns);
 	if (filter->has_max)
 		add_length(out, "--max", filter->max_ns);
+	if (filter->slower_than_ns)
+		add_length(out, "--slower-than", filter->slower_than_ns);
 	if (filter->has_from)
 		buf_printf(out, " --from %.9g", (double)filter->from_ns / NS_PER_S);
 	if (filter->has_to)

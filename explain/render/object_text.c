@@ -2,6 +2,17 @@
 
 #include <inttypes.h>
 
+void object_text_add_address(struct buf *out, const struct trace_object *object)
+{
+	const struct object_socket *socket = &object->socket;
+	if (socket->protocol == SOCKET_UNIX)
+		buf_add_string(out, object->path);
+	else if (*object->path)
+		buf_printf(out, socket->ipv6 ? "[%s]:%u" : "%s:%u", object->path, socket->port);
+	else
+		buf_add_decimal(out, socket->port);
+}
+
 static void add_socket(struct buf *out, const struct trace_object *object)
 {
 	static const char *const protocols[] = {
@@ -20,12 +31,8 @@ static void add_socket(struct buf *out, const struct trace_object *object)
 	buf_printf(out, "%s%s", protocols[socket->protocol], sides[socket->side]);
 	if (socket->side == SOCKET_NO_SIDE)
 		buf_printf(out, "socket:[%" PRIu64 "]", object->inode);
-	else if (socket->protocol == SOCKET_UNIX)
-		buf_add_string(out, object->path);
-	else if (*object->path)
-		buf_printf(out, socket->ipv6 ? "[%s]:%u" : "%s:%u", object->path, socket->port);
 	else
-		buf_add_decimal(out, socket->port);
+		object_text_add_address(out, object);
 	if (socket->peer_pid)
 		buf_printf(out, " (peer pid %u)", socket->peer_pid);
 }

@@ -9,3 +9,5 @@
  * are not escaped. OBJECT_NONE adds nothing.
  */
 void object_text_add(struct buf *out, const struct trace_object *object);
+/* Of a socket, only "127.0.0.1:5432" or "/run/db". */
+void object_text_add_address(struct buf *out, const struct trace_object *object);

@@ -60,6 +60,14 @@ static void add_state(struct buf *out, const struct cause *cause)
 		buf_add_string(out, cause->limit ? "throttled by " : "throttled by a CPU quota");
 		if (cause->limit)
 			limit_text_add(out, cause->limit);
+	} else if (cause->callee) {
+		buf_add_string(out, "waiting for ");
+		object_text_add_address(out, cause->callee);
+		buf_add_string(out, " to answer");
+	} else if (cause->reason == REASON_PUT_ASIDE) {
+		buf_add_string(out, cause->end == CHAIN_END_TIMER
+					    ? "keeping the request for a timer"
+					    : "keeping the request aside");
 	} else if (cause->end == CHAIN_END_RUNNING && reason->busy) {
 		buf_add_string(out, reason->busy);
 	} else if (cause->end == CHAIN_END_DEADLOCK || cause->end == CHAIN_END_RUNNABLE ||
@@ -190,7 +198,8 @@ void phrase_add_detail(struct buf *out, const struct causes *causes, const struc
 		if (phrase_add_shares(&list, &causes->ids, &cause->cpu_holders, cause->ns,
 				      phrase_add_actor))
 			buf_printf(out, "on that CPU: %s", buf_string(&list));
-	} else if (phrase_add_objects(&list, &causes->ids, &cause->objects, cause->ns)) {
+	} else if (!cause->callee &&
+		   phrase_add_objects(&list, &causes->ids, &cause->objects, cause->ns)) {
 		buf_printf(out, "on %s", buf_string(&list));
 	}
 	list.size = 0;

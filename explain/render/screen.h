@@ -7,7 +7,8 @@
 #include "base/text.h"
 
 enum {
-	SCREEN_COLUMNS = 100
+	SCREEN_COLUMNS = 100,
+	SCREEN_HEADING_LINES = 2,
 };
 
 /* Set the first two members; the rest starts as zeroes. */

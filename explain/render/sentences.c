@@ -5,8 +5,9 @@
 #include "explain/render/object_text.h"
 #include "explain/render/party_text.h"
 #include "explain/render/phrases.h"
+#include "explain/render/request_phrases.h"
 #include "explain/render/screen.h"
-#include "explain/rules/sleeps.h"
+#include "trace/waits/sleeps.h"
 
 enum {
 	LONGEST_ANSWER = 480,
@@ -48,7 +49,7 @@ static void add_object(const struct writer *writer, const char *before,
 static void add_object_of_cause(const struct writer *writer, const struct cause *cause)
 {
 	struct portion top = shares_top(&cause->objects);
-	if (top.id && top.ns > cause->ns / 2)
+	if (top.id && top.ns > cause->ns / 2 && !cause->callee)
 		add_object(writer, ", on ",
 			   share_ids_object(&writer->explanation->causes.ids, top.id));
 }
@@ -173,6 +174,8 @@ static void add_share(const struct writer *writer, uint64_t ns, bool is_first)
 		   screen_percent((double)ns, (double)explanation->causes.total_ns).text);
 	if (!is_first)
 		buf_add_char(writer->out, ')');
+	else if (explanation->whole)
+		buf_add_string(writer->out, " of that time)");
 	else if (!explanation->of_command)
 		buf_add_string(writer->out, filter_is_set(explanation->selection.filter)
 						    ? " of that waiting)"
@@ -189,7 +192,8 @@ static void add_share(const struct writer *writer, uint64_t ns, bool is_first)
  */
 static void add_use_of_cpu(const struct writer *writer)
 {
-	const struct running_time *running = &writer->explanation->running;
+	const struct running_time *running =
+		&(writer->explanation->whole ?: writer->explanation)->running;
 	const struct answer_part *part = writer->answer->parts;
 	bool is_self_made =
 		part->cause->limit ||
@@ -373,20 +377,33 @@ static void (*const writers[ANSWER_KIND_COUNT])(const struct writer *) = {
 	[ANSWER_WAIT_CAUSE] = add_causes,
 };
 
-void sentences_add_answer(struct buf *out, const struct explanation *explanation)
+static void add_answer(struct buf *out, const struct explanation *explanation, enum detail detail,
+		       bool has_brief_lead)
 {
 	const struct filter *filter = explanation->selection.filter;
-	struct writer writer = { out, explanation, explanation->trace, &explanation->answer,
-				 DETAIL_ALL };
+	const struct request_findings *requests = &explanation->requests;
+	const struct explanation *told = requests->told ? requests->told->explanation : explanation;
+	if (requests->leader)
+		request_phrase_add_lead(out, explanation, has_brief_lead);
+	if (requests->told)
+		request_phrase_add_band(out, explanation);
+	writers[told->answer.kind](
+		&(struct writer){ out, told, told->trace, &told->answer, detail });
+	if (filter_is_set(filter) && explanation->answer.kind != ANSWER_DEADLOCK) {
+		buf_add_string(out, " This covers only");
+		filter_text_add_names(out, filter);
+		filter_text_add_bounds(out, filter);
+		buf_add_char(out, '.');
+	}
+}
+
+void sentences_add_answer(struct buf *out, const struct explanation *explanation)
+{
 	size_t start = out->size;
-	do {
+	add_answer(out, explanation, DETAIL_ALL, false);
+	for (int detail = DETAIL_ALL; out->size - start > LONGEST_ANSWER && detail >= DETAIL_LEAST;
+	     detail--) {
 		out->size = start;
-		writers[explanation->answer.kind](&writer);
-		if (filter_is_set(filter) && explanation->answer.kind != ANSWER_DEADLOCK) {
-			buf_add_string(out, " This covers only");
-			filter_text_add_names(out, filter);
-			filter_text_add_bounds(out, filter);
-			buf_add_char(out, '.');
-		}
-	} while (out->size - start > LONGEST_ANSWER && writer.detail-- > DETAIL_LEAST);
+		add_answer(out, explanation, detail, true);
+	}
 }

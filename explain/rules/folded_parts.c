@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "collapse/chains/chains.h"
-#include "explain/rules/function_kinds.h"
+#include "trace/waits/function_kinds.h"
 
 static struct folded_frame classify(const char *text)
 {

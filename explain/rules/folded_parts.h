@@ -9,9 +9,9 @@
  */
 #pragma once
 
-#include "explain/rules/wait_site.h"
 #include "trace/chain_end.h"
 #include "trace/profile.h"
+#include "trace/waits/wait_site.h"
 
 enum folded_frame_kind {
 	FOLDED_FUNCTION,     /* or a thread's name */

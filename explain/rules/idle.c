@@ -12,6 +12,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "explain/rules/handoffs.h"
+#include "explain/rules/idle_requests.h"
 
 enum {
 	SPANS_OF_WORK = 16, /* how far back from a wake to look for the waker's timed sleeps */
@@ -265,6 +266,7 @@ struct idle *idle_create(const struct trace *trace)
 	judge_naps(&judge);
 	if (judge_spans(&judge, idle) < (trace->end_ns - trace->start_ns) / STILL_ONE_IN)
 		count_lone_waits(&judge, idle);
+	idle_requests_judge(trace, idle->verdicts, idle->first_by_thread);
 
 	wait_sites_deinit(&evidence->sites);
 	stack_test_deinit(&evidence->exits);

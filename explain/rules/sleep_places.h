@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "explain/rules/sleeps.h"
+#include "trace/waits/sleeps.h"
 
 enum {
 	WORDS_PER_CONDITION =

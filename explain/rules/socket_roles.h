@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "explain/rules/sleeps.h"
+#include "trace/waits/sleeps.h"
 
 /* These are bits, because one process may have both roles, as a proxy does. */
 enum socket_role {

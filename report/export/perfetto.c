@@ -9,13 +9,15 @@
 #include "base/program.h"
 #include "explain/analysis/critical_path.h"
 #include "explain/rules/idle.h"
+#include "report/export/perfetto_requests.h"
 #include "report/export/slice_text.h"
 
 /* Tracks that are not threads get ids that Linux never gives out. */
 enum {
 	PATH_ID = 5000000,
 	INTERRUPT_ID = PATH_ID + 1, /* the process that holds a track for each kind of interrupt */
-	TIMER_ID = PATH_ID + 3,     /* the first of those tracks */
+	REQUESTS_ID = PATH_ID + 2,
+	TIMER_ID = PATH_ID + 3, /* the first of those tracks */
 	SPARE_IDS =
 		PATH_ID + 100, /* a thread whose own id is unknown or taken gets one from here */
 };
@@ -327,6 +329,12 @@ size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_o
 		written += write_thread(&exporter, id);
 	}
 	program_progress_end();
+	if (options->view == VIEW_REQUEST) {
+		use_track(&exporter, (struct track){ REQUESTS_ID, REQUESTS_ID }, "requests",
+			  "requests");
+		written = perfetto_requests_write(out, &exporter.json, &exporter.selection,
+						  REQUESTS_ID);
+	}
 	buf_add_char(&exporter.json, '\n');
 	json_end_array(&exporter.json);
 	json_end_object(&exporter.json);

@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "base/json_writer.h"
-#include "collapse/brief.h"
 #include "explain/render/object_text.h"
+#include "trace/brief.h"
 
 struct stack_text {
 	struct buf frames; /* root first, joined by ';' */

@@ -1,7 +1,7 @@
 #include "report/picture/painter.h"
 
 #include "base/alloc.h"
-#include "collapse/brief.h"
+#include "trace/brief.h"
 
 /* The boxes that one name has got so far, or 0. */
 struct boxes_by_role {

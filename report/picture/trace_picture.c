@@ -71,7 +71,8 @@ static struct box_lines paint_graph(struct graph *graph, struct boxes *boxes)
 	struct chains *chains = graph->chains;
 	enum view view = graph->view;
 	struct box_lines lines = { 0 };
-	paint_chains(&lines.busy, boxes, chains, GROUP_BUSY, view_infos[view].stack_role);
+	paint_chains(&lines.busy, boxes, chains, view == VIEW_REQUEST ? 0 : GROUP_BUSY,
+		     view_infos[view].stack_role);
 	paint_chains(&lines.idle, boxes, chains, GROUP_IDLE, view_infos[view].stack_role);
 	chains_destroy(chains);
 
@@ -173,17 +174,20 @@ static void add_views(struct drawing *drawing, struct page *page)
 	for (enum view view = 0; view < VIEW_COUNT; view++)
 		for (int brief = 0; brief < 2; brief++)
 			graphs[view][brief] = (struct graph){ drawing, view, brief, NULL };
+	bool has_requests = drawing->trace->sockets.requests.count ||
+			    drawing->options->chain.view == VIEW_REQUEST;
+	enum view end = has_requests ? VIEW_COUNT : VIEW_REQUEST;
 	pthread_t helper;
 	bool has_helper = !pthread_create(&helper, NULL, build_graph, longest);
-	for (enum view view = 0; view < VIEW_COUNT; view++) {
-		program_progress("drawing", (double)view / VIEW_COUNT);
+	for (enum view view = 0; view < end; view++) {
+		program_progress("drawing", (double)view / end);
 		for (int brief = 0; brief < 2 && view != VIEW_WALL; brief++)
 			if (&graphs[view][brief] != longest)
 				build_graph(&graphs[view][brief]);
 	}
 	if (has_helper)
 		pthread_join(helper, NULL);
-	for (enum view view = 0; view < VIEW_COUNT; view++)
+	for (enum view view = 0; view < end; view++)
 		add_view(page, graphs[view]);
 	program_progress_end();
 }

@@ -7,6 +7,7 @@
 #include "capture/reader.h"
 #include "sources/capture/culprit_records.h"
 #include "sources/capture/object_names.h"
+#include "sources/capture/socket_records.h"
 
 enum {
 	RECORDS_PER_PROGRESS = 1 << 16,
@@ -59,6 +60,7 @@ struct replay {
 	struct map joined_stacks; /* from a pair of the capture's stacks to the trace's, plus 1 */
 	VEC(uint32_t) scratch;
 	struct buf path;
+	struct socket_replay *sockets; /* NULL unless requests are wanted */
 
 	uint64_t last_loss_ns;
 	bool has_lines; /* any of its names has a source line */
@@ -90,6 +92,7 @@ static void take_info(struct replay *replay, const struct capture_info *info)
 	trace->start_realtime_ns = info->start_realtime_ns;
 	trace->cpus = info->cpus;
 	trace->sample_hz = info->sample_hz;
+	trace->sockets.are_watched = info->flags & CAPTURE_HAS_SOCKETS;
 	events_seen(replay->events, info->start_ns, THREAD_IDLE);
 }
 
@@ -321,6 +324,11 @@ static void take_record(struct replay *replay, const struct capture_record *reco
 	case CAPTURE_END:
 		take_end(replay, record->time_ns, &record->end);
 		break;
+	case CAPTURE_SOCKET:
+	case CAPTURE_SOCKET_EVENT:
+		if (replay->sockets)
+			socket_replay_take(replay->sockets, record);
+		break;
 	default:
 		capture_replay_culprits(replay->events, record,
 					&(struct replay_ids){ &replay->texts, replay->strings.items,
@@ -339,6 +347,8 @@ int capture_replay(struct input *input, const struct load_options *options, stru
 	struct replay replay = { .options = options,
 				 .events = events,
 				 .trace = events_trace(events) };
+	if (load_options_want_requests(options))
+		replay.sockets = socket_replay_create(events);
 	vec_resize(&replay.strings, 1);
 	vec_resize(&replay.objects, 1);
 	struct capture_record record;
@@ -350,6 +360,7 @@ int capture_replay(struct input *input, const struct load_options *options, stru
 		if (count % RECORDS_PER_PROGRESS == 0)
 			program_progress("reading", input_progress(input));
 	}
+	socket_replay_finish(replay.sockets);
 	/* If the capture was cut, so were the records that say whose events were lost. */
 	if (!replay.ended && replay.last_loss_ns)
 		events_lost_before(events, replay.last_loss_ns);

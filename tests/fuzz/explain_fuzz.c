@@ -1,6 +1,6 @@
 /*
- * A capture with any mixture of events, holders, limits and processes, explained and printed.
- * Nothing may loop or crash, and the causes must add up.
+ * A capture with any mixture of events, holders, limits, processes and sockets, explained and
+ * printed. Nothing may loop or crash, and the causes must add up.
  */
 #include <sys/mman.h>
 
@@ -17,7 +17,7 @@ enum {
 	IDS = 8 /* of each kind of definition */
 };
 
-static const char *const functions[IDS] = { "futex_wait",     "pipe_read",      "do_nanosleep",
+static const char *const functions[IDS] = { "futex_wait",     "ep_poll",        "do_nanosleep",
 					    "do_wait",        "sigsuspend",     "complete_signal",
 					    "hrtimer_wakeup", "__x64_sys_flock" };
 
@@ -60,6 +60,11 @@ static void define(struct capture_writer *writer, unsigned bits)
 				    CAPTURE_THREAD, NS_PER_S,
 				    .thread = { id, id, id, id - 1, id, CAPTURE_TARGET,
 						id == 1 ? CAPTURE_COMMAND_THREAD : 0, id } });
+		put(writer,
+		    (struct capture_record){
+			    CAPTURE_SOCKET,
+			    .socket = { id, id < 3 ? id % 2 * CAPTURE_LISTENING : CAPTURE_ACCEPTED,
+					id, "::", "::1", 80, .peer_port = id } });
 	}
 }
 
@@ -95,7 +100,16 @@ static struct capture_record invent(unsigned what, uint64_t time_ns, const uint3
 	case 7:
 		return (struct capture_record){ CAPTURE_SAMPLE, time_ns,
 						.sample = { bits & 1, a, { b, 0 } } };
-	case 8 ... 11:
+	case 8:
+		return (struct capture_record){ CAPTURE_SOCKET,
+						.socket = { a | (bits & 1) << 31, bits / 2 % 3, b,
+							    "/run", "/run", .peer_pid = c } };
+	case 9:
+	case 12:
+		return (struct capture_record){ CAPTURE_SOCKET_EVENT, time_ns,
+						.socket_event = { a, bits % 6, b, c - 1, bits / 16,
+								  d } };
+	case 10 ... 11:
 		return (struct capture_record){
 			CAPTURE_WAKE, time_ns,
 			.wake = { bits & 1, bits / 2 % 8, b_or_none, a, { c, 0 } }
@@ -142,8 +156,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	lseek(fd, 0, SEEK_SET);
 	struct error err;
 	struct input *input = input_open_fd(fd, "fuzz", &err);
-	struct trace *trace =
-		load_trace_from(input, &(struct load_options){ .explains = true }, &err);
+	struct trace *trace = load_trace_from(
+		input,
+		&(struct load_options){ .explains = true,
+					.slower_than_ns = bits & 8 ? NS_PER_MS : 0 },
+		&err);
 	input_close(input);
 	if (!trace)
 		return 0;
@@ -155,6 +172,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		sum_ns += (*cause)->ns;
 	if (sum_ns != explanation->causes.total_ns)
 		abort();
+	vec_foreach (found, &explanation->requests.services)
+		for (const struct band *band = found->bands; band < found->bands + BAND_COUNT;
+		     band++)
+			if (band->ns !=
+			    (band->explanation ? band->explanation->causes.total_ns : 0))
+				abort();
 	CLEANUP(buf_deinit) struct buf out = { 0 };
 	explanation_text_add(&out, explanation, false);
 	explanation_json_add(&out, explanation);

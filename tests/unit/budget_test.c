@@ -135,7 +135,7 @@ TEST(any_budget_keeps_the_totals_in_every_view_and_with_every_option)
 	for (uint64_t round = 0; round < trial_rounds(80); round++) {
 		CLEANUP(trial_deinit) struct trial trial;
 		trial_init(&trial, round, (struct trial_size){ 7, 100, round % 4 ? 0 : 10 });
-		for (enum view view = 0; view < VIEW_COUNT; view++)
+		for (enum view view = 0; view < TRIAL_VIEWS; view++)
 			try_budget(&trial, view, &coverage);
 	}
 	expect_covered(coverage, 10);

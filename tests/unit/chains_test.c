@@ -22,12 +22,12 @@ static unsigned compare_with_model(unsigned rounds, struct trial_size size, unsi
 
 TEST(every_view_and_option_matches_the_model)
 {
-	CU_ASSERT(compare_with_model(150, (struct trial_size){ 5, 70, 0 }, VIEW_COUNT) >= 4);
+	CU_ASSERT(compare_with_model(150, (struct trial_size){ 5, 70, 0 }, TRIAL_VIEWS) >= 4);
 }
 
 TEST(missing_and_contradictory_events_match_the_model)
 {
-	CU_ASSERT(compare_with_model(150, (struct trial_size){ 4, 60, 20 }, VIEW_COUNT) >= 3);
+	CU_ASSERT(compare_with_model(150, (struct trial_size){ 4, 60, 20 }, TRIAL_VIEWS) >= 3);
 }
 
 TEST(long_queues_match_the_model)
@@ -82,8 +82,8 @@ TEST(time_adds_up_to_the_nanosecond)
 		CLEANUP(history_deinit) struct history history;
 		history_invent(&history, &seed, HISTORY_MAX_THREADS, 3000, round % 2 * 5);
 		struct trace *trace = history_trace(&history);
-		uint64_t totals[VIEW_COUNT];
-		for (enum view view = 0; view < VIEW_COUNT; view++)
+		uint64_t totals[TRIAL_VIEWS];
+		for (enum view view = 0; view < TRIAL_VIEWS; view++)
 			totals[view] = total_ns(trace, (struct chain_options){ .view = view });
 		CU_ASSERT(totals[VIEW_OFFCPU] > totals[VIEW_RUNQ]);
 		EXPECT_NUMBER(totals[VIEW_CHAIN], totals[VIEW_OFFCPU]);

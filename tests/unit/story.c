@@ -6,6 +6,7 @@
 #include "explain/render/explanation_text.h"
 #include "tests/unit/history.h"
 #include "trace/joins/joins.h"
+#include "trace/requests/requests.h"
 
 struct story story_begin(void)
 {
@@ -96,6 +97,7 @@ const char *story_causes(struct story *story, struct explain_options options)
 		story->trace = events_finish(story->events);
 		story->events = NULL;
 		joins_apply(story->trace, JOIN_ALL);
+		requests_find(story->trace);
 	}
 	explanation_destroy(story->explanation);
 	story->explanation = explain_trace(story->trace, &options);

@@ -23,6 +23,9 @@ unsigned trial_rounds(unsigned usual);
 void trial_init(struct trial *trial, uint64_t round, struct trial_size size);
 void trial_deinit(struct trial *trial);
 
+/* A history has no sockets, so it has only the views that come before that of requests. */
+#define TRIAL_VIEWS VIEW_REQUEST
+
 /* Random options that ask for no budget. Their filter is valid until the next call. */
 struct chain_options trial_options(struct trial *trial, enum view view);
 /* Ends the test unless two texts are equal, and shows the first line that differs. */

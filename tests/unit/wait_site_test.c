@@ -1,5 +1,5 @@
 /* What the rules make of single stacks. */
-#include "explain/rules/wait_site.h"
+#include "trace/waits/wait_site.h"
 
 #include "base/alloc.h"
 #include "explain/render/phrases.h"

@@ -17,20 +17,37 @@
 /* Stands in for a tracepoint that this kernel lacks. It has two arguments that are numbers. */
 #define ANY_TRACEPOINT "cpu_idle"
 
+static bool has_socket_tracepoints;
+
 static void prepare_map(struct bpf_map *map)
 {
 	/* The tools size some arrays themselves. */
-	if (!bpf_map__max_entries(map) && bpf_map__type(map) != BPF_MAP_TYPE_TASK_STORAGE)
+	enum bpf_map_type type = bpf_map__type(map);
+	if (!bpf_map__max_entries(map) && type != BPF_MAP_TYPE_TASK_STORAGE &&
+	    type != BPF_MAP_TYPE_SK_STORAGE)
 		bpf_map__set_max_entries(map, 1);
 	bpf_map__set_map_flags(map, bpf_map__map_flags(map) & ~BPF_F_RDONLY_PROG);
 }
 
+static bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
 static void prepare_program(struct bpf_program *program)
 {
-	static const char prefix[] = "tp_btf/";
 	const char *section = bpf_program__section_name(program);
-	if (!strncmp(section, prefix, strlen(prefix)) &&
-	    bpf_program__set_attach_target(program, 0, section + strlen(prefix)))
+	const char *place = strchr(section, '/');
+	/* The recorder watches sockets at tracepoints, or else at those functions that exist. */
+	if (starts_with(section, "tp_btf/sk_") || starts_with(section, "tp_btf/sock_"))
+		bpf_program__set_autoload(program, has_socket_tracepoints);
+	else if (starts_with(section, "fentry/") || starts_with(section, "fexit/"))
+		bpf_program__set_autoload(
+			program,
+			!has_socket_tracepoints &&
+				libbpf_find_vmlinux_btf_id(place + 1, BPF_TRACE_FENTRY) > 0);
+	else if (starts_with(section, "tp_btf/") &&
+		 bpf_program__set_attach_target(program, 0, place + 1))
 		bpf_program__set_attach_target(program, 0, ANY_TRACEPOINT);
 }
 
@@ -60,7 +77,7 @@ static bool check_object(const char *path)
 	bool fits = bpf_object__load(object) == 0;
 	if (fits) {
 		bpf_object__for_each_program (program, object)
-			fits &= check_program(path, program);
+			fits &= !bpf_program__autoload(program) || check_program(path, program);
 	} else {
 		printf("REFUSED %s\n", path);
 	}
@@ -70,6 +87,7 @@ static bool check_object(const char *path)
 
 int main(int argc, char **argv)
 {
+	has_socket_tracepoints = libbpf_find_vmlinux_btf_id("sk_data_ready", BPF_TRACE_RAW_TP) > 0;
 	bool fits = argc > 1;
 	for (int i = 1; i < argc; i++)
 		fits &= check_object(argv[i]);

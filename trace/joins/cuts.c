@@ -2,27 +2,23 @@
 
 #include "base/alloc.h"
 
-struct cut {
-	uint32_t thread;
-	uint64_t time_ns;
-};
-
-typedef VEC(struct cut) cut_vec;
-
-/* A sleep that ends at this very time needs no cut: it was woken then, or is a link of its own. */
-static void find_cuts(const struct trace *trace, uint32_t id, uint64_t time_ns,
+/* A span that ends at this very time needs no cut. */
+static void find_cuts(const struct trace *trace, struct cut place, enum cut_scope scope,
 		      struct interner *known, cut_vec *cuts)
 {
-	for (;;) {
-		const struct thread *thread = &trace->threads.items[id];
-		const struct span *span = thread_span_at(thread, time_ns - 1);
-		if (!span || !span_has_waker(trace, span) || span_end_ns(thread, span) == time_ns)
+	for (;; scope = CUT_SLEEPS_WITH_WAKERS) {
+		const struct thread *thread = &trace->threads.items[place.thread];
+		const struct span *span = thread_span_at(thread, place.time_ns - 1);
+		if (!span || (scope != CUT_ANY_SPAN && !span_has_waker(trace, span)) ||
+		    span_end_ns(thread, span) == place.time_ns)
 			return;
-		uint64_t key[] = { id, time_ns };
+		uint64_t key[] = { place.thread, place.time_ns };
 		if (intern(known, key, sizeof(key)) <= cuts->count)
 			return;
-		vec_push(cuts, (struct cut){ id, time_ns });
-		id = span->other;
+		vec_push(cuts, place);
+		if (!span_has_waker(trace, span))
+			return;
+		place.thread = span->other;
 	}
 }
 
@@ -32,54 +28,83 @@ static int compare_cuts(const void *left, const void *right)
 	return COMPARE(a->thread, b->thread) ?: COMPARE(a->time_ns, b->time_ns);
 }
 
-static int compare_starts(const void *left, const void *right)
+/* Marks a span as one of several, and returns what its later pieces are like. */
+static struct span begin_pieces(struct trace *trace, struct thread *thread, struct span *span,
+				uint64_t end_ns)
 {
-	return COMPARE(((const struct interval *)left)->start_ns,
-		       ((const struct interval *)right)->start_ns);
+	struct span_kind kind = *span_kind(trace, span);
+	if (kind.state == SPAN_ASLEEP && !(kind.flags & SPAN_JOINED)) {
+		kind.flags |= SPAN_JOINED;
+		span->kind = trace_add_kind(trace, &kind);
+		vec_push(&thread->joined_waits, (struct interval){ span->start_ns, end_ns });
+	}
+	if (kind.state != SPAN_RUNNABLE)
+		return *span;
+	kind.flags = (kind.flags & ~SPAN_CONTINUES) | SPAN_PIECE;
+	return (struct span){ .kind = trace_add_kind(trace, &kind), .other = span->other };
 }
 
 /* Makes the cuts from `cut` on that are this thread's, and returns the first that is another's. */
-static const struct cut *cut_thread(struct joiner *joiner, const struct cut *cut,
+static const struct cut *cut_thread(struct trace *trace, const struct cut *cut,
 				    const struct cut *end)
 {
 	uint32_t id = cut->thread;
-	struct thread *thread = &joiner->trace->threads.items[id], after = { 0 };
-	size_t sample = 0;
+	struct thread *thread = &trace->threads.items[id], after = { 0 };
+	const struct sample *sample = thread->samples.items,
+			    *last = sample ? sample + thread->samples.count : NULL;
 	for (size_t i = 0; i < thread->spans.count; i++) {
-		struct span span = thread->spans.items[i];
+		struct span span = thread->spans.items[i], later = span;
 		uint64_t end_ns = span_end_ns(thread, &thread->spans.items[i]);
-		bool is_cut = cut < end && cut->thread == id && cut->time_ns < end_ns;
-		if (is_cut && !(span_kind(joiner->trace, &span)->flags & SPAN_JOINED)) {
-			joiner_add_flags(joiner, &span, SPAN_JOINED);
-			vec_push(&thread->joined_waits, (struct interval){ span.start_ns, end_ns });
+		if (cut < end && cut->thread == id && cut->time_ns < end_ns)
+			later = begin_pieces(trace, thread, &span, end_ns);
+		for (bool is_cut = true; is_cut; span = later) {
+			is_cut = cut < end && cut->thread == id && cut->time_ns < end_ns;
+			later.start_ns = is_cut ? cut++->time_ns : UINT64_MAX;
+			size_t known = after.samples.count;
+			for (; sample < last && sample->span == i &&
+			       sample->time_ns <= later.start_ns;
+			     sample++)
+				vec_push(&after.samples,
+					 (struct sample){ sample->time_ns, sample->stack,
+							  after.spans.count });
+			/* A piece with no sample keeps the stack that stood for its time. */
+			uint64_t ignored;
+			if (span_kind(trace, &span)->state == SPAN_RUNNING &&
+			    after.samples.count == known)
+				span.other = thread_sample_at(thread, &thread->spans.items[i],
+							      span.start_ns, &ignored);
+			vec_push(&after.spans, span);
 		}
-		for (; sample < thread->samples.count && thread->samples.items[sample].span == i;
-		     sample++)
-			thread->samples.items[sample].span = after.spans.count;
-		vec_push(&after.spans, span);
-		for (; cut < end && cut->thread == id && cut->time_ns < end_ns; cut++)
-			vec_push(&after.spans,
-				 (struct span){ cut->time_ns, span.kind, span.other });
 	}
 	vec_deinit(&thread->spans);
+	vec_deinit(&thread->samples);
 	thread->spans = after.spans;
-	vec_sort(&thread->joined_waits, compare_starts);
+	thread->samples = after.samples;
+	vec_sort(&thread->joined_waits, interval_compare_starts);
 	return cut;
+}
+
+void cuts_make_at(struct trace *trace, const cut_vec *places, enum cut_scope scope)
+{
+	CLEANUP(interner_deinit) struct interner known = { 0 };
+	cut_vec cuts = { 0 };
+	vec_foreach (place, places)
+		find_cuts(trace, *place, scope, &known, &cuts);
+	vec_sort(&cuts, compare_cuts);
+	for (const struct cut *cut = cuts.items; cuts.count && cut < cuts.items + cuts.count;)
+		cut = cut_thread(trace, cut, cuts.items + cuts.count);
+	vec_deinit(&cuts);
 }
 
 void cuts_make(struct joiner *joiner)
 {
-	const struct trace *trace = joiner->trace;
-	CLEANUP(interner_deinit) struct interner known = { 0 };
-	cut_vec cuts = { 0 };
+	cut_vec places = { 0 };
 	vec_foreach (link, &joiner->links) {
-		const struct thread *thread = &trace->threads.items[link->thread];
+		const struct thread *thread = &joiner->trace->threads.items[link->thread];
 		const struct span *span = &thread->spans.items[link->span];
 		if (span_end_ns(thread, span) > span->start_ns)
-			find_cuts(trace, span->other, span_end_ns(thread, span), &known, &cuts);
+			vec_push(&places, (struct cut){ span->other, span_end_ns(thread, span) });
 	}
-	vec_sort(&cuts, compare_cuts);
-	for (const struct cut *cut = cuts.items; cuts.count && cut < cuts.items + cuts.count;)
-		cut = cut_thread(joiner, cut, cuts.items + cuts.count);
-	vec_deinit(&cuts);
+	cuts_make_at(joiner->trace, &places, CUT_SLEEPS_WITH_WAKERS);
+	vec_deinit(&places);
 }

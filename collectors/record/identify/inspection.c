@@ -57,6 +57,24 @@ static void read_program(int process, struct buf *program)
 	buf_add(program, name.start, slice_size(name));
 }
 
+/*
+ * One file may be several programs, by links. A title that begins with the kernel's name for the
+ * process tells which.
+ */
+static void prefer_called_name(int process, struct inspection *found)
+{
+	CLEANUP(buf_deinit) struct buf name = { 0 };
+	read_start(process, "comm", TITLE_READ_SIZE, &name);
+	const char *title = buf_string(&found->title);
+	size_t size = strcspn(title, " :");
+	const char *slash = memrchr(title, '/', size), *word = slash ? slash + 1 : title;
+	size -= word - title;
+	if (name.size != size + 1 || memcmp(name.data, word, size) != 0)
+		return;
+	found->program.size = 0;
+	buf_add(&found->program, word, size);
+}
+
 /* Takes the path in the unified hierarchy or, if that is the root, the longest in any other. */
 static void read_cgroup(int process, struct buf *cgroup)
 {
@@ -174,6 +192,8 @@ struct inspection inspection_make(struct inspection_request *request, enum argum
 						 request->command_line.size }
 			: now;
 	buf_add_string(&found.program, command_line_program(line, buf_string(&request->program)));
+	if (found.has_title)
+		prefer_called_name(process, &found);
 	choose_arguments(&found, request, line, policy == ARGUMENTS_ALL);
 	return found;
 }

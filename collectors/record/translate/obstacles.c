@@ -11,12 +11,6 @@ static void write_record(const struct translator *translator, struct capture_rec
 	catalog_write(translator->setup.catalog, &record);
 }
 
-static uint32_t id_of_known(const struct translator *translator, uint64_t key)
-{
-	const struct known_thread *thread = map_get_pointer(&translator->threads.by_key, key);
-	return thread ? thread->record.id : 0;
-}
-
 void translate_turn(struct translator *translator, const struct channel_message *message)
 {
 	const struct record_turn *turn = channel_body(message);
@@ -55,7 +49,7 @@ void translate_limit(struct translator *translator, const struct channel_message
 void translate_throttle(struct translator *translator, const struct channel_message *message)
 {
 	const struct record_throttle *from = channel_body(message);
-	struct capture_throttle throttle = { id_of_known(translator, from->thread),
+	struct capture_throttle throttle = { threads_known_id(&translator->threads, from->thread),
 					     map_get(&translator->cgroups, from->limit),
 					     from->from_ns, from->to_ns };
 	if (throttle.thread && throttle.cgroup)
@@ -67,7 +61,8 @@ void translate_throttle(struct translator *translator, const struct channel_mess
 void translate_failed_lock(struct translator *translator, const struct channel_message *message)
 {
 	const struct record_failed_lock *from = channel_body(message);
-	struct capture_held_wait wait = { id_of_known(translator, from->thread), from->hold.number,
+	struct capture_held_wait wait = { threads_known_id(&translator->threads, from->thread),
+					  from->hold.number,
 					  bpf_keys_object(translator->keys, from->object),
 					  CAPTURE_AFTER_FAILED_LOCK };
 	if (wait.thread)
@@ -79,8 +74,9 @@ void translate_failed_lock(struct translator *translator, const struct channel_m
 void translate_held_wait(struct translator *translator, const struct channel_message *message)
 {
 	const struct held_wait_message *from = channel_body(message);
-	struct capture_held_wait wait = { .thread = id_of_known(translator, from->thread),
-					  .hold = from->hold };
+	struct capture_held_wait wait = {
+		.thread = threads_known_id(&translator->threads, from->thread), .hold = from->hold
+	};
 	uint64_t start_ns = translator->setup.start_ns;
 	if (wait.thread)
 		write_record(translator,

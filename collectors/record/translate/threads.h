@@ -29,6 +29,13 @@ struct known_thread *threads_update(struct threads *threads, const struct record
 				    uint64_t time_ns);
 void threads_remove(struct threads *threads, uint64_t key);
 
+/* The id of a living thread that the capture has, or else 0. */
+static inline uint32_t threads_known_id(const struct threads *threads, uint64_t key)
+{
+	const struct known_thread *thread = key ? map_get_pointer(&threads->by_key, key) : NULL;
+	return thread ? thread->record.id : 0;
+}
+
 /* NULL for the idle task. Threads that BPF could not name share one that has no name. */
 struct known_thread *threads_find(struct threads *threads, uint64_t key, uint64_t time_ns);
 

@@ -1,7 +1,7 @@
 /*
  * The translator's state, and the functions that turn one message into events. Those for events as
- * they happen are in events.c, those for what happened earlier in backdated.c, and those for what
- * held a thread back in obstacles.c.
+ * they happen are in events.c, those for what happened earlier in backdated.c, those for what
+ * held a thread back in obstacles.c, and those for sockets in sockets.c.
  */
 #pragma once
 
@@ -50,6 +50,9 @@ void translate_throttle(struct translator *translator, const struct channel_mess
 void translate_failed_lock(struct translator *translator, const struct channel_message *message);
 void translate_held_wait(struct translator *translator, const struct channel_message *message);
 void translate_holder(struct translator *translator, const struct channel_message *message);
+
+void translate_socket(struct translator *translator, const struct channel_message *message);
+void translate_socket_event(struct translator *translator, const struct channel_message *message);
 
 void translate_cycle(struct translator *translator, const struct channel_message *message);
 void translate_sleeper(struct translator *translator, const struct channel_message *message);

@@ -151,6 +151,8 @@ static void (*const handlers[MESSAGE_KINDS])(struct translator *,
 	[RECORD_LIMIT] = translate_limit,
 	[RECORD_THROTTLE] = translate_throttle,
 	[RECORD_FAILED_LOCK] = translate_failed_lock,
+	[RECORD_STREAM] = translate_socket,
+	[RECORD_STREAM_EVENT] = translate_socket_event,
 	[MESSAGE_HELD_WAIT] = translate_held_wait,
 	[MESSAGE_HOLDER] = translate_holder,
 	[MESSAGE_SPACE] = on_space,
@@ -165,7 +167,7 @@ static void translate(void *context)
 	struct translator *translator = context;
 	const struct channel_message *message;
 	while ((message = channel_receive(translator->setup.channel))) {
-		if (message->kind < RECORD_KINDS)
+		if (message->kind < RECORD_KINDS && message->kind != RECORD_STREAM_EVENT)
 			advance(translator,
 				((const struct record_head *)channel_body(message))->time_ns);
 		handlers[message->kind](translator, message);

@@ -1,9 +1,9 @@
-#include "explain/rules/function_kinds.h"
+#include "trace/waits/function_kinds.h"
 
 #include "base/alloc.h"
 #include "base/kernel_frames.h"
 #include "base/text.h"
-#include "collapse/brief.h"
+#include "trace/brief.h"
 
 /* These lists are laid out by hand, because one name on each line would fill pages. */
 /* clang-format off */

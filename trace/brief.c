@@ -1,4 +1,4 @@
-#include "collapse/brief.h"
+#include "trace/brief.h"
 
 #include "base/alloc.h"
 #include "base/kernel_frames.h"

@@ -1,6 +1,6 @@
-#include "explain/rules/reasons.h"
+#include "trace/waits/reasons.h"
 
-#include "explain/rules/function_kinds.h"
+#include "trace/waits/function_kinds.h"
 
 enum {
 	DNS_PORT = 53
@@ -40,6 +40,8 @@ const struct reason_info reasons[REASON_COUNT] = {
 	[REASON_LOCK_POLLING] = { .name = "lock_polling" },
 	[REASON_STUCK] = { .name = "stuck" },
 	[REASON_DEADLOCK] = { .name = "deadlock" },
+	[REASON_CALL] = { .name = "call" },
+	[REASON_PUT_ASIDE] = { .name = "put_aside" },
 };
 
 static bool has_frame_of(const struct stacks *stacks, struct stack stack,

@@ -1,10 +1,10 @@
-#include "explain/rules/wait_site.h"
+#include "trace/waits/wait_site.h"
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "collapse/brief.h"
-#include "explain/rules/function_kinds.h"
+#include "trace/brief.h"
 #include "trace/stack_test.h"
+#include "trace/waits/function_kinds.h"
 
 const char page_fault_call[] = "a page fault";
 

@@ -1,7 +1,7 @@
-#include "explain/rules/wait_rules.h"
+#include "trace/waits/wait_rules.h"
 
 #include "base/alloc.h"
-#include "explain/rules/function_kinds.h"
+#include "trace/waits/function_kinds.h"
 
 /* Within one scope, put a rule above those that say less: the first that fits a stack wins. */
 static const struct wait_rule wait_rules[] = {

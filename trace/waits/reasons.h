@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "explain/rules/wait_rules.h"
 #include "trace/object.h"
 #include "trace/stacks.h"
+#include "trace/waits/wait_rules.h"
 
 enum reason {
 	REASON_NONE,
@@ -20,6 +20,8 @@ enum reason {
 	REASON_LOCK_POLLING, /* it sleeps between tries for a lock */
 	REASON_STUCK,        /* nothing ended its wait, which was far longer than such waits are */
 	REASON_DEADLOCK,
+	REASON_CALL,      /* it waits for another service to answer */
+	REASON_PUT_ASIDE, /* an event loop has read a request, and does nothing for it */
 	REASON_COUNT,
 };
 

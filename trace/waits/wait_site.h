@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "explain/rules/reasons.h"
 #include "trace/stacks.h"
+#include "trace/waits/reasons.h"
 
 /* Its strings are static or belong to the stacks. They are NULL where the stack does not tell. */
 struct call_path {

@@ -1,8 +1,8 @@
 /* Questions about a trace's sleeps that the rules and the analyses share. */
 #pragma once
 
-#include "explain/rules/wait_site.h"
 #include "trace/trace.h"
+#include "trace/waits/wait_site.h"
 
 /* Declares `thread` and `span`, and runs its body for each span of each thread. */
 #define trace_foreach_span(thread, span, trace)                                                    \
