@@ -25,7 +25,7 @@ int probe_function_id(struct loader *loader, const char *name)
 	return btf ? btf__find_by_name_kind(btf, name, BTF_KIND_FUNC) : -1;
 }
 
-static bool try_fentry(struct loader *loader)
+static bool try_fentry(struct loader *loader, __u64 cookie)
 {
 	static const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
 						   { .code = BPF_JMP | BPF_EXIT } };
@@ -34,8 +34,13 @@ static bool try_fentry(struct loader *loader)
 		return false;
 	AUTO_CLOSE int program =
 		link_copy_program(nothing, ARRAY_SIZE(nothing), BPF_TRACE_FENTRY, id);
-	AUTO_CLOSE int link = program < 0 ? -1 : link_trampoline(program, 1, false);
+	AUTO_CLOSE int link = program < 0 ? -1 : link_trampoline(program, cookie, false);
 	return link >= 0;
+}
+
+bool probe_plain_fentry_exists(struct loader *loader)
+{
+	return try_fentry(loader, 0);
 }
 
 bool probe_kind_exists(struct loader *loader, enum probe_kind kind)
@@ -50,7 +55,7 @@ bool probe_kind_exists(struct loader *loader, enum probe_kind kind)
 	case PROBE_UPROBE:
 		return !access(UPROBE_PMU, F_OK);
 	default:
-		return try_fentry(loader);
+		return try_fentry(loader, 1);
 	}
 }
 

@@ -24,6 +24,8 @@ enum probe_kind {
 const char *probe_kind_name(enum probe_kind kind);
 /* For fentry, it tries: with a program that does nothing, on a function that nothing calls. */
 bool probe_kind_exists(struct loader *loader, enum probe_kind kind);
+/* The same without a cookie, which funclatency needs and fentry has only from Linux 5.19. */
+bool probe_plain_fentry_exists(struct loader *loader);
 /* Whether this process may use kprobes or uprobes, which go through perf events. */
 bool probe_kind_is_allowed(enum probe_kind kind);
 /*

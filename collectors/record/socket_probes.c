@@ -9,8 +9,7 @@ enum socket_source socket_probes_find(struct loader *loader)
 {
 	if (loader_has_tracepoint(loader, "sk_data_ready"))
 		return SOCKETS_BY_TRACEPOINTS;
-	return loader_has_function(loader, "sock_def_readable") &&
-			       probe_kind_exists(loader, PROBE_FENTRY)
+	return loader_has_function(loader, "sock_def_readable") && probe_plain_fentry_exists(loader)
 		       ? SOCKETS_BY_FENTRY
 		       : SOCKETS_UNWATCHED;
 }

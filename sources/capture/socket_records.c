@@ -14,9 +14,9 @@ enum {
 /* A connection in a listener's queue. */
 struct entry {
 	uint64_t joined_ns;
-	uint64_t
-		queued_ns; /* it, and all after it that had joined, were still there at this time */
-	uint32_t socket;   /* or 0 if it has not been seen */
+	/* It, and all after it that had joined, were still there at this time. */
+	uint64_t queued_ns;
+	uint32_t socket; /* or 0 if it has not been seen */
 };
 
 /* What only this file needs of a socket. */
@@ -41,6 +41,8 @@ struct socket_replay {
 	struct map newcomers; /* from the tag of a connection to its listener and its place there */
 	struct map services;  /* by object */
 	struct map listeners; /* the same, for the last listener that has that address */
+	/* The same, for a connection older than the recording that has had data and no action. */
+	struct map first_arrivals;
 };
 
 struct socket_replay *socket_replay_create(struct events *events)
@@ -181,6 +183,30 @@ static void take_action(struct socket_replay *replay, uint32_t id, uint64_t time
 		vec_push(&replay->trace->sockets.actions, action);
 }
 
+/*
+ * Before Linux 6.3, the end of a read is not reported if it began before the recording. Such a read
+ * is made up for when its thread next acts, since it was asleep on a socket where data then
+ * arrived.
+ */
+static void take_unreported_read(struct socket_replay *replay, uint32_t acted_on,
+				 const struct capture_socket_event *event)
+{
+	const struct trace *trace = replay->trace;
+	const struct thread *thread = &trace->threads.items[event->thread];
+	if (*vec_slot(&replay->last_ns, event->thread) || !thread->spans.count)
+		return;
+	size_t at_start = vec_count_while(span, &thread->spans, span->start_ns <= trace->start_ns);
+	uint32_t object = span_kind(trace, &thread->spans.items[MAX(at_start, 1) - 1])->object;
+	uint32_t id = map_get(&replay->first_arrivals, object);
+	uint64_t arrived_ns = trace->sockets.by_id.items[id].unread_since_ns;
+	bool is_reported = event->what == CAPTURE_READ &&
+			   trace->sockets.by_id.items[acted_on].object == object;
+	if (arrived_ns && !is_reported && !replay->details.items[id].has_actions)
+		take_action(replay, id, arrived_ns,
+			    &(struct capture_socket_event){ .what = CAPTURE_READ,
+							    .thread = event->thread });
+}
+
 static void take_event(struct socket_replay *replay, uint64_t time_ns,
 		       const struct capture_socket_event *event)
 {
@@ -196,6 +222,8 @@ static void take_event(struct socket_replay *replay, uint64_t time_ns,
 		if (socket->unread_since_ns != start_ns)
 			socket->unread_since_ns = time_ns;
 		detail->sender = event->thread;
+		if (!detail->has_actions && !detail->listener)
+			map_slot(&replay->first_arrivals, socket->object)->value = id;
 		break;
 	case CAPTURE_CONNECTION:
 		if (event->tag)
@@ -215,6 +243,7 @@ static void take_event(struct socket_replay *replay, uint64_t time_ns,
 			socket->unread_since_ns = event->count ? start_ns : 0;
 		break;
 	default:
+		take_unreported_read(replay, id, event);
 		take_action(replay, id, time_ns, event);
 	}
 }
@@ -286,8 +315,8 @@ void socket_replay_finish(struct socket_replay *replay)
 		finish_queue(replay, id);
 	vec_deinit(&replay->details);
 	vec_deinit(&replay->last_ns);
-	struct map *maps[] = { &replay->by_number, &replay->by_tag, &replay->newcomers,
-			       &replay->services, &replay->listeners };
+	struct map *maps[] = { &replay->by_number, &replay->by_tag,    &replay->newcomers,
+			       &replay->services,  &replay->listeners, &replay->first_arrivals };
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		map_deinit(maps[i]);
 	free(replay);

@@ -7,6 +7,7 @@
  */
 #include <sched.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "testdata/workloads/workload.h"
 
@@ -42,10 +43,20 @@ FRAME void hatch(long children)
 	}
 }
 
+static long sleeps_so_far(void)
+{
+	struct rusage usage;
+	CHECK(!getrusage(RUSAGE_THREAD, &usage));
+	return usage.ru_nvcsw;
+}
+
+/* On a slow machine a short timer can be over before the thread has gone to sleep. */
 FRAME void peep(void)
 {
 	name_thread("chick");
-	usleep(100);
+	long before = sleeps_so_far();
+	for (int us = 100; sleeps_so_far() == before; us *= 2)
+		usleep(us);
 }
 
 int main(int argc, char **argv)

@@ -206,7 +206,9 @@ test_kernel_calls_in_many_threads() {
 	[ "$(lines start '.[].probes[0]')" != fentry ] || expect_that "$lost <= 10"
 	expect_that "$seen <= 60 && $seen + ${skipped:-0} >= 60"
 	expect_equal "$(lines histogram 'map(.buckets[0].low >= 256) | unique[]')" true
-	[ "$(uname -m)" != x86_64 ] || expect_equal "$(lines start '.[].probes | join(" ")')" fentry
+	# fentry can tell its functions apart from Linux 5.19.
+	[[ $(uname -m) != x86_64 || $(uname -r) == 5.* ]] ||
+		expect_equal "$(lines start '.[].probes | join(" ")')" fentry
 }
 
 test_kernel_calls_by_kprobes() {

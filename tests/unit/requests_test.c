@@ -102,6 +102,28 @@ static const struct service_findings *findings_of(const struct server *server)
 	return server->story.explanation->requests.services.items;
 }
 
+TEST(a_read_that_is_older_than_the_recording_counts_whether_or_not_it_is_reported)
+{
+	for (int is_reported = 0; is_reported < 2; is_reported++) {
+		CLEANUP(server_deinit) struct server server = { .story = story_begin() };
+		server.loop = story_thread(&server.story, "loop", 0);
+		server.sockets = socket_replay_create(server.story.events);
+		define(&server, LISTENER, CAPTURE_LISTENING);
+		story_on(&server.story, SOCKET_TO("10.0.0.7", SOCKET_TCP, SOCKET_ACCEPTED, 1), 0);
+		story_sleep(&server.story, server.loop, "main" RECV);
+		story_pass(&server.story, 50);
+		define(&server, 1, CAPTURE_ACCEPTED);
+		act(&server, 1, CAPTURE_ARRIVED, 0);
+		story_wake(&server.story, THREAD_IDLE, server.loop, BY_SOCKET);
+		if (is_reported)
+			act(&server, 1, CAPTURE_READ, 0);
+		story_pass(&server.story, 7);
+		act(&server, 1, CAPTURE_SENT, 0);
+		EXPECT_TEXT(lines_of(&server), "loop;[running] 7\n");
+		EXPECT_NUMBER(findings_of(&server)->bands[BAND_ALL].count, 1);
+	}
+}
+
 TEST(a_connection_is_in_the_accept_queue_for_as_long_as_that_queue_is_seen_to_hold_it)
 {
 	CLEANUP(server_deinit) struct server server = server_begin();
