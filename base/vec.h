@@ -67,8 +67,7 @@ void vec_qsort(void *items, size_t count, size_t item_size,
 		size_t low_ = 0, high_ = (vec)->count;                                             \
 		while (low_ < high_) {                                                             \
 			size_t middle_ = low_ + (high_ - low_) / 2;                                \
-			__auto_type item =                                                         \
-				&(vec)->items[middle_]; /* NOLINT(bugprone-macro-parentheses) */   \
+			__auto_type(item) = &(vec)->items[middle_];                                \
 			if (condition)                                                             \
 				low_ = middle_ + 1;                                                \
 			else                                                                       \

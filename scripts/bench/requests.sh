@@ -196,8 +196,8 @@ compare_cost() {
 		ways=("${ways[1]}" "${ways[0]}")
 		for way in "${ways[@]}"; do
 			# shellcheck disable=SC2046 # no word, or one
-			begin -p "$server" $([ $way = with ] || echo --no-requests)
-			"${@:2}" >>$way.rates
+			begin -p "$server" $([ "$way" = with ] || echo --no-requests)
+			"${@:2}" >>"$way.rates"
 			kill -TERM "$recorder" && wait "$recorder"
 		done
 	done

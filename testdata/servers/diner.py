@@ -20,7 +20,7 @@ def listen(address: str) -> socket.socket:
         listener = socket.create_server(("127.0.0.1", int(address)), backlog=512)
         print(listener.getsockname()[1], flush=True)
     else:
-        listener = socket.create_server(address, family=socket.AF_UNIX, backlog=512)  # type: ignore
+        listener = socket.create_server(address, family=socket.AF_UNIX, backlog=512)
         print(address, flush=True)
     return listener
 

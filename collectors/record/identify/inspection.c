@@ -69,7 +69,7 @@ static void prefer_called_name(int process, struct inspection *found)
 	size_t size = strcspn(title, " :");
 	const char *slash = memrchr(title, '/', size), *word = slash ? slash + 1 : title;
 	size -= word - title;
-	if (name.size != size + 1 || memcmp(name.data, word, size) != 0)
+	if (!name.size || name.size != size + 1 || memcmp(name.data, word, size) != 0)
 		return;
 	found->program.size = 0;
 	buf_add(&found->program, word, size);
