@@ -5,6 +5,9 @@
 
 #include "base/buf.h"
 
+/* The recorder puts this frame in the runtime stack of a thread that does so. */
+#define FRAME_COLLECTING "[collecting garbage]"
+
 /*
  * Both append `text` so that flamegraph.pl cannot misread it: ';' becomes ':', a control byte '?',
  * and "--" becomes "[--]". Cleaning twice changes nothing more.

@@ -1,6 +1,8 @@
 #include "base/text.h"
 
+#include <iconv.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -237,4 +239,23 @@ void text_add_shell(struct buf *out, const char *text)
 				buf_add_char(out, *text);
 		buf_add_char(out, '\'');
 	}
+}
+
+void text_add_wide(struct buf *out, const void *characters, size_t size, size_t width)
+{
+	if (!width || !size) {
+		buf_add(out, characters, size);
+		return;
+	}
+	iconv_t to_utf8 = iconv_open("UTF-8", "WCHAR_T");
+	for (size_t at = 0; at + width <= size && width <= sizeof(wchar_t); at += width) {
+		wchar_t wide = 0;
+		memcpy(&wide, (const char *)characters + at, width);
+		size_t left = sizeof(wide), room = MB_LEN_MAX;
+		char *end = buf_reserve(out, room);
+		if (iconv(to_utf8, &(char *){ (char *)&wide }, &left, &end, &room))
+			*end++ = '?';
+		out->size = end - out->data;
+	}
+	iconv_close(to_utf8);
 }

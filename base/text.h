@@ -41,3 +41,7 @@ static inline bool text_ends_with(const char *text, const char *suffix)
 	size_t length = strlen(text), suffix_length = strlen(suffix);
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
+
+/* Appends characters of `width` bytes each, in this machine's order, as UTF-8. With 0 they are that
+ * already. */
+void text_add_wide(struct buf *out, const void *characters, size_t size, size_t width);

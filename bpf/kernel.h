@@ -138,7 +138,7 @@ struct signal_struct {
 };
 
 struct mm_struct {
-	unsigned long start_stack, arg_start, arg_end;
+	unsigned long end_code, start_stack, arg_start, arg_end;
 	struct file *exe_file;
 };
 

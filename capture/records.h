@@ -86,6 +86,8 @@ struct capture_file {
 	uint32_t build_id_size;
 	uint64_t size, mtime_ns; /* identify a file that has no build id; 0 if unknown */
 	uint32_t pid;            /* JIT code only */
+	/* For an interpreter, its version; for interpreted code, its language. It may be NULL. */
+	const char *runtime;
 };
 
 struct capture_frame {
@@ -109,7 +111,9 @@ struct capture_stack {
 struct capture_saved_name {
 	uint32_t frame;
 	const char *name;
-	uint64_t offset; /* of the frame's address in the symbol */
+	uint64_t offset;    /* of the frame's address in the symbol */
+	const char *source; /* the path of interpreted code; may be NULL */
+	uint32_t line;
 };
 
 struct capture_name {
@@ -175,7 +179,8 @@ struct capture_thread {
 	uint32_t name;     /* a string */
 	enum capture_role role;
 	uint32_t flags;
-	uint32_t process; /* 0 for a kernel thread, or if it is not known */
+	uint32_t process;    /* 0 for a kernel thread, or if it is not known */
+	uint32_t whole_name; /* a string, if a runtime has more of `name` than the kernel keeps */
 };
 
 enum capture_process_flag {
@@ -293,7 +298,13 @@ struct capture_socket_event {
 
 struct capture_stacks {
 	uint32_t kernel, user;
+	uint32_t runtime; /* `user` with interpreted frames in place of the interpreter's, or 0 */
 };
+
+static inline uint32_t capture_user_stack(struct capture_stacks stacks, bool native)
+{
+	return native || !stacks.runtime ? stacks.user : stacks.runtime;
+}
 
 enum capture_event_flag {
 	/*

@@ -99,7 +99,7 @@ static const struct field file_fields[] = {
 	FIELD("id", FILE, file.id),     FIELD("kind", FILE_KIND, file.kind),
 	FIELD("path", TEXT, file.path), FIELD("build_id", BUILD_ID, file.build_id),
 	FIELD("size", WIDE, file.size), FIELD("mtime_ns", WIDE, file.mtime_ns),
-	FIELD("pid", NUMBER, file.pid),
+	FIELD("pid", NUMBER, file.pid), FIELD("runtime", TEXT, file.runtime),
 };
 
 static const struct field frame_fields[] = {
@@ -116,9 +116,9 @@ static const struct field stack_fields[] = {
 };
 
 static const struct field saved_name_fields[] = {
-	FIELD("frame", FRAME, saved_name.frame),
-	FIELD("name", TEXT, saved_name.name),
-	FIELD("offset", ADDRESS, saved_name.offset),
+	FIELD("frame", FRAME, saved_name.frame),     FIELD("name", TEXT, saved_name.name),
+	FIELD("offset", ADDRESS, saved_name.offset), FIELD("source", TEXT, saved_name.source),
+	FIELD("line", NUMBER, saved_name.line),
 };
 
 static const struct field names_fields[] = {
@@ -135,10 +135,15 @@ static const struct field object_fields[] = {
 };
 
 static const struct field thread_fields[] = {
-	FIELD("id", THREAD, thread.id),       FIELD("pid", NUMBER, thread.pid),
-	FIELD("tid", NUMBER, thread.tid),     FIELD("parent", THREAD, thread.parent),
-	FIELD("name", STRING, thread.name),   FIELD("role", ROLE, thread.role),
-	FIELD("flags", NUMBER, thread.flags), FIELD("process", PROCESS, thread.process),
+	FIELD("id", THREAD, thread.id),
+	FIELD("pid", NUMBER, thread.pid),
+	FIELD("tid", NUMBER, thread.tid),
+	FIELD("parent", THREAD, thread.parent),
+	FIELD("name", STRING, thread.name),
+	FIELD("role", ROLE, thread.role),
+	FIELD("flags", NUMBER, thread.flags),
+	FIELD("process", PROCESS, thread.process),
+	FIELD("whole_name", STRING, thread.whole_name),
 };
 
 /* In events, what is often 0 comes last, where it takes no room. */
@@ -152,6 +157,7 @@ static const struct field sched_switch_fields[] = {
 	FIELD("object", OBJECT, sched_switch.object),
 	FIELD("owner_tid", NUMBER, sched_switch.owner_tid),
 	FIELD("flags", NUMBER, sched_switch.flags),
+	FIELD("runtime", STACK, sched_switch.stacks.runtime),
 };
 
 static const struct field wake_fields[] = {
@@ -161,6 +167,7 @@ static const struct field wake_fields[] = {
 	FIELD("kernel", STACK, wake.stacks.kernel),
 	FIELD("user", STACK, wake.stacks.user),
 	FIELD("flags", NUMBER, wake.flags),
+	FIELD("runtime", STACK, wake.stacks.runtime),
 };
 
 static const struct field sample_fields[] = {
@@ -168,6 +175,7 @@ static const struct field sample_fields[] = {
 	FIELD("thread", THREAD, sample.thread),
 	FIELD("kernel", STACK, sample.stacks.kernel),
 	FIELD("user", STACK, sample.stacks.user),
+	FIELD("runtime", STACK, sample.stacks.runtime),
 };
 
 static const struct field lost_fields[] = {

@@ -38,6 +38,7 @@ enum {
 	KEY_ARGS,
 	KEY_NO_ARGS,
 	KEY_NO_REQUESTS,
+	KEY_NATIVE,
 	KEY_PASS_TO,
 
 	DEFAULT_SAMPLE_HZ = 199,
@@ -59,6 +60,7 @@ static const struct argp_option option_table[] = {
 	  "Keep all arguments of processes, and not only titles and file names", 2 },
 	{ "no-args", KEY_NO_ARGS, NULL, 0, "Keep no argument or title", 2 },
 	{ "no-requests", KEY_NO_REQUESTS, NULL, 0, "Do not watch the target's sockets", 2 },
+	{ "native", KEY_NATIVE, NULL, 0, "Do not read the frames of interpreted code", 2 },
 	{ "as-root", KEY_AS_ROOT, NULL, 0, "Under sudo, run COMMAND as root", 2 },
 	{ "ring-size", KEY_RING_SIZE, "SIZE", 0, "Size of each CPU's kernel buffer, as 16M", 2 },
 	{ "preempt-stacks", KEY_PREEMPT_STACKS, NULL, 0,
@@ -142,6 +144,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case KEY_NO_FOLLOW:
 		recorder->session.follow = false;
+		return 0;
+	case KEY_NATIVE:
+		recorder->session.native = true;
 		return 0;
 	case KEY_NO_REQUESTS:
 		recorder->session.requests = false;

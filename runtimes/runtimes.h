@@ -1,10 +1,18 @@
 /*
- * The table of language runtimes. Each has a folder here that fills in a `struct runtime` (see
- * unwind/runtime.h). To add one, make its folder and add it to the table in runtimes.c.
+ * The table of the language runtimes that wakechain knows. Each has a folder here, and the
+ * operations of unwind/runtime.h; an interpreter also has those of runtimes/interpreter.h.
  */
 #pragma once
 
+#include "runtimes/interpreter.h"
 #include "unwind/runtime.h"
 
-/* Ends with NULL. It is what struct unwind_input takes as `runtimes`. */
+/* It ends with NULL. */
 extern const struct runtime *const all_runtimes[];
+
+/* Returns NULL if there is no such kind. */
+const struct interpreter_runtime *runtimes_interpreter(unsigned kind);
+/* Whether a file with this path is worth examining: it is a program, or an interpreter's library.
+ */
+bool runtimes_may_interpret(const char *path);
+void runtimes_examine(struct elf_image *image, struct interpreter_file *found);

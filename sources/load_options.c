@@ -5,6 +5,7 @@
 enum {
 	OPTION_NO_INLINE = 0x1200,
 	OPTION_LINES,
+	OPTION_NATIVE,
 };
 
 static const struct argp_option argp_options[] = {
@@ -12,6 +13,8 @@ static const struct argp_option argp_options[] = {
 	{ "no-inline", OPTION_NO_INLINE, NULL, 0,
 	  "Give inlined functions no frames, when naming a capture", 0 },
 	{ "lines", OPTION_LINES, NULL, 0, "Add source lines to frames", 0 },
+	{ "native", OPTION_NATIVE, NULL, 0,
+	  "Show an interpreter's own frames, not the interpreted ones", 0 },
 	{ 0 },
 };
 
@@ -25,6 +28,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		options->no_inline = true;
 	else if (key == OPTION_LINES)
 		options->lines = true;
+	else if (key == OPTION_NATIVE)
+		options->native = true;
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;

@@ -8,6 +8,7 @@
 struct load_options {
 	bool no_inline;     /* inlined functions get no frames when a capture is named on the way */
 	bool lines;         /* frames get their source lines */
+	bool native;        /* interpreted frames do not replace the interpreter's */
 	bool joins_retries; /* see trace/joins/joins.h */
 	/*
 	 * The trace is to be explained or drawn. Its frames then keep their source lines without
@@ -25,5 +26,6 @@ static inline bool load_options_want_requests(const struct load_options *options
 	return options->explains || options->finds_requests || options->slower_than_ns;
 }
 
-/* --no-inline, --lines and --threads, as an argp child whose input is a struct load_options. */
+/* --no-inline, --lines, --native and --threads, as an argp child whose input is a struct
+ * load_options. */
 extern const struct argp load_argp;

@@ -18,7 +18,7 @@ void stack_times_deinit(struct stack_times *times)
 static void add_time(struct stack_times *times, struct capture_stacks stacks, uint64_t ns)
 {
 	times->stack_ns.items[stacks.kernel] += ns;
-	times->stack_ns.items[stacks.user] += ns;
+	times->stack_ns.items[capture_user_stack(stacks, false)] += ns;
 	times->total_ns += ns;
 }
 

@@ -28,7 +28,9 @@ struct answer {
 
 struct frame {
 	struct capture_frame recorded;
-	const char *saved_name; /* NULL if there never was one, "" if it was withdrawn */
+	const char *saved_name;   /* NULL if there never was one, "" if it was withdrawn */
+	const char *saved_source; /* NULL unless it is of interpreted code */
+	uint32_t saved_line;
 	uint64_t offset;
 	struct answer answer, earlier;
 	bool unnamed;
@@ -110,6 +112,7 @@ static void add_file(struct symbolizer *symbolizer, const struct capture_file *r
 	slice_take_last(&path, MAPPING_DELETED_SUFFIX);
 	struct file *file = vec_slot(&symbolizer->files, recorded->id);
 	file->recorded = *recorded;
+	file->recorded.runtime = keep_string(symbolizer, recorded->runtime ?: "");
 	file->recorded.path = keep(symbolizer, path.start, slice_size(path));
 }
 
@@ -117,6 +120,9 @@ static void add_saved_name(struct symbolizer *symbolizer, const struct capture_s
 {
 	struct frame *frame = vec_slot(&symbolizer->frames, saved->frame);
 	frame->saved_name = keep_string(symbolizer, saved->name);
+	frame->saved_source =
+		saved->source && *saved->source ? keep_string(symbolizer, saved->source) : NULL;
+	frame->saved_line = saved->line;
 	frame->offset = saved->offset;
 	frame->answer.count = 0;
 }
@@ -196,6 +202,18 @@ static void name_by_text(struct symbolizer *symbolizer, struct frame *frame, con
 		 (struct capture_name){ .function = keep_scratch(symbolizer) });
 }
 
+/* A frame with no source is a mark, and is not the user's own. */
+static void name_interpreted(struct symbolizer *symbolizer, struct frame *frame)
+{
+	const char *source = frame->saved_source;
+	if (source && frame->saved_line)
+		buf_printf(&symbolizer->scratch, "%s:%u", basename(source), frame->saved_line);
+	add_name(symbolizer, &frame->answer,
+		 (struct capture_name){ .function = frame->saved_name,
+					.line = keep_scratch(symbolizer),
+					.in_library = !source || library_code_has_source(source) });
+}
+
 static void name_by_late_map(struct symbolizer *symbolizer, struct frame *frame,
 			     const struct jit_map *map)
 {
@@ -242,7 +260,7 @@ static const char *placeholder(struct symbolizer *symbolizer, const struct captu
 	if (file->recorded.kind == CAPTURE_FILE_KERNEL)
 		return "[kernel]";
 	if (file->recorded.kind == CAPTURE_FILE_JIT)
-		return "[jit]";
+		return *file->recorded.runtime ? "[unknown]" : "[jit]";
 	buf_printf(&symbolizer->scratch, "[%s+0x%" PRIx64 "]",
 		   file->recorded.kind == CAPTURE_FILE_VDSO ? "vdso"
 							    : basename(file->recorded.path),
@@ -253,7 +271,9 @@ static const char *placeholder(struct symbolizer *symbolizer, const struct captu
 static void look_up(struct symbolizer *symbolizer, struct frame *frame, struct file *file)
 {
 	if (frame->saved_name) {
-		if (frame->saved_name[0])
+		if (frame->saved_name[0] && file && *file->recorded.runtime)
+			name_interpreted(symbolizer, frame);
+		else if (frame->saved_name[0])
 			name_by_text(symbolizer, frame, frame->saved_name);
 	} else if (file && file->recorded.kind != CAPTURE_FILE_KERNEL) {
 		open_file(symbolizer, file);

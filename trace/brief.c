@@ -93,6 +93,16 @@ static const char *const plumbing[] = {
 	"_IO_file_*",
 	"_IO_do_write",
 	"new_do_write",
+	/* How CPython calls a function. */
+	"PyObject_Vectorcall*",
+	"_PyObject_Vectorcall*",
+	"_PyObject_MakeTpCall",
+	"cfunction_*",
+	"method_vectorcall*",
+	/* How Ruby does. */
+	"vm_exec_core",
+	"vm_sendish*",
+	"vm_call_cfunc*",
 };
 
 bool brief_is_plumbing(const char *function)
@@ -101,6 +111,11 @@ bool brief_is_plumbing(const char *function)
 		if (frame_matches(plumbing[i], function))
 			return true;
 	return false;
+}
+
+bool brief_leaves_out(struct frame frame)
+{
+	return !(frame.flags & FRAME_INTERPRETED) && brief_is_plumbing(frame.text);
 }
 
 bool brief_is_unnamed(const char *text)
@@ -157,7 +172,7 @@ void brief_frames(const struct frame *frames, size_t count,
 	for (size_t i = 0; i < count; i++) {
 		if (frames[i].flags & FRAME_UNNAMED) {
 			extend_run(&run, frames[i]);
-		} else if (!brief_is_plumbing(frames[i].text)) {
+		} else if (!brief_leaves_out(frames[i])) {
 			end_run(&run, keep, context);
 			keep(context, frames[i]);
 		}

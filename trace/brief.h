@@ -5,6 +5,8 @@
 
 /* Whether a function is scheduler, system call or start-up plumbing, which tells nothing. */
 bool brief_is_plumbing(const char *function);
+/* The same for a frame. An interpreted function never is, whatever its name. */
+bool brief_leaves_out(struct frame frame);
 /* For frames that come as bare text: whether this is "[unknown]", "[libfoo.so+0x1a40]" or such. */
 bool brief_is_unnamed(const char *text);
 

@@ -143,6 +143,16 @@ bool filter_is_set(const struct filter *filter)
 	       filter->slower_than_ns;
 }
 
+/* A runtime may have given a thread's whole name, of which the kernel keeps only this much. */
+static bool is_name(const char *wanted, const char *name)
+{
+	enum {
+		KERNELS_LENGTH = 15
+	};
+	return strlen(wanted) == KERNELS_LENGTH ? text_starts_with(name, wanted)
+						: strcmp(wanted, name) == 0;
+}
+
 static void select_threads(struct selection *selection)
 {
 	const struct trace *trace = selection->trace;
@@ -150,7 +160,7 @@ static void select_threads(struct selection *selection)
 	selection->threads = xcalloc(trace->threads.count, sizeof(bool));
 	vec_foreach (wanted, &selection->filter->threads) {
 		vec_foreach (name, &trace->names)
-			if (strcmp(*wanted, name->raw) == 0 || strcmp(*wanted, name->text) == 0 ||
+			if (is_name(*wanted, name->raw) || is_name(*wanted, name->text) ||
 			    strcmp(*wanted, name->merged) == 0)
 				selection->names[name - trace->names.items] = true;
 		uint64_t tid;

@@ -11,8 +11,11 @@ enum frame_flag {
 	FRAME_UNNAMED = 2, /* it has no symbol: "[libfoo.so+0x1a40]" or "[unknown]" */
 	FRAME_MARKER = 4,  /* it stands for no code: "[truncated]" or "[not started]" */
 	FRAME_LIBRARY = 8, /* it is known to be in a system library or a toolchain's code */
-	FRAME_HIDES_SOURCE =
-		16, /* its source is for explanations, and no part of its printed form */
+	/* Its source is for explanations, and no part of its printed form. */
+	FRAME_HIDES_SOURCE = 16,
+	FRAME_INTERPRETED = 32, /* it is a function of an interpreted language */
+	FRAME_INTERPRETER = 64, /* it is native code of the interpreter itself */
+	FRAME_IN_LOOP = 128,    /* it is in a language that an event loop always runs */
 };
 
 #define FRAME_TRUNCATED "[truncated]"

@@ -60,22 +60,32 @@ static bool belongs_to_compiled_code(const struct walk *walk, uint64_t return_pc
 	       !walk_frame(walk)->place.module;
 }
 
+static bool is_plausible(const struct walk *walk, uint64_t fp)
+{
+	return fp % MACHINE_WORD == 0 && fp - walk->sp <= FRAME_POINTER_MAX_FRAME_SIZE;
+}
+
+bool frame_pointer_step_surely(struct walk *walk, uint64_t fp)
+{
+	uint64_t pc;
+	if (!is_plausible(walk, fp) || !walk_read(walk, fp + MACHINE_WORD, &pc))
+		return false;
+	walk->known = 0;
+	walk_place_register(walk, UNWIND_FP, (struct location){ fp, IN_MEMORY });
+	walk->pc = machine_strip_address(pc);
+	walk->sp = fp + MACHINE_FRAME_RECORD_SIZE;
+	walk->pc_kind = PC_RETURN;
+	return true;
+}
+
 bool frame_pointer_step(struct walk *walk)
 {
 	if (step_out_of_trampoline(walk))
 		return true;
 	uint64_t fp, pc;
-	if (!walk_register(walk, UNWIND_FP, &fp) || fp % MACHINE_WORD ||
-	    fp - walk->sp > FRAME_POINTER_MAX_FRAME_SIZE || may_be_frameless(walk, fp) ||
-	    runtime_finds_stale(walk, fp) || !walk_read(walk, fp + MACHINE_WORD, &pc))
-		return false;
-	pc = machine_strip_address(pc);
-	if (belongs_to_compiled_code(walk, pc))
-		return false;
-	walk->known = 0;
-	walk_place_register(walk, UNWIND_FP, (struct location){ fp, IN_MEMORY });
-	walk->pc = pc;
-	walk->sp = fp + MACHINE_FRAME_RECORD_SIZE;
-	walk->pc_kind = PC_RETURN;
-	return true;
+	return walk_register(walk, UNWIND_FP, &fp) && is_plausible(walk, fp) &&
+	       !may_be_frameless(walk, fp) && !runtime_finds_stale(walk, fp) &&
+	       walk_read(walk, fp + MACHINE_WORD, &pc) &&
+	       !belongs_to_compiled_code(walk, machine_strip_address(pc)) &&
+	       frame_pointer_step_surely(walk, fp);
 }

@@ -13,3 +13,5 @@ enum {
 
 /* Moves the walk to the caller of its frame, or returns false. */
 bool frame_pointer_step(struct walk *walk);
+/* The same without the doubts, for a frame that is known to have `fp` as its frame pointer. */
+bool frame_pointer_step_surely(struct walk *walk, uint64_t fp);

@@ -7,6 +7,7 @@
 
 struct runtime;
 struct unwind_module;
+struct walk;
 
 /* What an executable mapping holds at some pc. */
 struct unwind_place {
@@ -23,6 +24,12 @@ struct unwind_region {
 	const void *data;
 };
 
+enum generated_step {
+	GENERATED_NOT_LEFT, /* The walk has not moved, and the frame pointer is to be tried. */
+	GENERATED_LEFT,
+	GENERATED_HAS_NO_CALLER,
+};
+
 struct unwind_input {
 	uint64_t pc;
 	uint64_t registers[UNWIND_REGISTERS];
@@ -32,6 +39,8 @@ struct unwind_input {
 	size_t region_count;
 	/* Returns false if no executable mapping holds `pc`. */
 	bool (*locate)(void *context, uint64_t pc, struct unwind_place *place);
+	/* If this is not NULL, it is asked before each step by the frame pointer. */
+	enum generated_step (*step_in_generated_code)(void *context, struct walk *walk);
 	void *context;
 	/*
 	 * The language runtimes to allow for, ending with NULL: see unwind/runtime.h. A module

@@ -144,13 +144,12 @@ static void rule_without_tables(struct unwind_module *module, const struct runti
 		rule->kind = RULE_ROOT;
 		return;
 	}
-	if (query->kind == PC_RETURN && rule->call == CALL_NONE)
-		return;
 	for (size_t i = 0; runtimes[i]; i++)
 		if (runtimes[i]->rule_without_tables && unwind_module_holds(module, runtimes, i) &&
 		    runtimes[i]->rule_without_tables(query, rule))
 			return;
-	code_flow_rule(query, &module->starts, rule);
+	if (query->kind != PC_RETURN || rule->call != CALL_NONE)
+		code_flow_rule(query, &module->starts, rule);
 }
 
 /* On arm64, CFI marks glibc's entry points as roots only after their first instructions. */

@@ -16,6 +16,7 @@ struct unwind_frame {
 	uint64_t pc;
 	struct unwind_place place; /* all zeroes for a leaf that is in no mapping */
 	uint64_t function;         /* the module's own address of the function's start, or 0 */
+	uint64_t details[2];       /* zeroes, but for what a runtime notes as it leaves the frame */
 };
 
 /* An 8-byte word of the stack that decided the result. It need not be aligned. */

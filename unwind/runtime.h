@@ -10,6 +10,7 @@
 
 #include "unwind/rule.h"
 
+struct interpreter_runtime;
 struct walk;
 
 enum {
@@ -17,6 +18,9 @@ enum {
 };
 
 struct runtime {
+	/* NULL unless it keeps frames outside the stack. The unwinder has no use for this. */
+	const struct interpreter_runtime *interpreter;
+
 	/*
 	 * Whether the file holds this runtime's code. It is asked once for a file, and only when
 	 * one of the operations that depend on it is about to be used: all but the last.

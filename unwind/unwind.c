@@ -101,7 +101,7 @@ static const struct rule *identify(struct walk *walk, struct unwind_frame *frame
 	static const struct rule generated = { .kind = RULE_FRAME_POINTER };
 	bool returning = walk->pc_kind == PC_RETURN;
 	frame->pc = walk->pc - returning;
-	frame->function = 0;
+	frame->function = frame->details[0] = frame->details[1] = 0;
 	if (!walk_locate(walk, frame->pc, &frame->place)) {
 		frame->place = (struct unwind_place){ 0 };
 		return walk->result->frame_count ? NULL : &unreadable;
@@ -124,6 +124,13 @@ static const struct rule *identify(struct walk *walk, struct unwind_frame *frame
 
 static bool step(struct walk *walk, const struct unwind_frame *frame, const struct rule *rule)
 {
+	const struct unwind_input *input = walk->input;
+	enum generated_step generated =
+		rule->kind == RULE_FRAME_POINTER && input->step_in_generated_code
+			? input->step_in_generated_code(input->context, walk)
+			: GENERATED_NOT_LEFT;
+	if (generated != GENERATED_NOT_LEFT)
+		return generated == GENERATED_LEFT;
 	switch (rule->kind) {
 	case RULE_STEP:
 		return step_by_rule(walk, unwind_module_rules(frame->place.module), rule);

@@ -68,6 +68,11 @@ static inline const struct unwind_frame *walk_frame(const struct walk *walk)
 	return &walk->result->frames[walk->result->frame_count - 1];
 }
 
+static inline uint64_t *walk_details(struct walk *walk)
+{
+	return walk->result->frames[walk->result->frame_count - 1].details;
+}
+
 /*
  * Locates the call that would return to `pc`, and gives the rule for that return address. It is
  * NULL if the call is not in a module.

@@ -97,6 +97,7 @@ static __always_inline void census_stacks(struct task_struct *task, const struct
 	long size = bpf_get_task_stack(task, census.kernel.addresses,
 				       sizeof(census.kernel.addresses), 0);
 	census.kernel.head.number = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+	census.thread_pointer = THREAD_POINTER(task);
 	if (has_user_stack(task, thread))
 		describe_user_state(&census.user, task, user_registers(task));
 }

@@ -12,6 +12,7 @@
 #include "bpf/record/arguments.bpf.h"
 #include "bpf/record/history.bpf.h"
 #include "bpf/record/holds.bpf.h"
+#include "bpf/record/interpreted.bpf.h"
 #include "bpf/record/kernel_stack.bpf.h"
 #include "bpf/record/limits.bpf.h"
 #include "bpf/record/object.bpf.h"
@@ -25,12 +26,14 @@
 /* The kernel offers the helpers that read stacks only to programs that declare this. */
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
-static __always_inline __u64 user_stack_of(const struct outlet *out, struct task_struct *task,
-					   const struct thread *thread, const struct pt_regs *regs)
+static __always_inline void take_user_stacks(struct record_stacks *stacks, const struct outlet *out,
+					     struct task_struct *task, struct thread *thread,
+					     bool is_sample)
 {
 	if (!settings.user_stacks || !has_user_stack(task, thread))
-		return 0;
-	return current_user_stack(out, task, regs, thread->signal_sp);
+		return;
+	stacks->user = current_user_stack(out, task, user_registers(task), thread->signal_sp);
+	stacks->interpreted = current_interpreted(out, thread, is_sample);
 }
 
 static __always_inline char switch_state(const __u64 *ctx, struct task_struct *prev)
@@ -39,22 +42,6 @@ static __always_inline char switch_state(const __u64 *ctx, struct task_struct *p
 		return 'R';
 	return state_letter(settings.switch_has_state ? *(volatile __u64 *)&ctx[3]
 						      : task_state(prev));
-}
-
-/*
- * Whether a thread has moved data since its last sleep. Waiting takes small reads and writes of its
- * own: a byte for a pipe to itself, 8 for an eventfd, and 128 from a signalfd.
- */
-static __always_inline bool did_io(const struct task_struct *task, struct thread *thread)
-{
-	const struct task_struct___accounted *counts = (const void *)task;
-	if (!bpf_core_field_exists(counts->ioac.wchar))
-		return false;
-	__u32 read = counts->ioac.rchar - thread->bytes_read;
-	__u32 written = counts->ioac.wchar - thread->bytes_written;
-	thread->bytes_read += read;
-	thread->bytes_written += written;
-	return read > 128 || (written > 1 && written != 8);
 }
 
 static __always_inline void describe_sleep(struct record_switch *event, const struct outlet *out,
@@ -67,9 +54,12 @@ static __always_inline void describe_sleep(struct record_switch *event, const st
 	/* A thread that is preempted in its own code is hardly ever where it was before. */
 	bool preempted = event->head.state == 'R';
 	if (!preempted || settings.preempt_stacks || user_syscall(regs) != SYSCALL_NONE)
-		event->stacks.user = user_stack_of(out, task, thread, regs);
+		take_user_stacks(&event->stacks, out, task, thread, false);
 	if (!preempted && settings.objects && has_user_stack(task, thread))
 		find_sleep_object(out, task, thread, regs, event);
+	if (event->stacks.interpreted && event->head.flags & RECORD_ON_FUTEX &&
+	    out->work->lock_owner)
+		event->head.number = out->work->lock_owner;
 	if (!preempted && settings.culprits && did_io(task, thread))
 		event->head.flags |= RECORD_DID_IO;
 }
@@ -287,7 +277,7 @@ static __always_inline int on_wake(__u64 *ctx, __u8 flags)
 		adopt(&out, task, waker);
 	bool announced = announce(&out, woken, wakee) && announce(&out, task, waker);
 	if (announced && is_traced(waker))
-		event.stacks.user = user_stack_of(&out, task, waker, regs);
+		take_user_stacks(&event.stacks, &out, task, waker, false);
 	event.wakee = wakee->identity.key;
 	if (!announced || !send_wake(&out, &event)) {
 		count_lost_event(&out);
@@ -359,7 +349,7 @@ int on_sample(void *ctx)
 		return 0;
 	struct record_wake event = { .head.kind = RECORD_SAMPLE, .thread = thread->identity.key };
 	event.stacks.kernel = walk_kernel_stack(&out, ctx, STACK_OF_SLEEP);
-	event.stacks.user = user_stack_of(&out, task, thread, user_registers(task));
+	take_user_stacks(&event.stacks, &out, task, thread, true);
 	send_wake(&out, &event);
 	return 0;
 }

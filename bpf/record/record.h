@@ -15,6 +15,7 @@ enum {
 	RECORD_REGISTERS = 32,
 	RECORD_PAGE_SIZE = 4096,
 	RECORD_MAX_STACK_SIZE = 128 * 1024,
+	RECORD_TOP_SIZE = 16 * 1024,
 	RECORD_HISTORY = 16,
 	RECORD_PATH_DEPTH = 16,
 	RECORD_PATH_PART_SIZE = 108,
@@ -61,6 +62,8 @@ enum record_kind {
 	RECORD_FAILED_LOCK,
 	RECORD_STREAM,
 	RECORD_STREAM_EVENT,
+	RECORD_CODE, /* This and the next are in bpf/runtimes/interpreter.h. */
+	RECORD_INTERPRETED,
 	RECORD_KINDS,
 };
 
@@ -80,7 +83,7 @@ struct record_head {
 };
 
 struct record_stacks {
-	__u64 kernel, user;
+	__u64 kernel, user, interpreted;
 };
 
 enum {
@@ -130,7 +133,14 @@ struct record_thread {
 	__u32 inner_pid, inner_tid; /* in the thread's own namespace */
 	__u32 unused;
 	__u64 start_stack; /* tells one exec of a process from another */
+	__u64 program;     /* see record_program_key() */
 };
+
+/* Forks share this, and so find their parent's interpreter. Another exec all but never does. */
+static inline __u64 record_program_key(__u64 start_stack, __u64 end_code)
+{
+	return record_key(record_mix(record_mix(0, start_stack), end_code));
+}
 
 /* Follows the message of an exec. head.number counts the bytes, which hold NULs between words. */
 struct record_arguments {
@@ -248,6 +258,16 @@ static inline __u64 record_stack_end(__u64 sp, __u64 top)
 	if (!top)
 		return sp + RECORD_MAX_STACK_SIZE / 4;
 	return top - sp < RECORD_MAX_STACK_SIZE ? top : sp + RECORD_MAX_STACK_SIZE;
+}
+
+/*
+ * Of a stack that is larger than that, the snapshot also has the top, where it begins: or 0. One
+ * frame may be most of it, as where Ruby makes room for its own frames.
+ */
+static inline __u64 record_stack_top_start(__u64 sp, __u64 top)
+{
+	return top && top - sp > RECORD_MAX_STACK_SIZE + RECORD_TOP_SIZE ? top - RECORD_TOP_SIZE
+									 : 0;
 }
 
 /* Begins a snapshot. Its bytes follow. */
@@ -373,7 +393,8 @@ struct record_census {
 	__u64 futex, futex_operation, futex_expected;
 	__u64 futex_list, futex_count; /* of futex_waitv; the recorder reads the list */
 	__u64 poll_list;               /* of a poll of one file, if BPF does not know which */
-	__u64 switches;                /* the kernel's count of its switch-outs */
+	__u64 thread_pointer;
+	__u64 switches; /* the kernel's count of its switch-outs */
 	struct record_hold hold;
 	/* Only with RECORD_PASS_FOLLOW. The oldest comes first. */
 	struct record_cycle history[RECORD_HISTORY];
@@ -446,7 +467,8 @@ struct record_memo {
 	__u64 key;
 	__u16 slot_count;
 	__u8 run_count;
-	__u8 needs_registers;
+	__u8 needs_registers : 1;
+	__u8 is_interpreting : 1; /* it passes through an interpreter, or may if it is cut */
 	struct {
 		__u32 offset, size; /* from sp, in bytes */
 	} runs[RECORD_MEMO_RUNS];
@@ -490,7 +512,7 @@ struct record_counters {
 /* Fixed before the programs load. */
 struct record_settings {
 	bool wakes, follow, objects, preempt_stacks;
-	bool user_stacks, kernel_stacks;
+	bool user_stacks, kernel_stacks, interpreters;
 	bool culprits;         /* look for programs, holders, limits and the turns of outsiders */
 	bool arguments;        /* send the arguments of new programs */
 	bool file_locks;       /* the kernel has them, and their tracepoints */
@@ -508,8 +530,9 @@ struct record_control {
 	__u32 pass;
 	__u32 unenrolled; /* set by BPF when a thread got no storage: the recorder must try again */
 	__u32 socket_flags; /* RECORD_FROM_THE_START or RECORD_AT_THE_END, for those censuses */
-	__u64 epoch; /* seeds the keys of kernel stacks and objects; a new one has all sent again */
+	__u64 epoch; /* seeds the keys of all but user stacks; a new one has all sent again */
 	__u64 long_before_ns; /* for RECORD_PASS_HOLDS, a sleep is long if it began before this */
-	__u64 has_ranges;     /* false if kernel addresses are hidden */
+	__u64 has_interpreters;
+	__u64 has_ranges; /* false if kernel addresses are hidden */
 	struct record_range ranges[RECORD_MAX_RANGES];
 };

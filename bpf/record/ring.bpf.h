@@ -48,7 +48,9 @@ struct workspace {
 	__u32 has_throttles; /* `throttles` has ever had a note */
 	__u64 addresses[RECORD_KERNEL_DEPTH];
 	__u32 address_count;
-	__u32 by_thread; /* the verdict on the last wake stack */
+	__u32 by_thread;     /* the verdict on the last wake stack */
+	__u32 may_interpret; /* the last user stack may pass through an interpreter */
+	__u32 lock_owner; /* who holds the interpreter's lock that the last sleep waits for, or 0 */
 	struct record_object object;
 	__u64 words[2 * RECORD_MEMO_WORDS]; /* the second half only reassures the verifier */
 	__u64 sent[SENT_KEYS];

@@ -10,6 +10,7 @@
 #include "bpf/kernel_files.h"
 #include "bpf/record/arch.bpf.h"
 #include "bpf/record/ring.bpf.h"
+#include "bpf/runtimes/frame_walk.h"
 #include "bpf/target.bpf.h"
 
 /* How long a program counts as seen. The recorder remembers an unused file for longer. */
@@ -37,6 +38,7 @@ struct thread {
 	struct record_polled polled;
 	__u64 reported_switches; /* 1 plus `switches` when the census last looked for a hold */
 	struct record_failed_lock failed_lock;
+	struct interpreted_thread interpreted;
 	__u32 inner_pid, inner_tid;
 	struct record_cycle history[RECORD_HISTORY];
 };
@@ -127,13 +129,29 @@ static __always_inline void notice_program(struct task_struct *task, struct thre
 	thread->inner_pid = innermost_id(BPF_CORE_READ(task, group_leader, thread_pid));
 	thread->inner_tid = innermost_id(BPF_CORE_READ(task, thread_pid));
 	thread->mm = address_of(task->mm);
-	thread->signal_sp = 0;
+	thread->signal_sp = thread->interpreted.state = 0;
 	notice_name(task, thread);
 }
 
 static __always_inline __u64 new_thread_key(const struct task_struct *task)
 {
 	return record_key(record_mix(task->start_time, task->pid));
+}
+
+/*
+ * Whether a thread has moved data since its last sleep. Waiting takes small reads and writes of its
+ * own: a byte for a pipe to itself, 8 for an eventfd, and 128 from a signalfd.
+ */
+static __always_inline bool did_io(const struct task_struct *task, struct thread *thread)
+{
+	const struct task_struct___accounted *counts = (const void *)task;
+	if (!bpf_core_field_exists(counts->ioac.wchar))
+		return false;
+	__u32 read = counts->ioac.rchar - thread->bytes_read;
+	__u32 written = counts->ioac.wchar - thread->bytes_written;
+	thread->bytes_read += read;
+	thread->bytes_written += written;
+	return read > 128 || (written > 1 && written != 8);
 }
 
 /* The thread's storage, which is made if need be. */
@@ -148,6 +166,7 @@ static __always_inline struct thread *enrol(struct task_struct *task)
 	notice_program(task, thread);
 	thread->selectable = thread->identity.pid != target_config.own_pid;
 	thread->switches = task->nvcsw + task->nivcsw;
+	did_io(task, thread); /* What it moved before now is not to count. */
 	thread->identity.key = new_thread_key(task);
 	return thread;
 }
@@ -190,6 +209,11 @@ static __always_inline void notice_missed_exec(struct task_struct *task, struct 
 		notice_exec(task, thread);
 }
 
+static __always_inline __u64 program_key(const struct task_struct *task)
+{
+	return record_program_key(task->mm->start_stack, task->mm->end_code);
+}
+
 static __always_inline void describe_thread(struct record_thread *message, struct task_struct *task,
 					    const struct thread *thread, __u8 flags)
 {
@@ -203,6 +227,7 @@ static __always_inline void describe_thread(struct record_thread *message, struc
 		.inner_pid = thread->inner_pid,
 		.inner_tid = thread->inner_tid,
 		.start_stack = task->mm->start_stack,
+		.program = program_key(task),
 	};
 }
 

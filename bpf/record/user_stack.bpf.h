@@ -12,6 +12,7 @@
 enum {
 	LARGEST_STACK_SIZE = 64 << 20,
 	SMALL_PIECE_SIZE = 1024,
+	RED_ZONE_SIZE = 128,
 };
 
 struct {
@@ -55,6 +56,7 @@ __noinline __u64 user_memo_key(__u32 cpu, __u32 index, __u64 site, __u64 sp)
 		hash = record_mix(hash + slot, work->words[slot]);
 	}
 	__u64 key = record_key(hash);
+	work->may_interpret = memo->is_interpreting;
 	return key == memo->key ? key : 0;
 }
 
@@ -161,8 +163,14 @@ __noinline __u64 send_snapshot(__u32 cpu, __u64 signal_sp)
 	__u64 go_top = go_stack_top(user_registers(task));
 	bpf_ringbuf_submit(message, BPF_RB_NO_WAKEUP);
 
+	/* Code that makes no call may keep words just below sp, as OpenSSL's keeps its caller's. */
+	if (user_syscall(user_registers(task)) == SYSCALL_NONE)
+		send_piece(cpu, sp - RED_ZONE_SIZE, RED_ZONE_SIZE);
 	/* Go's bounds for a thread's own stack leave out the first few frames. */
 	if (!send_stack_bytes(cpu, sp, go_top ? go_top + RECORD_PAGE_SIZE : top))
+		return RECORD_KEY_LOST;
+	__u64 top_start = go_top ? 0 : record_stack_top_start(sp, top);
+	if (top_start && !send_stack_bytes(cpu, top_start, top))
 		return RECORD_KEY_LOST;
 	__u64 fp =
 		go_top ? go_foreign_frame(GO_FRAME_POINTER(user_registers(task)), sp, go_top) : 0;
@@ -188,5 +196,6 @@ static __always_inline __u64 current_user_stack(const struct outlet *out, struct
 		if (key)
 			return key;
 	}
+	out->work->may_interpret = true;
 	return send_snapshot(out->cpu, signal_sp);
 }

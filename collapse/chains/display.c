@@ -45,7 +45,7 @@ static uint32_t add_frame(struct display *display, struct frame frame)
 static uint32_t show_frame(struct display *display, struct frame frame)
 {
 	bool brief = display->options->brief;
-	if (!is_wanted(display->options->filter, frame) || (brief && brief_is_plumbing(frame.text)))
+	if (!is_wanted(display->options->filter, frame) || (brief && brief_leaves_out(frame)))
 		return LEFT_OUT;
 	return brief && frame.flags & FRAME_UNNAMED ? IN_A_RUN : add_frame(display, frame);
 }

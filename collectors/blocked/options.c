@@ -6,6 +6,7 @@
 
 enum {
 	KEY_STATE = 256,
+	KEY_NATIVE,
 	KEY_IGNORED
 };
 
@@ -25,6 +26,8 @@ static const struct argp_option option_table[] = {
 	{ "kernel-threads-only", 'k', NULL, 0, "No user threads", CPU | OFFWAKE },
 	{ "user-stacks-only", 'U', NULL, 0, "No kernel stacks", CPU | OFFWAKE },
 	{ "kernel-stacks-only", 'K', NULL, 0, "No user stacks", CPU | OFFWAKE },
+	{ "native", KEY_NATIVE, NULL, 0,
+	  "Show an interpreter's own frames, not the interpreted ones", CPU | OFFWAKE },
 	{ "delimited", 'd', NULL, 0, "Mark where user and kernel stacks meet", CPU | OFFWAKE },
 	{ "folded", 'f', NULL, 0, "One line a stack, for flamegraph.pl", ALL },
 	{ "offset", 's', NULL, 0, "Show offsets in functions (not with -f)", CPU },
@@ -101,6 +104,7 @@ static error_t parse_flag(int key, struct blocked_options *options)
 		{ &options->common.target.kernel_threads_only, 'k', true },
 		{ &options->style.kernel_stacks, 'U', false },
 		{ &options->style.user_stacks, 'K', false },
+		{ &options->native, KEY_NATIVE, true },
 		{ &options->style.delimited, 'd', true },
 		{ &options->style.folded, 'f', true },
 		{ &options->style.offsets, 's', true },

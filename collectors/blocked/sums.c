@@ -41,6 +41,13 @@ void sums_destroy(struct sums *sums)
 	free(sums);
 }
 
+/* Native stacks that give one runtime stack share a row. */
+static struct capture_stacks shown_stacks(struct capture_stacks stacks)
+{
+	return (struct capture_stacks){ .kernel = stacks.kernel,
+					.user = capture_user_stack(stacks, false) };
+}
+
 static void count_until(struct sums *sums, struct thread *thread, uint64_t time_ns)
 {
 	uint64_t length_ns = time_ns - thread->since_ns;
@@ -89,7 +96,7 @@ static void switch_out(struct sums *sums, struct thread *thread, const struct ca
 	thread->waiting = thread->target && (!states || strchr(states, event->state));
 	thread->since_ns = thread->counted_ns = time_ns;
 	thread->row.sleeper = thread->self;
-	thread->row.sleeper.stacks = event->stacks;
+	thread->row.sleeper.stacks = shown_stacks(event->stacks);
 	/* After an early wake, the row has its waker already. */
 	if (!thread->sleep.woken_early) {
 		thread->row.waker = (struct sums_party){ 0 };
@@ -140,7 +147,7 @@ static void on_wake(struct sums *sums, const struct capture_wake *event, uint64_
 	if (effect == WAKE_IGNORED)
 		return;
 	thread->row.waker = waker ? waker->self : (struct sums_party){ 0 };
-	thread->row.waker.stacks = event->stacks;
+	thread->row.waker.stacks = shown_stacks(event->stacks);
 	thread->row.ending = waker ? SUMS_WOKEN : SUMS_WOKEN_BY_INTERRUPT;
 	if (event->flags & CAPTURE_WAKER_UNKNOWN)
 		thread->row.ending = SUMS_WAKER_UNKNOWN;

@@ -219,6 +219,7 @@ int blocked_run(struct blocked_options *options)
 		.follow = style->verb == OFFWAKETIME && style->user_stacks,
 		.kernel_stacks = style->kernel_stacks && style->verb != WAKEUPTIME,
 		.user_stacks = style->user_stacks,
+		.native = options->native,
 		.preempt_stacks = true,
 		.sink_reads_files = true,
 	};

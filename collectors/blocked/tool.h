@@ -8,6 +8,7 @@ struct blocked_options {
 	const char *name;
 	struct live_options common;
 	struct row_style style;
+	bool native;
 	struct sums_rules rules;
 	char states[8]; /* what rules.states points to */
 };

@@ -17,6 +17,7 @@ enum {
 };
 
 #define MEMO_SETS_SIZE (RECORD_MEMO_SETS * sizeof(struct record_memo_set))
+#define INTERPRETERS_SIZE (INTERPRETER_SLOTS * sizeof(struct interpreter))
 #define MEMOS_SIZE (sizeof(struct record_memo) * RECORD_MEMO_SETS * RECORD_MEMO_WAYS)
 
 static bool switch_has_state(struct loader *loader)
@@ -47,6 +48,7 @@ static void configure(struct probes *probes, const struct session_options *optio
 		.objects = options->objects,
 		.preempt_stacks = options->preempt_stacks,
 		.user_stacks = options->user_stacks,
+		.interpreters = options->user_stacks && !options->native,
 		.kernel_stacks = options->kernel_stacks,
 		.culprits = options->culprits,
 		.arguments = options->arguments != ARGUMENTS_NONE,
@@ -60,6 +62,7 @@ static void configure(struct probes *probes, const struct session_options *optio
 		.pressure_size = ring_size / 2,
 	};
 	bpf_map__set_max_entries(skeleton->maps.workspaces, probes->cpus);
+	bpf_map__set_max_entries(skeleton->maps.frame_walks, probes->cpus);
 	bpf_map__set_max_entries(skeleton->maps.counters, probes->cpus);
 	bpf_map__set_max_entries(skeleton->maps.rings, probes->cpus);
 	bpf_program__set_autoload(skeleton->progs.on_waking, options->wakes);
@@ -116,6 +119,8 @@ static int load(struct probes *probes, const struct session_options *options, st
 	probes->memos.memos = share(skeleton->maps.memos, MEMOS_SIZE);
 	if (!probes->counters || !probes->memos.sets || !probes->memos.memos)
 		return error_errno(err, "cannot map the BPF tables");
+	if (skeleton->rodata->settings.interpreters)
+		probes->interpreters = share(skeleton->maps.interpreters, INTERPRETERS_SIZE);
 	probes->rings = rings_create(bpf_map__fd(skeleton->maps.rings), cpus, ring_size, err);
 	return probes->rings ? 0 : -1;
 }
@@ -185,6 +190,8 @@ void probes_deinit(struct probes *probes)
 		munmap(probes->memos.sets, MEMO_SETS_SIZE);
 	if (probes->memos.memos)
 		munmap(probes->memos.memos, MEMOS_SIZE);
+	if (probes->interpreters)
+		munmap(probes->interpreters, INTERPRETERS_SIZE);
 	record_bpf__destroy(probes->skeleton);
 	rings_destroy(probes->rings);
 	if (probes->kallsyms)

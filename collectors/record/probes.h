@@ -1,7 +1,7 @@
 /* The recorder's BPF programs, loaded and attached, with the memory that they share. */
 #pragma once
 
-#include "bpf/record/record.h"
+#include "bpf/runtimes/interpreter.h"
 #include "collectors/record/drain/rings.h"
 #include "collectors/record/options.h"
 #include "collectors/record/socket_probes.h"
@@ -17,6 +17,7 @@ struct probes {
 	struct record_control *control;
 	struct record_counters *counters; /* by CPU */
 	struct stack_memo_table memos;
+	struct interpreter *interpreters; /* NULL unless interpreted frames are wanted */
 	int census_fd, sample_program_fd;
 	/* These are for options.culprits: the iterator over open files, and two maps. */
 	int find_holders_fd, wanted_fd, polled_files_fd;

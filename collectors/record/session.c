@@ -23,6 +23,7 @@ enum {
 	 * while after a new file has appeared, since the next one may not exist for long.
 	 */
 	USUAL_WAIT_MS = 20,
+	STARTING_WAIT_MS = 3,
 	ALERT_WAIT_MS = 1,
 	ALERT_ROUNDS = 10,
 	ENROL_ATTEMPTS = 50,
@@ -125,6 +126,10 @@ static int open_session(struct session *session, struct error *err)
 	ask_for_resources();
 	if (open_probes(probes, session->options, err) < 0)
 		return -1;
+	if (probes->interpreters)
+		drain->interpreters =
+			interpreters_create(probes->interpreters, probes->control, drain->channel);
+	drain->processes = processes_create(session->files, drain->channel, drain->interpreters);
 	session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
 		if (watch(session, rings_fd(probes->rings, cpu), EPOLLIN | EPOLLET, err) < 0)
@@ -150,7 +155,6 @@ struct session *session_create(const struct session_options *options, struct err
 				     .epoll_fd = -1,
 				     .files = mapped_files_create() };
 	session->drain.channel = channel_create();
-	session->drain.processes = processes_create(session->files, session->drain.channel);
 	if (open_session(session, err) == 0)
 		return session;
 	session_destroy(session, &(struct mapped_files_troubles){ 0 });
@@ -175,6 +179,7 @@ void session_destroy(struct session *session, struct mapped_files_troubles *trou
 	sideband_destroy(session->drain.sideband);
 	probes_deinit(&session->probes);
 	processes_destroy(session->drain.processes);
+	interpreters_destroy(session->drain.interpreters);
 	drain_deinit(&session->drain);
 	channel_destroy(session->drain.channel);
 	mapped_files_destroy(session->files, troubles);
@@ -208,7 +213,8 @@ static void write_info(const struct session *session, uint64_t start_ns)
 static void snapshot_thread(void *context, const void *census)
 {
 	struct session *session = context;
-	vec_push(&session->drain.sleepers, census_read_sleeper(census));
+	vec_push(&session->drain.sleepers,
+		 census_read_sleeper(census, session->drain.interpreters));
 	meet_thread(session, census);
 }
 
@@ -321,7 +327,10 @@ int session_run(struct session *session, struct stop *stop, struct error *err)
 			holder_search_run_if_due(&session->holders, now_ns);
 		socket_search_run_if_due(&session->sockets, now_ns);
 		bool hurry = mapped_files_review(session->files, now_ns) || alert_rounds;
-		going = wait_for_work(session, stop, hurry ? ALERT_WAIT_MS : USUAL_WAIT_MS);
+		int wait_ms = interpreters_are_starting(session->drain.interpreters, now_ns)
+				      ? STARTING_WAIT_MS
+				      : USUAL_WAIT_MS;
+		going = wait_for_work(session, stop, hurry ? ALERT_WAIT_MS : wait_ms);
 	}
 	epoll_ctl(session->epoll_fd, EPOLL_CTL_DEL, stop_fd(stop), NULL);
 	return 0;

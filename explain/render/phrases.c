@@ -40,6 +40,7 @@ void phrase_add_sample_site(struct buf *out, const struct sample_site *site)
 		[SAMPLE_NO_STACK] = { "", "" },
 		[SAMPLE_IN_FUNCTION] = { "", "" },
 		[SAMPLE_IN_KERNEL_CALL] = { "the kernel (", ")" },
+		[SAMPLE_IN_COLLECTOR] = { "garbage collection", "" },
 		[SAMPLE_UNNAMED_IN_FILE] = { "unnamed code of ", "" },
 		[SAMPLE_UNNAMED_ANYWHERE] = { "unnamed code", "" },
 	};
@@ -56,6 +57,8 @@ void phrase_add_sample_site(struct buf *out, const struct sample_site *site)
 static void add_state(struct buf *out, const struct cause *cause)
 {
 	const struct reason_info *reason = &reasons[cause->reason];
+	if (cause->reason == REASON_HOLDS_EVENT_LOOP)
+		buf_add_string(out, "holding up its event loop, ");
 	if (cause->reason == REASON_CPU_THROTTLED || cause->reason == REASON_IO_THROTTLED) {
 		buf_add_string(out, cause->limit ? "throttled by " : "throttled by a CPU quota");
 		if (cause->limit)

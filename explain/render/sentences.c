@@ -130,7 +130,8 @@ static void add_hot_spots(const struct writer *writer, const struct hot_spots *s
 	     count++) {
 		const struct hot_spot *spot = &spots->ranked.items[count];
 		bool is_named = spot->site.own || spot->site.kind == SAMPLE_IN_FUNCTION ||
-				spot->site.kind == SAMPLE_IN_KERNEL_CALL;
+				spot->site.kind == SAMPLE_IN_KERNEL_CALL ||
+				spot->site.kind == SAMPLE_IN_COLLECTOR;
 		if (spot->ns < spots->whole_ns / 10 || (!is_named && !with_shares))
 			break;
 		ns += spot->ns;

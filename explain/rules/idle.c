@@ -113,6 +113,12 @@ static bool is_idle(struct judge *judge, const struct thread *thread, const stru
 	if (thread->flags & THREAD_KERNEL ||
 	    wait_sites_get(&evidence->sites, kind->stack)->in_kernel_thread)
 		return kind->letter == 'S';
+	const struct wait_site *site = wait_sites_get(&evidence->sites, kind->stack);
+	if (site->reason == REASON_HOLDS_EVENT_LOOP)
+		return false;
+	/* What these threads wait for matters only where the program's own then wait for them. */
+	if (site->in_runtime_thread && kind->letter == 'S')
+		return true;
 	/* Perf's text takes in the tracer itself, of which nothing else is known. */
 	if (visitor->class == WAIT_POLL && !trace->from_capture &&
 	    idle_is_tracer(trace->names.items[kind->name].raw))

@@ -1,6 +1,20 @@
 #include "runtimes/hotspot/hotspot.h"
 
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "elf/exports.h"
+#include "runtimes/hotspot/code_cache.h"
+#include "runtimes/hotspot/frames.h"
+#include "runtimes/hotspot/methods.h"
+#include "runtimes/hotspot/threads.h"
+#include "runtimes/interpreter.h"
 #include "unwind/frame_pointer.h"
+
+enum {
+	OLDEST_VERSION = 11,
+	NEWEST_VERSION = 25
+};
 
 /* Places in an interpreted frame, as distances in bytes below its frame pointer. */
 enum {
@@ -51,6 +65,60 @@ static bool skips_compiled_frames(struct walk *walk, uint64_t fp)
 	return true;
 }
 
+static bool examine(struct elf_image *image, struct interpreter_file *found)
+{
+	if (!elf_image_mentions_symbol(image, "gHotSpotVMStructs"))
+		return false;
+	found->evaluator = elf_exports_find(image, "JNI_CreateJavaVM").st_value;
+	found->tables[0] = elf_exports_find(image, "gHotSpotVMStructs").st_value;
+	found->tables[1] = elf_exports_find(image, "gHotSpotVMTypes").st_value;
+	found->description.kind =
+		MACHINE_HAS_LINK_REGISTER ? INTERPRETER_NONE : INTERPRETER_HOTSPOT;
+	snprintf(found->version, sizeof(found->version), "HotSpot%s",
+		 MACHINE_HAS_LINK_REGISTER ? " on arm64" : "");
+	return found->evaluator;
+}
+
+static void *attach(struct process_memory memory, struct interpreter_file *file)
+{
+	struct jvm jvm = { .memory = memory };
+	uint64_t bias = file->description.bias;
+	if (jvm_read_tables(&jvm, bias + file->tables[0], bias + file->tables[1]) &&
+	    jvm.version >= OLDEST_VERSION && jvm.version <= NEWEST_VERSION)
+		return xmemdup(&jvm, sizeof(jvm));
+	/* With no version at all, the process has gone. */
+	if (jvm_number(&jvm, 0, AT_VERSION, sizeof(int))) {
+		snprintf(file->version, sizeof(file->version), "HotSpot %u", jvm.version);
+		file->description.kind = INTERPRETER_NONE;
+	}
+	return NULL;
+}
+
+static void detach(void *jvm)
+{
+	code_cache_forget(jvm);
+	java_methods_forget(jvm);
+	free(jvm);
+}
+
+static const struct virtual_machine machine = {
+	.attach = attach,
+	.detach = detach,
+	.step = java_frames_step,
+	.name_frame = java_frames_name,
+	.find_lock_waits = java_threads_find_lock_waits,
+	.find_thread_name = java_threads_find_name,
+};
+
+static const struct interpreter_runtime interpreter = {
+	.kind = INTERPRETER_HOTSPOT,
+	.name = "java",
+	.library = "libjvm",
+	.examine = examine,
+	.machine = &machine,
+};
+
 const struct runtime hotspot_runtime = {
+	.interpreter = &interpreter,
 	.frame_pointer_is_stale = skips_compiled_frames,
 };

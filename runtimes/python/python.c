@@ -1,5 +1,7 @@
 #include "runtimes/python/python.h"
 
+#include "runtimes/python/line_table.h"
+#include "runtimes/python/versions.h"
 #include "unwind/walk.h"
 
 /* The interpreter exports this symbol, and extension modules have no use for it. */
@@ -29,7 +31,17 @@ static bool step_out_of_trampoline(struct walk *walk)
 	return true;
 }
 
+static const struct interpreter_runtime interpreter = {
+	.kind = INTERPRETER_PYTHON,
+	.name = "python",
+	.library = "libpython",
+	.lock_mark = "[waiting for the GIL]",
+	.examine = python_examine,
+	.line_at = python_line_at,
+};
+
 const struct runtime python_runtime = {
+	.interpreter = &interpreter,
 	.recognizes = recognizes,
 	.step_out_of_trampoline = step_out_of_trampoline,
 };

@@ -131,7 +131,7 @@ static void hand_over(struct program *program, uint32_t prev, uint32_t place, ui
 {
 	struct capture_switch event = { .prev = prev, .next = next, .state = prev ? 'S' : 'R' };
 	if (prev)
-		event.stacks = (struct capture_stacks){ STACK_SLEEP, place };
+		event.stacks = (struct capture_stacks){ STACK_SLEEP, .user = place };
 	put_event(program,
 		  (struct capture_record){ .type = CAPTURE_SWITCH, .sched_switch = event });
 	if (next)
@@ -142,7 +142,8 @@ static void hand_over(struct program *program, uint32_t prev, uint32_t place, ui
 
 static void wake(struct program *program, uint32_t waker, uint32_t wakee)
 {
-	struct capture_stacks by_thread = { STACK_WAKE, WAKE_PLACE }, by_timer = { STACK_TIMER, 0 };
+	struct capture_stacks by_thread = { STACK_WAKE, .user = WAKE_PLACE },
+			      by_timer = { .kernel = STACK_TIMER };
 	put_event(program, (struct capture_record){
 				   .type = CAPTURE_WAKE,
 				   .wake = { 0, 0, waker, wakee, waker ? by_thread : by_timer } });

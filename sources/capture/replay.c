@@ -117,13 +117,19 @@ static void take_names(struct replay *replay, const struct capture_names *names)
 	}
 }
 
-static void take_file(struct replay *replay, const struct capture_file *file)
+static uint32_t flags_of_file(const struct load_options *options, const struct capture_file *file)
 {
-	bool is_library = file->kind == CAPTURE_FILE_VDSO || library_code_has_file(file->path);
-	*vec_slot(&replay->file_flags, file->id) = file->kind == CAPTURE_FILE_KERNEL ? FRAME_KERNEL
-						   : is_library && replay->options->explains
-							   ? FRAME_LIBRARY
-							   : 0;
+	if (file->kind == CAPTURE_FILE_KERNEL)
+		return FRAME_KERNEL;
+	if (*file->runtime && file->kind == CAPTURE_FILE_JIT)
+		return FRAME_INTERPRETED |
+		       (strcmp(file->runtime, "javascript") == 0 ? FRAME_IN_LOOP : 0);
+	if (!options->explains)
+		return 0;
+	if (*file->runtime && !options->native)
+		return FRAME_INTERPRETER | FRAME_LIBRARY;
+	return file->kind == CAPTURE_FILE_VDSO || library_code_has_file(file->path) ? FRAME_LIBRARY
+										    : 0;
 }
 
 static void take_frame(struct replay *replay, const struct capture_frame *frame)
@@ -195,6 +201,7 @@ static uint32_t join_stacks(struct replay *replay, struct capture_stacks stacks)
 
 static inline uint32_t whole_stack(struct replay *replay, struct capture_stacks stacks)
 {
+	stacks.user = capture_user_stack(stacks, replay->options->native);
 	struct map_entry *entry =
 		map_slot(&replay->joined_stacks, map_pair(stacks.kernel, stacks.user));
 	if (!entry->value)
@@ -212,7 +219,9 @@ static void take_thread(struct replay *replay, uint64_t time_ns,
 	while (stated->id >= trace->threads.count)
 		events_add_thread(replay->events, stated->tid);
 
-	uint32_t text = *vec_slot(&replay->strings, stated->name);
+	uint32_t name =
+		stated->whole_name && !replay->options->native ? stated->whole_name : stated->name;
+	uint32_t text = *vec_slot(&replay->strings, name);
 	events_rename(replay->events, stated->id,
 		      events_name(replay->events, interned_data(&replay->texts, text),
 				  interned_size(&replay->texts, text)));
@@ -287,7 +296,8 @@ static void take_record(struct replay *replay, const struct capture_record *reco
 			intern_string(&replay->texts, record->string.text);
 		break;
 	case CAPTURE_FILE:
-		take_file(replay, &record->file);
+		*vec_slot(&replay->file_flags, record->file.id) =
+			flags_of_file(replay->options, &record->file);
 		break;
 	case CAPTURE_FRAME:
 		take_frame(replay, &record->frame);

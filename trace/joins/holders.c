@@ -76,6 +76,10 @@ void holders_find_held_waits(struct holders *holders)
 {
 	struct trace *trace = holders->joiner->trace;
 	holders->places = (struct like_stacks){ &trace->stacks, .likeness = LIKE_IN_USER_FRAMES };
+	CLEANUP(map_deinit) struct map tid_by_hold = { 0 };
+	vec_foreach (holder, &trace->holders)
+		if (holder->tid)
+			map_slot(&tid_by_hold, holder->hold)->value = holder->tid;
 	vec_foreach (wait, &trace->held_waits) {
 		struct thread *thread = &trace->threads.items[wait->thread];
 		const struct span *found = thread_span_at(thread, wait->time_ns);
@@ -94,6 +98,9 @@ void holders_find_held_waits(struct holders *holders)
 				continue;
 			kind.object = wait->lock_file;
 			kind.flags |= SPAN_POLLS_LOCK;
+			thread->spans.items[index].kind = trace_add_kind(trace, &kind);
+		} else if (!kind.owner_tid && object_is_futex(&trace->objects.items[kind.object])) {
+			kind.owner_tid = map_get(&tid_by_hold, wait->hold);
 			thread->spans.items[index].kind = trace_add_kind(trace, &kind);
 		}
 		map_slot(&holders->hold_by_span, map_pair(wait->thread, index))->value = wait->hold;

@@ -126,6 +126,10 @@ static void join_wait(struct search *search, struct tries tries)
 	struct span *spans = thread->spans.items;
 	struct span_kind last = *span_kind(trace, &spans[tries.last]);
 	bool is_ended = has_ender(search, &last);
+	/* The owner of a runtime's lock is looked up only now and then. */
+	for (uint32_t i = tries.last;
+	     i-- > tries.first && !last.owner_tid && last.flags & SPAN_UNENDED;)
+		last.owner_tid = span_kind(trace, &spans[i])->owner_tid;
 	/* With no ender and no lock, they stay the separate sleeps of a ticker. */
 	bool is_one_wait = is_ended || last.owner_tid || last.flags & SPAN_POLLS_LOCK;
 	if (is_one_wait)
@@ -137,6 +141,8 @@ static void join_wait(struct search *search, struct tries tries)
 		if (kind.state != SPAN_ASLEEP)
 			continue;
 		kind.flags |= (is_one_wait ? SPAN_JOINED : 0) | (last.flags & SPAN_UNENDED);
+		if (last.flags & SPAN_UNENDED)
+			kind.owner_tid = kind.owner_tid ?: last.owner_tid;
 		if (is_ended) {
 			kind.end = last.end;
 			kind.wake_stack = last.wake_stack;

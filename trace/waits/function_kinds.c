@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/kernel_frames.h"
+#include "base/names.h"
 #include "base/text.h"
 #include "trace/brief.h"
 
@@ -30,6 +31,10 @@ static const char *const wrappers[] = {
 static const char *const standard_libraries[] = {
 	"core::*", "alloc::*", "<std::*", "<core::*", "<alloc::*", "runtime.*", "sync.*", "time.Sleep",
 	"internal/*", "*java.lang.", "*java.util.", "*jdk.internal.", "*java/lang/", "*java/util/",
+};
+
+static const char *const collectors[] = {
+	FRAME_COLLECTING, "zend_gc_collect_cycles", "v8::internal::Heap::CollectGarbage",
 };
 
 static const char *const kernel_entries[] = {
@@ -65,6 +70,11 @@ bool function_is_wrapper(const char *function)
 bool function_is_standard(const char *function)
 {
 	return matches_any(standard_libraries, ARRAY_SIZE(standard_libraries), function);
+}
+
+bool function_collects_garbage(const char *function)
+{
+	return matches_any(collectors, ARRAY_SIZE(collectors), function);
 }
 
 const char *function_system_call(const char *function)

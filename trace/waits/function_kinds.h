@@ -13,6 +13,7 @@ bool function_matches(const char *pattern, const char *function);
 bool function_is_wrapper(const char *function);
 /* Whether its name shows it to be part of a language's standard library. */
 bool function_is_standard(const char *function);
+bool function_collects_garbage(const char *function);
 /* Returns "fsync" for "__x64_sys_fsync", and NULL unless the function starts a system call. */
 const char *function_system_call(const char *function);
 bool function_handles_page_fault(const char *function);

@@ -1,6 +1,7 @@
 #include "trace/waits/reasons.h"
 
 #include "trace/waits/function_kinds.h"
+#include "trace/waits/interpreted_calls.h"
 
 enum {
 	DNS_PORT = 53
@@ -42,6 +43,7 @@ const struct reason_info reasons[REASON_COUNT] = {
 	[REASON_DEADLOCK] = { .name = "deadlock" },
 	[REASON_CALL] = { .name = "call" },
 	[REASON_PUT_ASIDE] = { .name = "put_aside" },
+	[REASON_HOLDS_EVENT_LOOP] = { .name = "holds_event_loop" },
 };
 
 static bool has_frame_of(const struct stacks *stacks, struct stack stack,
@@ -61,7 +63,9 @@ enum reason reason_of_stack(const struct stacks *stacks, uint32_t stack, bool is
 		if ((is_asleep || reasons[reason].busy) &&
 		    has_frame_of(stacks, stacks_get(stacks, stack), &reasons[reason]))
 			return reason;
-	return REASON_NONE;
+	return interpreted_calls_hold_loop(stacks, stacks_get(stacks, stack))
+		       ? REASON_HOLDS_EVENT_LOOP
+		       : REASON_NONE;
 }
 
 enum reason reason_of_socket(const struct object_socket *socket)

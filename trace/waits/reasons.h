@@ -20,8 +20,9 @@ enum reason {
 	REASON_LOCK_POLLING, /* it sleeps between tries for a lock */
 	REASON_STUCK,        /* nothing ended its wait, which was far longer than such waits are */
 	REASON_DEADLOCK,
-	REASON_CALL,      /* it waits for another service to answer */
-	REASON_PUT_ASIDE, /* an event loop has read a request, and does nothing for it */
+	REASON_CALL,             /* it waits for another service to answer */
+	REASON_PUT_ASIDE,        /* an event loop has read a request, and does nothing for it */
+	REASON_HOLDS_EVENT_LOOP, /* it is in a callback, so its loop can serve nobody else */
 	REASON_COUNT,
 };
 

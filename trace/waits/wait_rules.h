@@ -53,7 +53,9 @@ enum wait_rule_scope {
 	 */
 	IN_USER_CODE,
 	ABOVE_CONDITION, /* anywhere among the callers of a wait on a condition variable */
-	AS_CALLER,       /* the nearest caller, wrappers aside, of a poll or a nap */
+	/* The innermost interpreted frames, above a handoff or a pipe: see interpreted_calls.h. */
+	IN_LIBRARY_CODE,
+	AS_CALLER, /* the nearest caller, wrappers aside, of a poll or a nap */
 };
 
 struct wait_rule {

@@ -5,6 +5,7 @@
 #include "trace/brief.h"
 #include "trace/stack_test.h"
 #include "trace/waits/function_kinds.h"
+#include "trace/waits/interpreted_calls.h"
 
 const char page_fault_call[] = "a page fault";
 
@@ -35,6 +36,12 @@ static bool is_named(struct frame frame)
 	return !(frame.flags & (FRAME_UNNAMED | FRAME_MARKER));
 }
 
+/* Names mean nothing there that they would in native code. A runtime's marks are left out. */
+static bool is_interpreted(struct frame frame)
+{
+	return frame.flags & FRAME_INTERPRETED && frame.text[0] != '[';
+}
+
 static bool has_kernel_names(const struct split_stack *split)
 {
 	for (size_t i = split->user_count; i < split->stack.count; i++)
@@ -60,8 +67,10 @@ static const struct wait_rule *rule_of_frame(struct wait_sites *sites, uint32_t 
 	struct map_entry *entry = map_find(&sites->rules, map_pair(frame, scope));
 	if (!entry) {
 		entry = map_slot(&sites->rules, map_pair(frame, scope));
-		entry->pointer =
-			(void *)wait_rule_find(scope, stacks_frame(sites->stacks, frame).text);
+		struct frame named = stacks_frame(sites->stacks, frame);
+		const struct wait_rule *rule = wait_rule_find(scope, named.text);
+		if (rule && (!is_interpreted(named) || strchr(rule->function, '.')))
+			entry->pointer = (void *)rule;
 	}
 	return entry->pointer;
 }
@@ -109,6 +118,8 @@ static const char *kernel_leaf(const struct split_stack *split)
 
 static bool says_something(struct frame frame)
 {
+	if (frame.flags & FRAME_INTERPRETED)
+		return is_interpreted(frame);
 	return is_named(frame) && !function_is_wrapper(frame.text);
 }
 
@@ -116,6 +127,11 @@ static bool is_own(struct frame frame)
 {
 	return says_something(frame) && !(frame.flags & FRAME_LIBRARY) &&
 	       !function_is_standard(frame.text);
+}
+
+static bool is_own_interpreted(struct frame frame)
+{
+	return is_interpreted(frame) && is_own(frame);
 }
 
 static const char *source_of(struct frame frame)
@@ -135,7 +151,9 @@ static void find_callers(struct call_path *path, const struct split_stack *split
 	for (size_t i = call_index; i-- && found < ARRAY_SIZE(path->callers);) {
 		struct frame frame = frame_at(split, i);
 		if (!is_wanted(frame)) {
-			entry = says_something(frame) ? frame.text : entry;
+			entry = says_something(frame) && !(frame.flags & FRAME_INTERPRETER)
+					? frame.text
+					: entry;
 		} else if (!found) {
 			*path = (struct call_path){
 				path->call, { frame.text }, entry, source_of(frame)
@@ -168,8 +186,18 @@ void wait_site_set_reason(struct wait_site *site, enum reason reason)
 	if (!reason)
 		return;
 	site->reason = reason;
+	if (!reasons[reason].label)
+		return;
 	site->label = reasons[reason].label;
 	site->class = reasons[reason].class;
+}
+
+static bool runs_java(const struct split_stack *split)
+{
+	for (size_t i = 0; i < split->user_count; i++)
+		if (is_interpreted(frame_at(split, i)))
+			return true;
+	return stack_has_frame(split->stacks, split->id, "JavaCalls::call*");
 }
 
 static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
@@ -179,6 +207,8 @@ static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
 	struct wait_site site = {
 		.path.call = kernel_call(&split) ?: kernel_leaf(&split),
 		.in_kernel_thread = !split.user_count && stack_has_frame(stacks, stack, "kthread"),
+		.in_runtime_thread =
+			stack_has_frame(stacks, stack, "thread_native_entry") && !runs_java(&split),
 	};
 	bool is_blind = !has_kernel_names(&split);
 	apply_rule(&site, best_rule(sites, &split, is_blind ? IN_PLACE_OF_KERNEL : IN_KERNEL).rule);
@@ -192,18 +222,31 @@ static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
 		above = best_rule(sites, &split, ABOVE_CONDITION);
 	apply_rule(&site, above.rule);
 
+	struct rule_match library = { 0 };
+	if (wait_class_is_handoff(site.class) || site.class == WAIT_PIPE_READ)
+		library.rule = interpreted_calls_rule(stacks, split.stack, &library.frame);
+	apply_rule(&site, library.rule);
+
 	size_t call_index = split.user_count;
-	if (user.rule) {
+	if (library.rule) {
+		call_index = library.frame;
+		site.path.call = frame_at(&split, call_index).text;
+	} else if (user.rule) {
 		call_index = user.frame;
-		site.path.call = function_public_name(frame_at(&split, call_index).text);
+		if (frame_at(&split, call_index).text[0] != '[')
+			site.path.call = function_public_name(frame_at(&split, call_index).text);
 	} else if (!site.path.call && call_index) {
 		site.path.call = frame_at(&split, --call_index).text;
 	}
-	if (above.rule)
+	if (above.rule && is_interpreted(frame_at(&split, above.frame)))
+		site.path.call = frame_at(&split, call_index = above.frame).text;
+	else if (above.rule)
 		call_index = above.frame + 1;
-	find_callers(&site.path, &split, call_index, is_own);
-	if (!site.path.callers[0])
-		find_callers(&site.path, &split, call_index, says_something);
+	bool (*const by_preference[])(struct frame) = { is_own_interpreted, is_interpreted, is_own,
+							says_something };
+	for (size_t i = 0;
+	     i < (library.rule ? 1 : ARRAY_SIZE(by_preference)) && !site.path.callers[0]; i++)
+		find_callers(&site.path, &split, call_index, by_preference[i]);
 
 	if (is_poll_or_nap(site.class) && site.path.callers[0]) {
 		const struct wait_rule *rule = wait_rule_find(AS_CALLER, site.path.callers[0]);
@@ -240,11 +283,22 @@ struct wait_site wait_site_of_stack(const struct stacks *stacks, uint32_t stack)
 
 static struct sample_site site_of_leaf(const struct split_stack *split)
 {
+	for (size_t i = 0; i < split->user_count; i++)
+		if (function_collects_garbage(frame_at(split, i).text))
+			return (struct sample_site){ SAMPLE_IN_COLLECTOR, .name = "" };
 	const char *call = kernel_call(split);
 	if (call)
 		return (struct sample_site){ SAMPLE_IN_KERNEL_CALL, call,
 					     .name_length = strlen(call) };
-	struct frame leaf = frame_at(split, (split->user_count ?: split->stack.count) - 1);
+	size_t last = (split->user_count ?: split->stack.count) - 1;
+	struct frame leaf = frame_at(split, last);
+	/* What an interpreter does for a function is that function's time. */
+	for (size_t i = last + 1;
+	     i-- && frame_at(split, i).flags & (FRAME_INTERPRETER | FRAME_INTERPRETED);)
+		if (is_interpreted(frame_at(split, i))) {
+			leaf = frame_at(split, i);
+			break;
+		}
 	if (is_named(leaf))
 		return (struct sample_site){ SAMPLE_IN_FUNCTION, leaf.text,
 					     .name_length = strlen(leaf.text) };
@@ -261,6 +315,10 @@ struct sample_site sample_site_of_stack(const struct stacks *stacks, uint32_t st
 	if (!split.stack.count)
 		return (struct sample_site){ SAMPLE_NO_STACK, .name = "" };
 	struct sample_site site = site_of_leaf(&split);
+	struct call_path path = { 0 };
+	find_callers(&path, &split, split.user_count, is_own_interpreted);
+	site.own = path.callers[0];
+	site.source = path.source;
 	/* Everything runs under main(), so that only counts if it has a line to show. */
 	for (size_t i = split.user_count; i-- && !site.own;) {
 		struct frame frame = frame_at(&split, i);

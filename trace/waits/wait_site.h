@@ -30,9 +30,10 @@ struct wait_site {
 	enum reason reason;
 	struct call_path path;
 	bool in_kernel_thread;
+	bool in_runtime_thread; /* one of a JVM's own, such as its collectors and compilers */
 };
 
-/* A reason other than REASON_NONE also decides the class and the label. */
+/* A reason that has a label also decides the class and the label. */
 void wait_site_set_reason(struct wait_site *site, enum reason reason);
 struct wait_site wait_site_of_stack(const struct stacks *stacks, uint32_t stack);
 
@@ -51,6 +52,7 @@ enum sample_site_kind {
 	SAMPLE_NO_STACK,
 	SAMPLE_IN_FUNCTION,
 	SAMPLE_IN_KERNEL_CALL,   /* `name` is the system call, or page_fault_call */
+	SAMPLE_IN_COLLECTOR,     /* of a runtime's garbage */
 	SAMPLE_UNNAMED_IN_FILE,  /* `name` is the file that holds the code */
 	SAMPLE_UNNAMED_ANYWHERE, /* not even the file is known */
 };

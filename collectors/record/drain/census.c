@@ -65,10 +65,8 @@ uint32_t census_read_mutex_owner(const struct record_census *census)
 	return 0;
 }
 
-static void read_stack(struct snapshot *snapshot, uint32_t tid)
+static void read_bytes(struct snapshot *snapshot, uint32_t tid, uint64_t address, uint64_t end)
 {
-	uint64_t address = snapshot->user.sp, top = snapshot->user.stack_top;
-	uint64_t end = record_stack_end(address, top);
 	while (address < end) {
 		char bytes[READ_SIZE];
 		size_t wanted = end - address < sizeof(bytes) ? end - address : sizeof(bytes);
@@ -78,6 +76,13 @@ static void read_stack(struct snapshot *snapshot, uint32_t tid)
 		snapshot_add(snapshot, address, bytes, size);
 		address += size;
 	}
+}
+
+static void read_stack(struct snapshot *snapshot, uint32_t tid)
+{
+	uint64_t sp = snapshot->user.sp, top = snapshot->user.stack_top;
+	read_bytes(snapshot, tid, sp, record_stack_end(sp, top));
+	read_bytes(snapshot, tid, record_stack_top_start(sp, top) ?: top, top);
 	snapshot_seal(snapshot);
 }
 
@@ -93,7 +98,8 @@ static void read_futexes(struct record_census *census)
 		object->key = record_futexes_key(object, 0);
 }
 
-struct sleeper *census_read_sleeper(const struct record_census *census)
+struct sleeper *census_read_sleeper(const struct record_census *census,
+				    struct interpreters *interpreters)
 {
 	struct sleeper *sleeper = xcalloc(1, sizeof(*sleeper));
 	sleeper->census = *census;
@@ -102,6 +108,7 @@ struct sleeper *census_read_sleeper(const struct record_census *census)
 		read_stack(&sleeper->snapshot, census->thread.identity.tid);
 	}
 	sleeper->mutex_owner = census_read_mutex_owner(census);
+	interpreters_read_sleeper(interpreters, sleeper);
 	if (census->futex_list)
 		read_futexes(&sleeper->census);
 	sleeper->read_ns = monotonic_ns();

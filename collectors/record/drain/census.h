@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "collectors/record/drain/interpreters.h"
 #include "collectors/record/handoff/messages.h"
 #include "collectors/record/probes.h"
 
@@ -22,5 +23,6 @@ int census_take(const struct probes *probes, enum record_pass pass, census_visit
 void census_read_polled_file(const struct probes *probes, const struct record_census *census);
 /* The owner of the mutex that the thread sleeps on, in the thread's pid namespace, or 0. */
 uint32_t census_read_mutex_owner(const struct record_census *census);
-/* Adds the user stack and any mutex's owner, from the thread's memory. The caller destroys it. */
-struct sleeper *census_read_sleeper(const struct record_census *census);
+/* Adds the user stacks and any lock's owner, from the thread's memory. The caller destroys it. */
+struct sleeper *census_read_sleeper(const struct record_census *census,
+				    struct interpreters *interpreters);

@@ -18,6 +18,7 @@ struct drain {
 	struct rings *rings;
 	struct sideband *sideband;
 	struct processes *processes;
+	struct interpreters *interpreters; /* or NULL */
 	struct channel *channel;
 	struct holds holds;
 	VEC(struct sleeper *) sleepers; /* These are sorted by time. */

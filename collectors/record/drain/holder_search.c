@@ -164,7 +164,7 @@ static void on_followed(void *context, const void *item)
 		channel_send(drain->channel, RECORD_CYCLE, 0, &earlier, sizeof(earlier));
 	}
 	if (sleeps) {
-		vec_push(&drain->sleepers, census_read_sleeper(census));
+		vec_push(&drain->sleepers, census_read_sleeper(census, drain->interpreters));
 		(*vec_last(&drain->sleepers))->since_ns = newest->out_ns;
 	}
 }

@@ -15,7 +15,8 @@ struct jit_file *jit_file_create(uint64_t serial, uint32_t pid, uint32_t inner_p
 					   .pid = pid },
 			  .fd = -1,
 			  .perf_map_fd = -1,
-			  .jitdump_fd = -1 },
+			  .jitdump_fd = -1,
+			  .memory_fd = -1 },
 		.root_fd = -1,
 	};
 	struct proc_facts facts;
@@ -29,7 +30,8 @@ struct jit_file *jit_file_create(uint64_t serial, uint32_t pid, uint32_t inner_p
 
 void jit_file_destroy(struct jit_file *jit)
 {
-	int fds[] = { jit->code.perf_map_fd, jit->code.jitdump_fd, jit->root_fd };
+	int fds[] = { jit->code.perf_map_fd, jit->code.jitdump_fd, jit->code.memory_fd,
+		      jit->root_fd };
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		close_fd(&fds[i]);
 	free((char *)jit->code.description.path);

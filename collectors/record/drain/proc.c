@@ -59,6 +59,12 @@ bool proc_read_mappings(uint32_t pid, uint32_t tid,
 	return any;
 }
 
+int proc_open_memory(uint32_t tid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%u/mem", tid);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
 ssize_t proc_read_memory(uint32_t tid, uint64_t address, void *data, size_t size)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's */
@@ -67,7 +73,6 @@ ssize_t proc_read_memory(uint32_t tid, uint64_t address, void *data, size_t size
 	if (count >= 0 || errno != ENOSYS)
 		return count;
 	/* The kernel lacks CONFIG_CROSS_MEMORY_ATTACH. */
-	AUTO_FREE char *path = xasprintf("/proc/%u/mem", tid);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = proc_open_memory(tid);
 	return fd < 0 ? -1 : pread(fd, data, size, (off_t)address);
 }

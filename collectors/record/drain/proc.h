@@ -23,5 +23,7 @@ bool proc_read_mappings(uint32_t pid, uint32_t tid,
 			void (*report)(void *context, const struct mapping_report *mapping),
 			void *context);
 
+/* The descriptor only reads, and goes on doing so for a thread that has no privileges. */
+int proc_open_memory(uint32_t tid);
 /* Returns how many bytes of the thread's memory were read, or -1. */
 ssize_t proc_read_memory(uint32_t tid, uint64_t address, void *data, size_t size);

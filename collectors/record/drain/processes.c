@@ -10,6 +10,8 @@ struct process {
 	uint32_t pid, inner_pid, parent_pid;
 	uint32_t tid; /* This is one of its threads that was alive lately. */
 	uint32_t threads;
+	uint64_t program; /* This is 0 from an exec until BPF has told of that. */
+	uint32_t interpreter_slot;
 	/* /proc was no help, as for a thread that was exiting. The next thread may do better. */
 	bool unread;
 	struct address_space *space;
@@ -23,14 +25,16 @@ struct process {
 struct processes {
 	struct mapped_files *files;
 	struct channel *channel;
+	struct interpreters *interpreters;
 	struct map by_pid;
 	struct map pid_by_thread;
 };
 
-struct processes *processes_create(struct mapped_files *files, struct channel *channel)
+struct processes *processes_create(struct mapped_files *files, struct channel *channel,
+				   struct interpreters *interpreters)
 {
 	struct processes *processes = xmalloc(sizeof(*processes));
-	*processes = (struct processes){ .files = files, .channel = channel };
+	*processes = (struct processes){ files, channel, .interpreters = interpreters };
 	return processes;
 }
 
@@ -73,8 +77,16 @@ void processes_destroy(struct processes *processes)
 	free(processes);
 }
 
+static void find_interpreter(struct process *process)
+{
+	interpreters_update(process->all->interpreters, &process->interpreter_slot,
+			    process->program, process->space,
+			    process->jit ? &process->jit->code : NULL);
+}
+
 static void publish(struct process *process)
 {
+	find_interpreter(process);
 	set_published(process, process->space);
 	struct space_message message = { process->pid, process->space
 							       ? address_space_share(process->space)
@@ -183,6 +195,10 @@ void processes_on_thread(struct processes *processes, const struct record_thread
 	if (!member->value)
 		process->threads++;
 	member->value = pid;
+	bool has_execed = process->program != thread->program;
+	process->program = thread->program;
+	if (has_execed && !fresh)
+		find_interpreter(process);
 	if (!fresh)
 		return;
 
@@ -212,8 +228,10 @@ void processes_on_sideband(struct processes *processes, const struct sideband_ev
 	struct process *process = map_get_pointer(&processes->by_pid, event->mapping.pid);
 	if (!process)
 		return;
-	if (event->kind == SIDEBAND_EXEC)
+	if (event->kind == SIDEBAND_EXEC) {
 		restart(process, address_space_create());
+		process->program = 0;
+	}
 	struct mapping_report report = event->mapping;
 	report.parent_pid = process->parent_pid;
 	if (event->kind == SIDEBAND_EXEC || add_mapping(process, &report))

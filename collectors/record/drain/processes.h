@@ -6,13 +6,16 @@
 #pragma once
 
 #include "bpf/record/record.h"
+#include "collectors/record/drain/interpreters.h"
 #include "collectors/record/drain/mapped_files.h"
 #include "collectors/record/drain/sideband.h"
 #include "collectors/record/handoff/channel.h"
 
 struct processes;
 
-struct processes *processes_create(struct mapped_files *files, struct channel *channel);
+/* `interpreters` is NULL if none are looked for. */
+struct processes *processes_create(struct mapped_files *files, struct channel *channel,
+				   struct interpreters *interpreters);
 void processes_destroy(struct processes *processes);
 
 /* Adds a command that is about to exec, because its first mappings come before its first event. */

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "capture/records.h"
+#include "runtimes/interpreter.h"
 
 struct code_file {
 	uint64_t serial;
@@ -25,8 +26,17 @@ struct code_file {
 	int fd;
 	atomic_bool is_copy;
 
+	/* The drain sets these before the translator first comes to the file. */
+	bool is_examined;
+	struct interpreter_file interpreter;
+
 	/* For generated code, the files that name it. Each is -1 until it has been found. */
 	atomic_int perf_map_fd, jitdump_fd;
+	/*
+	 * If a virtual machine has generated it, this reads the process's memory, and `interpreter`
+	 * has been set before. Otherwise it is -1.
+	 */
+	atomic_int memory_fd;
 
 	/* This counts mappings in all address spaces, even those that are still in the channel. */
 	atomic_uint mappings;

@@ -56,6 +56,7 @@ struct sleeper {
 	uint64_t since_ns;
 	struct record_census census;
 	struct snapshot snapshot;
+	uint64_t interpreted; /* the key of its interpreted frames, or 0 */
 	uint32_t mutex_owner;
 };
 

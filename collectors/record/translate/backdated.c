@@ -79,11 +79,12 @@ static void emit_sleeper(struct translator *translator, const struct known_threa
 		kernel_stacks_define(translator->setup.catalog, translator->setup.kallsyms,
 				     census->kernel.addresses, census->kernel.head.number, false);
 	if (census->user.pc)
-		event.stacks.user = translation_count_stack(
+		translation_user_stacks(
 			translator,
 			user_stacks_unwind(translator->user_stacks, &sleeper->snapshot,
 					   translation_space(translator, thread),
-					   census->user.in_syscall, translator->now_ns));
+					   census->user.in_syscall, translator->now_ns),
+			sleeper->interpreted, &event.stacks);
 	if (census->futex) {
 		translation_futex(translator, thread, census->futex, sleeper->mutex_owner, &event);
 	} else if (census->object.key) {

@@ -10,7 +10,8 @@
 #include "collectors/record/translate/objects.h"
 
 enum {
-	EPOCH_KEYS = 50000
+	EPOCH_KEYS = 50000,
+	EPOCH_SIZE = 16 << 20,
 };
 
 struct meaning {
@@ -25,6 +26,7 @@ struct bpf_keys {
 	__u64 *epoch;
 	uint64_t epoch_ns;
 	struct map current, previous;
+	size_t current_size;
 	struct map futexes; /* ids, by address and kind */
 	struct buf name;
 };
@@ -64,6 +66,7 @@ static void add(struct bpf_keys *keys, uint64_t key, uint32_t detail, const void
 	struct meaning *meaning = entry->pointer = xmalloc(sizeof(*meaning) + size);
 	*meaning = (struct meaning){ .detail = detail };
 	memcpy(meaning->data, data, size);
+	keys->current_size += size;
 }
 
 static struct meaning *find(const struct bpf_keys *keys, uint64_t key)
@@ -83,6 +86,17 @@ void bpf_keys_add_object(struct bpf_keys *keys, const struct record_object *obje
 	enum capture_object_kind kind = object_describe(object, &keys->name);
 	const char *name = buf_string(&keys->name);
 	add(keys, object->key, kind, name, strlen(name) + 1);
+}
+
+void bpf_keys_add_message(struct bpf_keys *keys, const struct record_head *message, size_t size)
+{
+	add(keys, *(const __u64 *)(message + 1), 0, message, size);
+}
+
+const void *bpf_keys_message(const struct bpf_keys *keys, uint64_t key)
+{
+	const struct meaning *meaning = find(keys, key);
+	return meaning ? meaning->data : NULL;
 }
 
 uint32_t bpf_keys_kernel_stack(struct bpf_keys *keys, uint64_t key, bool of_wake)
@@ -119,11 +133,13 @@ void bpf_keys_tick(struct bpf_keys *keys, uint64_t time_ns)
 {
 	if (keys->futexes.count > EPOCH_KEYS)
 		map_deinit(&keys->futexes);
-	if (keys->current.count < EPOCH_KEYS || time_ns < keys->epoch_ns + NS_PER_S)
+	if ((keys->current.count < EPOCH_KEYS && keys->current_size < EPOCH_SIZE) ||
+	    time_ns < keys->epoch_ns + NS_PER_S)
 		return;
 	forget(&keys->previous);
 	keys->previous = keys->current;
 	keys->current = (struct map){ 0 };
+	keys->current_size = 0;
 	__atomic_add_fetch(keys->epoch, 1, __ATOMIC_RELAXED);
 	keys->epoch_ns = monotonic_ns();
 }

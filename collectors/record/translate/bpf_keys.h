@@ -1,8 +1,8 @@
 /*
- * What the keys of kernel stacks and objects stand for. BPF sends each meaning once, so they must
- * be kept; but only those that an event uses reach the capture, and none from threads that are
- * never followed. When there are too many, a new epoch has BPF send those in use again, and the
- * epoch before the last is forgotten.
+ * What the keys of kernel stacks, objects and interpreted code stand for. BPF sends each meaning
+ * once, so they must be kept; but only those that an event uses reach the capture, and none from
+ * threads that are never followed. When there are too many, a new epoch has BPF send those in use
+ * again, and the epoch before the last is forgotten.
  */
 #pragma once
 
@@ -18,6 +18,11 @@ void bpf_keys_destroy(struct bpf_keys *keys);
 
 void bpf_keys_add_kernel_stack(struct bpf_keys *keys, const struct record_kernel_stack *stack);
 void bpf_keys_add_object(struct bpf_keys *keys, const struct record_object *object);
+/* Keeps a whole message, whose key follows its head. */
+void bpf_keys_add_message(struct bpf_keys *keys, const struct record_head *message, size_t size);
+
+/* Returns NULL for a key that is not known. The result is valid until the next tick. */
+const void *bpf_keys_message(const struct bpf_keys *keys, uint64_t key);
 
 /* Ids in the capture; 0 for a key that is not known. */
 uint32_t bpf_keys_kernel_stack(struct bpf_keys *keys, uint64_t key, bool of_wake);

@@ -90,7 +90,7 @@ uint32_t catalog_string(struct catalog *catalog, const char *text)
 uint32_t catalog_file(struct catalog *catalog, const struct capture_file *file)
 {
 	/* Generated code is never the same file twice, even if its pid has been reused. */
-	uint32_t run = file->kind == CAPTURE_FILE_JIT ? ++catalog->jit_files : 0;
+	uint32_t run = file->kind == CAPTURE_FILE_JIT && file->pid ? ++catalog->jit_files : 0;
 	uint64_t identity[] = { file->kind, file->size, file->mtime_ns,
 				hash_bytes(file->path, strlen(file->path)),
 				hash_bytes(file->build_id, file->build_id_size) };
@@ -133,5 +133,5 @@ uint32_t catalog_object(struct catalog *catalog, enum capture_object_kind kind, 
 void catalog_save_name(struct catalog *catalog, uint32_t frame, const char *name, uint64_t offset)
 {
 	catalog_write(catalog, &(struct capture_record){ .type = CAPTURE_SAVED_NAME,
-							 .saved_name = { frame, name, offset } });
+							 .saved_name = { frame, name, .offset = offset } });
 }

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/regular_file.h"
+#include "collectors/record/translate/interpreter_code.h"
 #include "collectors/record/translate/jit_names.h"
 #include "elf/image.h"
 #include "symbolize/elf_file.h"
@@ -26,6 +27,8 @@ struct code_module {
 	struct unwind_module *unwind;
 	struct elf_file *vdso;
 	struct jit_names *jit;
+	struct interpreter_code interpreter;
+	struct machine machine;
 };
 
 struct code_modules {
@@ -50,6 +53,8 @@ static void module_destroy(struct code_modules *modules, struct code_module *mod
 		jit_names_destroy(module->jit);
 		modules->jit_count--;
 	}
+	machine_deinit(&module->machine);
+	interpreter_code_deinit(&module->interpreter);
 	elf_file_destroy(module->vdso);
 	unwind_module_destroy(module->unwind);
 	module->file->module = NULL;
@@ -118,6 +123,8 @@ static struct code_module *module_create(struct code_modules *modules, struct co
 		description.kind = CAPTURE_FILE_UNREAD;
 		description.build_id_size = 0;
 	}
+	if (module->unwind && file->interpreter.description.kind)
+		description.runtime = file->interpreter.version;
 	module->id = catalog_file(modules->catalog, &description);
 	return module;
 }
@@ -155,6 +162,26 @@ uint32_t code_modules_frame(struct code_modules *modules, const struct unwind_fr
 	else if (is_new && module->vdso && elf_file_find(module->vdso, address, &symbol))
 		catalog_save_name(modules->catalog, id, symbol.name, address - symbol.address);
 	return id;
+}
+
+struct machine *code_modules_machine(struct code_modules *modules,
+				     const struct address_space *space)
+{
+	vec_foreach (mapping, &space->mappings) {
+		struct code_file *file = mapping->file;
+		if (file->description.kind == CAPTURE_FILE_JIT && file->memory_fd >= 0)
+			return machine_attach(
+				&(file->module ?: module_create(modules, file))->machine, file);
+	}
+	return NULL;
+}
+
+enum native_role code_modules_role(const struct unwind_frame *frame)
+{
+	struct code_module *module = frame->place.owner;
+	if (!module || !module->unwind || !module->file->interpreter.description.kind)
+		return NATIVE_FOREIGN;
+	return interpreter_code_role(&module->interpreter, &module->file->interpreter, frame);
 }
 
 static int by_latest_use(const void *a, const void *b)

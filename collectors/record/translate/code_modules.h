@@ -9,6 +9,7 @@
 
 #include "collectors/record/handoff/address_space.h"
 #include "collectors/record/translate/catalog.h"
+#include "collectors/record/translate/machines.h"
 #include "unwind/unwind.h"
 
 struct code_modules;
@@ -23,6 +24,11 @@ bool code_modules_locate(struct code_modules *modules, const struct address_spac
 /* Returns the id in the capture of a frame that the unwinder has found. */
 uint32_t code_modules_frame(struct code_modules *modules, const struct unwind_frame *frame,
 			    uint64_t time_ns);
+/* Returns the virtual machine of the process that has this space, or NULL. */
+struct machine *code_modules_machine(struct code_modules *modules,
+				     const struct address_space *space);
+/* Says what becomes of that frame in a runtime stack. */
+enum native_role code_modules_role(const struct unwind_frame *frame);
 
 /* Call this when a process has exited, so that its perf map and jitdump can be closed at once. */
 void code_modules_on_exit(struct code_modules *modules);

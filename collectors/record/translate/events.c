@@ -7,11 +7,15 @@ void translation_emit(struct translator *translator, const struct capture_record
 	catalog_write(translator->setup.catalog, event);
 }
 
-uint32_t translation_count_stack(struct translator *translator, struct user_stack stack)
+void translation_user_stacks(struct translator *translator, struct user_stack native,
+			     uint64_t interpreted, struct capture_stacks *stacks)
 {
 	translator->totals.user_stacks++;
-	translator->totals.whole_user_stacks += stack.whole;
-	return stack.id;
+	translator->totals.whole_user_stacks += native.whole;
+	stacks->user = native.id;
+	stacks->runtime =
+		native.runtime
+			?: runtime_stacks_find(translator->runtime_stacks, native, interpreted);
 }
 
 const struct address_space *translation_space(const struct translator *translator,
@@ -61,8 +65,9 @@ static struct capture_stacks find_stacks(struct translator *translator,
 		stacks.kernel = bpf_keys_kernel_stack(translator->keys, keys->kernel,
 						      message->kind == RECORD_WAKE);
 	if (keys->user && thread)
-		stacks.user = translation_count_stack(
-			translator, find_user_stack(translator, message, thread, keys->user));
+		translation_user_stacks(translator,
+					find_user_stack(translator, message, thread, keys->user),
+					keys->interpreted, &stacks);
 	return stacks;
 }
 

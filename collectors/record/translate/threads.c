@@ -40,7 +40,7 @@ static uint32_t flags_of(struct threads *threads, const struct record_thread *me
 }
 
 struct known_thread *threads_update(struct threads *threads, const struct record_thread *message,
-				    uint64_t time_ns)
+				    const char *whole_name, uint64_t time_ns)
 {
 	static const enum capture_role roles[] = { [RECORD_OUTSIDER] = CAPTURE_NAMED,
 						   [RECORD_FOLLOWED] = CAPTURE_FOLLOWED,
@@ -67,6 +67,11 @@ struct known_thread *threads_update(struct threads *threads, const struct record
 		.flags = flags_of(threads, message, thread),
 		.process = thread->process ? thread->process->id : 0,
 	};
+	/* A runtime forgets a thread a little before the kernel does. */
+	record.whole_name = catalog_string(threads->catalog, whole_name)
+				    ?: record.name == thread->record.name
+				       ? thread->record.whole_name
+				       : 0;
 	if (memcmp(&record, &thread->record, sizeof(record)) != 0)
 		catalog_write(threads->catalog, &(struct capture_record){ CAPTURE_THREAD, time_ns,
 									  .thread = record });
@@ -99,7 +104,7 @@ struct known_thread *threads_find(struct threads *threads, uint64_t key, uint64_
 	if (thread)
 		return thread;
 	struct record_thread unknown = { .identity = { RECORD_KEY_LOST, .comm = "[unknown]" } };
-	return threads_update(threads, &unknown, time_ns);
+	return threads_update(threads, &unknown, "", time_ns);
 }
 
 uint32_t threads_id_of(struct threads *threads, const struct record_identity *identity,
@@ -108,7 +113,7 @@ uint32_t threads_id_of(struct threads *threads, const struct record_identity *id
 	if (identity->key >= RECORD_FIRST_KEY && !map_find(&threads->by_key, identity->key))
 		threads_update(
 			threads,
-			&(struct record_thread){ .head.flags = flags, .identity = *identity },
+			&(struct record_thread){ .head.flags = flags, .identity = *identity }, "",
 			time_ns);
 	const struct known_thread *thread = threads_find(threads, identity->key, time_ns);
 	return thread ? thread->record.id : 0;

@@ -26,7 +26,7 @@ void threads_deinit(struct threads *threads);
 
 /* Defines the thread, or restates it if anything has changed. */
 struct known_thread *threads_update(struct threads *threads, const struct record_thread *message,
-				    uint64_t time_ns);
+				    const char *whole_name, uint64_t time_ns);
 void threads_remove(struct threads *threads, uint64_t key);
 
 /* The id of a living thread that the capture has, or else 0. */

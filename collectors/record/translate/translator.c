@@ -14,8 +14,10 @@ static void write_lost(struct translator *translator, uint32_t thread, uint64_t 
 static void on_thread(struct translator *translator, const struct channel_message *message)
 {
 	const struct record_thread *from = channel_body(message);
-	struct known_thread *thread =
-		threads_update(&translator->threads, from, translator->now_ns);
+	char name[128];
+	struct known_thread *thread = threads_update(
+		&translator->threads, from,
+		translation_whole_name(translator, from, name, sizeof(name)), translator->now_ns);
 	if (from->head.flags & RECORD_AFTER_LOSS)
 		write_lost(translator, thread->record.id, 0);
 	if ((from->head.flags & RECORD_EXECED) && !thread->has_events)
@@ -51,6 +53,11 @@ static void on_kernel_stack(struct translator *translator, const struct channel_
 static void on_object(struct translator *translator, const struct channel_message *message)
 {
 	bpf_keys_add_object(translator->keys, channel_body(message));
+}
+
+static void on_interpreted(struct translator *translator, const struct channel_message *message)
+{
+	bpf_keys_add_message(translator->keys, channel_body(message), message->size);
 }
 
 static void on_user_registers(struct translator *translator, const struct channel_message *message)
@@ -105,6 +112,7 @@ static void on_progress(struct translator *translator, const struct channel_mess
 {
 	take_counts(translator, channel_body(message));
 	identities_collect(&translator->threads.identities, false);
+	translate_lock_waits(translator);
 	code_modules_tick(translator->code, translator->now_ns);
 	user_stacks_tick(translator->user_stacks, translator->now_ns);
 	bpf_keys_tick(translator->keys, translator->now_ns);
@@ -153,6 +161,8 @@ static void (*const handlers[MESSAGE_KINDS])(struct translator *,
 	[RECORD_FAILED_LOCK] = translate_failed_lock,
 	[RECORD_STREAM] = translate_socket,
 	[RECORD_STREAM_EVENT] = translate_socket_event,
+	[RECORD_CODE] = on_interpreted,
+	[RECORD_INTERPRETED] = on_interpreted,
 	[MESSAGE_HELD_WAIT] = translate_held_wait,
 	[MESSAGE_HOLDER] = translate_holder,
 	[MESSAGE_SPACE] = on_space,
@@ -176,6 +186,7 @@ static void translate(void *context)
 
 static void translator_destroy(struct translator *translator)
 {
+	runtime_stacks_destroy(translator->runtime_stacks);
 	user_stacks_destroy(translator->user_stacks);
 	code_modules_destroy(translator->code);
 	bpf_keys_destroy(translator->keys);
@@ -207,6 +218,7 @@ struct translator *translator_start(const struct translator_setup *setup, struct
 	};
 	translator->user_stacks =
 		user_stacks_create(setup->catalog, translator->code, setup->memos);
+	translator->runtime_stacks = runtime_stacks_create(setup->catalog, translator->keys);
 	struct unprivileged_work work = { "wakechain-stack", setup->sink_reads_files, translate,
 					  translator };
 	if (unprivileged_start(&work, &translator->thread, err) == 0)

@@ -17,7 +17,7 @@ struct known_stack {
 
 	/* The answer under the mappings that it was last unwound with. */
 	uint64_t layout, valid_until_ns;
-	struct user_stack answer;
+	struct user_stack answer; /* It owns its outline. */
 
 	uint32_t registers; /* This has a bit for each register that the unwinding used. */
 	size_t slot_count;
@@ -31,9 +31,32 @@ struct user_stacks {
 	struct map known;
 	VEC(uint64_t) evicted;
 	const struct address_space *space;
+	uint64_t time_ns;
+	struct machine *machine; /* the one that the last stack has passed through, or NULL */
 	struct unwind_result result;
+	struct native_outline *outline; /* This has room for any result. */
 	struct unwind_region regions[RECORD_MEMO_SLOTS];
 };
+
+static size_t outline_size(size_t count)
+{
+	return sizeof(struct native_outline) + count * sizeof(struct native_frame);
+}
+
+static void known_stack_destroy(struct known_stack *known)
+{
+	free(known->answer.outline);
+	free(known);
+}
+
+static void set_answer(struct known_stack *known, struct user_stack answer)
+{
+	free(known->answer.outline);
+	known->answer = answer;
+	if (answer.outline)
+		known->answer.outline =
+			xmemdup(answer.outline, outline_size(answer.outline->count));
+}
 
 struct user_stacks *user_stacks_create(struct catalog *catalog, struct code_modules *code,
 				       struct stack_memo_table table)
@@ -42,6 +65,7 @@ struct user_stacks *user_stacks_create(struct catalog *catalog, struct code_modu
 	stacks->catalog = catalog;
 	stacks->code = code;
 	stacks->table = table;
+	stacks->outline = xmalloc(outline_size(UNWIND_MAX_FRAMES));
 	return stacks;
 }
 
@@ -50,7 +74,8 @@ void user_stacks_destroy(struct user_stacks *stacks)
 	if (!stacks)
 		return;
 	map_foreach (entry, &stacks->known)
-		free(entry->pointer);
+		known_stack_destroy(entry->pointer);
+	free(stacks->outline);
 	map_deinit(&stacks->known);
 	vec_deinit(&stacks->evicted);
 	free(stacks);
@@ -58,13 +83,43 @@ void user_stacks_destroy(struct user_stacks *stacks)
 
 struct user_stack user_stacks_missing(struct user_stacks *stacks)
 {
-	return (struct user_stack){ catalog_stack(stacks->catalog, NULL, 0, true), false };
+	return (struct user_stack){ catalog_stack(stacks->catalog, NULL, 0, true), .whole = false };
 }
 
 static bool locate(void *context, uint64_t pc, struct unwind_place *place)
 {
 	struct user_stacks *stacks = context;
 	return code_modules_locate(stacks->code, stacks->space, pc, place);
+}
+
+static enum generated_step step_in_generated_code(void *context, struct walk *walk)
+{
+	struct user_stacks *stacks = context;
+	stacks->machine = stacks->machine ?: code_modules_machine(stacks->code, stacks->space);
+	return stacks->machine ? stacks->machine->operations->step(stacks->machine->state, walk,
+								   stacks->time_ns)
+			       : GENERATED_NOT_LEFT;
+}
+
+/* Generated code that calls the evaluator is a trampoline, which stands for the same frame. */
+static struct native_outline *outline_result(struct user_stacks *stacks, const uint32_t *ids)
+{
+	struct native_outline *outline = stacks->outline;
+	bool has_interpreter = false;
+	outline->count = stacks->result.frame_count;
+	for (size_t i = 0; i < outline->count; i++) {
+		const struct unwind_frame *frame = &stacks->result.frames[i];
+		bool is_trampoline = frame->place.anonymous && i &&
+				     outline->frames[i - 1].role == NATIVE_EVALUATOR;
+		outline->frames[i] =
+			(struct native_frame){ ids[i], is_trampoline ? NATIVE_HIDDEN
+								     : code_modules_role(frame) };
+		has_interpreter |= outline->frames[i].role != NATIVE_FOREIGN;
+	}
+	/* The entry of the process stays, although it may lie in the interpreter's file. */
+	if (has_interpreter && stacks->result.end == UNWIND_WHOLE)
+		outline->frames[outline->count - 1].role = NATIVE_FOREIGN;
+	return has_interpreter ? outline : NULL;
 }
 
 /*
@@ -77,7 +132,10 @@ static struct user_stack unwind(struct user_stacks *stacks, struct unwind_input 
 {
 	struct unwind_result *result = &stacks->result;
 	stacks->space = space;
+	stacks->time_ns = time_ns;
+	stacks->machine = NULL;
 	input->locate = locate;
+	input->step_in_generated_code = step_in_generated_code;
 	input->context = stacks;
 	input->runtimes = all_runtimes;
 	unwind_stack(input, result);
@@ -90,9 +148,15 @@ static struct user_stack unwind(struct user_stacks *stacks, struct unwind_input 
 			*valid_until_ns = time_ns + JIT_SIGHTING_NS;
 	}
 	bool whole = result->end == UNWIND_WHOLE;
-	return (struct user_stack){
-		catalog_stack(stacks->catalog, frames, result->frame_count, !whole), whole
-	};
+	struct user_stack stack = { catalog_stack(stacks->catalog, frames, result->frame_count,
+						  !whole),
+				    0, whole, input->in_syscall, outline_result(stacks, frames) };
+	if (stacks->machine) {
+		stack.runtime = machine_stack(stacks->machine, stacks->catalog, result,
+					      stacks->outline, time_ns, valid_until_ns);
+		stack.outline = NULL;
+	}
+	return stack;
 }
 
 static uint64_t *register_values(struct known_stack *known)
@@ -133,7 +197,8 @@ static void note_eviction(struct user_stacks *stacks, uint64_t key)
 
 /* Teaches BPF the stack that has just been unwound. Returns NULL if it cannot learn it. */
 static struct known_stack *remember_result(struct user_stacks *stacks,
-					   const struct record_user_state *user)
+					   const struct record_user_state *user,
+					   bool is_interpreting)
 {
 	const struct unwind_result *result = &stacks->result;
 	struct record_memo memo;
@@ -143,6 +208,7 @@ static struct known_stack *remember_result(struct user_stacks *stacks,
 		return NULL;
 	if (!stack_memo_plan(user, result, &memo))
 		return NULL;
+	memo.is_interpreting = is_interpreting;
 	struct map_entry *entry = map_slot(&stacks->known, memo.key);
 	struct known_stack *known = entry->pointer;
 	if (known && !known->evicted_ns)
@@ -168,11 +234,13 @@ struct user_stack user_stacks_unwind(struct user_stacks *stacks, const struct sn
 	memcpy(input.registers, snapshot->user.registers, sizeof(input.registers));
 	uint64_t valid_until_ns;
 	struct user_stack answer = unwind(stacks, &input, space, time_ns, &valid_until_ns);
-	struct known_stack *known = remember ? remember_result(stacks, &snapshot->user) : NULL;
+	struct known_stack *known =
+		remember ? remember_result(stacks, &snapshot->user, answer.outline || !answer.whole)
+			 : NULL;
 	if (known) {
 		known->layout = space->layout;
 		known->valid_until_ns = valid_until_ns;
-		known->answer = answer;
+		set_answer(known, answer);
 	}
 	return answer;
 }
@@ -193,7 +261,7 @@ static void unwind_again(struct user_stacks *stacks, struct known_stack *known,
 		stacks->regions[i] =
 			(struct unwind_region){ known->slots[i].address, sizeof(uint64_t),
 						&known->slots[i].value };
-	known->answer = unwind(stacks, &input, space, time_ns, &known->valid_until_ns);
+	set_answer(known, unwind(stacks, &input, space, time_ns, &known->valid_until_ns));
 	known->layout = space->layout;
 
 	/* Under these mappings the kept words are not enough, so BPF must send a snapshot again. */
@@ -226,7 +294,7 @@ void user_stacks_tick(struct user_stacks *stacks, uint64_t time_ns)
 			continue;
 		}
 		map_remove(&stacks->known, *key);
-		free(known);
+		known_stack_destroy(known);
 	}
 	stacks->evicted.count = kept;
 }

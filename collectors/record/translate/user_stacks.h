@@ -19,7 +19,10 @@ struct user_stacks;
 
 struct user_stack {
 	uint32_t id;
-	bool whole;
+	uint32_t runtime; /* the id of its runtime stack, if a virtual machine has given it one */
+	bool whole, in_syscall;
+	/* This is NULL unless it passes through an interpreter. It is valid until the next call. */
+	struct native_outline *outline;
 };
 
 struct user_stacks *user_stacks_create(struct catalog *catalog, struct code_modules *code,

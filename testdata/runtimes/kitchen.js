@@ -1,0 +1,32 @@
+// usage: kitchen.js sleep|busy|hash|garbage
+//
+// A restaurant with one planted trouble. It prints a line once that has begun.
+const { execFileSync } = require('child_process');
+const crypto = require('crypto');
+
+const recipe = Buffer.alloc(1 << 22);
+const plates = [];
+
+function bake() {
+	execFileSync('sleep', ['0.05']); // line: bake
+}
+
+function whisk() {
+	let foam = 0;
+	for (let turn = 0; turn < 3e6; turn++) foam = (foam * 31 + turn) % 1000003; // line: whisk
+	return foam;
+}
+
+function sealRecipe() {
+	crypto.createHash('sha512').update(recipe).digest(); // line: seal
+}
+
+function stackPlates() {
+	while (plates.length < 500000) plates.push({ size: plates.length });
+	global.gc(); // line: plates
+}
+
+const trouble = { sleep: bake, busy: whisk, hash: sealRecipe, garbage: stackPlates }[process.argv[2]];
+trouble();
+setInterval(trouble, 1);
+console.log('open');
