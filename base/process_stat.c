@@ -11,6 +11,7 @@ enum {
 	FIELD_NAME = 2,
 	FIELD_PARENT = 4,
 	FIELD_START_TIME = 22,
+	FIELD_START_CODE = 26,
 	FIELD_START_STACK = 28,
 };
 
@@ -35,6 +36,7 @@ bool process_stat_read(int folder, struct process_stat *stat)
 		.start_realtime_ns =
 			boot_realtime_ns + field_value(text, FIELD_START_TIME) * tick_ns,
 		.start_stack = field_value(text, FIELD_START_STACK),
+		.start_code = field_value(text, FIELD_START_CODE),
 		.parent_pid = field_value(text, FIELD_PARENT),
 	};
 	return true;

@@ -8,6 +8,7 @@ struct process_stat {
 	uint64_t start_realtime_ns;
 	/* Its first thread's stack; 0 without the right to trace it, or if that has ended. */
 	uint64_t start_stack;
+	uint64_t start_code; /* the lowest address of its program's code */
 	uint32_t parent_pid;
 };
 

@@ -18,6 +18,7 @@ void decoder_init(struct decoder *decoder)
 					     [FIELD_ROLE] = CAPTURE_TARGET,
 					     [FIELD_SOCKET_SIDE] = CAPTURE_LISTENING,
 					     [FIELD_SOCKET_WHAT] = CAPTURE_ARRIVED,
+					     [FIELD_GOROUTINE_WHAT] = CAPTURE_ENDS,
 				     } };
 }
 

@@ -47,12 +47,14 @@ enum capture_type {
 	CAPTURE_TURN = 22,
 	CAPTURE_SOCKET = 23,
 	CAPTURE_SOCKET_EVENT = 24,
+	CAPTURE_GOROUTINE = 25,
 };
 
 enum capture_info_flag {
-	CAPTURE_KERNEL_HIDDEN = 1, /* /proc/kallsyms showed no addresses */
-	CAPTURE_OF_COMMAND = 2,    /* the target was `-- COMMAND` */
-	CAPTURE_HAS_SOCKETS = 4,   /* the target's sockets were watched */
+	CAPTURE_KERNEL_HIDDEN = 1,  /* /proc/kallsyms showed no addresses */
+	CAPTURE_OF_COMMAND = 2,     /* the target was `-- COMMAND` */
+	CAPTURE_HAS_SOCKETS = 4,    /* the target's sockets were watched */
+	CAPTURE_HAS_GOROUTINES = 8, /* so were its goroutines, if it had any */
 };
 
 /* Once, before all else but names. */
@@ -341,6 +343,26 @@ struct capture_sample {
 	struct capture_stacks stacks;
 };
 
+enum capture_goroutine_what {
+	CAPTURE_RUNS = 0,
+	CAPTURE_PARKS = 1,
+	CAPTURE_IS_WOKEN = 2,
+	CAPTURE_IS_BORN = 3,
+	CAPTURE_ENDS = 4,
+};
+
+/*
+ * Go's scheduler, on `thread`, has done this with a goroutine of that thread's process. With
+ * CAPTURE_PAST a census found it so, which holds only if there has been no other record of it.
+ */
+struct capture_goroutine {
+	uint64_t number;
+	uint32_t what, thread, cpu;
+	uint32_t stack;  /* where it parks, or where it is woken or started from */
+	uint32_t object; /* the runtime's lock on what it parks for */
+	uint32_t flags;
+};
+
 /*
  * With a thread: nothing is known of it from its last event until its next. With thread 0: `count`
  * more events were dropped by now. The threads hit get their own records later, so in a capture
@@ -386,5 +408,6 @@ struct capture_record {
 		struct capture_turn turn;
 		struct capture_socket socket;
 		struct capture_socket_event socket_event;
+		struct capture_goroutine goroutine;
 	};
 };

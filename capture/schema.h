@@ -27,6 +27,7 @@ enum field_kind {
 	FIELD_ROLE,
 	FIELD_SOCKET_SIDE,
 	FIELD_SOCKET_WHAT,
+	FIELD_GOROUTINE_WHAT,
 	FIELD_RANGED_KINDS,
 
 	FIELD_STATE = FIELD_RANGED_KINDS, /* char */
@@ -46,6 +47,7 @@ struct field {
 	const char *name;
 	enum field_kind kind;
 	uint32_t offset; /* in struct capture_record */
+	bool is_added;   /* to its type after the first release */
 };
 
 struct schema {
@@ -57,7 +59,7 @@ struct schema {
 };
 
 enum {
-	SCHEMA_TYPES = CAPTURE_SOCKET_EVENT + 1
+	SCHEMA_TYPES = CAPTURE_GOROUTINE + 1
 };
 
 /* For code that walks the table, so that a constant entry turns into straight-line code. */
@@ -71,7 +73,8 @@ enum {
 #define FIELD_OF(type, record, field) (*(type *)((char *)(record) + (field)->offset))
 
 /* clang-format off */
-#define FIELD(name, kind, member) { name, FIELD_##kind, offsetof(struct capture_record, member) }
+#define FIELD(name, kind, member) { name, FIELD_##kind, offsetof(struct capture_record, member), false }
+#define ADDED(name, kind, member) { name, FIELD_##kind, offsetof(struct capture_record, member), true }
 #define FIELDS(array) .fields = (array), .count = ARRAY_SIZE(array)
 /* clang-format on */
 
@@ -99,7 +102,7 @@ static const struct field file_fields[] = {
 	FIELD("id", FILE, file.id),     FIELD("kind", FILE_KIND, file.kind),
 	FIELD("path", TEXT, file.path), FIELD("build_id", BUILD_ID, file.build_id),
 	FIELD("size", WIDE, file.size), FIELD("mtime_ns", WIDE, file.mtime_ns),
-	FIELD("pid", NUMBER, file.pid), FIELD("runtime", TEXT, file.runtime),
+	FIELD("pid", NUMBER, file.pid), ADDED("runtime", TEXT, file.runtime),
 };
 
 static const struct field frame_fields[] = {
@@ -117,15 +120,15 @@ static const struct field stack_fields[] = {
 
 static const struct field saved_name_fields[] = {
 	FIELD("frame", FRAME, saved_name.frame),     FIELD("name", TEXT, saved_name.name),
-	FIELD("offset", ADDRESS, saved_name.offset), FIELD("source", TEXT, saved_name.source),
-	FIELD("line", NUMBER, saved_name.line),
+	FIELD("offset", ADDRESS, saved_name.offset), ADDED("source", TEXT, saved_name.source),
+	ADDED("line", NUMBER, saved_name.line),
 };
 
 static const struct field names_fields[] = {
 	FIELD("frame", NAMED_FRAME, names.frame),
 	FIELD("unnamed", BOOL, names.unnamed),
 	FIELD("names", NAME_LIST, names.names),
-	FIELD("lines", LINE_LIST, names.names),
+	ADDED("lines", LINE_LIST, names.names),
 };
 
 static const struct field object_fields[] = {
@@ -142,8 +145,8 @@ static const struct field thread_fields[] = {
 	FIELD("name", STRING, thread.name),
 	FIELD("role", ROLE, thread.role),
 	FIELD("flags", NUMBER, thread.flags),
-	FIELD("process", PROCESS, thread.process),
-	FIELD("whole_name", STRING, thread.whole_name),
+	ADDED("process", PROCESS, thread.process),
+	ADDED("whole_name", STRING, thread.whole_name),
 };
 
 /* In events, what is often 0 comes last, where it takes no room. */
@@ -157,7 +160,7 @@ static const struct field sched_switch_fields[] = {
 	FIELD("object", OBJECT, sched_switch.object),
 	FIELD("owner_tid", NUMBER, sched_switch.owner_tid),
 	FIELD("flags", NUMBER, sched_switch.flags),
-	FIELD("runtime", STACK, sched_switch.stacks.runtime),
+	ADDED("runtime", STACK, sched_switch.stacks.runtime),
 };
 
 static const struct field wake_fields[] = {
@@ -167,7 +170,7 @@ static const struct field wake_fields[] = {
 	FIELD("kernel", STACK, wake.stacks.kernel),
 	FIELD("user", STACK, wake.stacks.user),
 	FIELD("flags", NUMBER, wake.flags),
-	FIELD("runtime", STACK, wake.stacks.runtime),
+	ADDED("runtime", STACK, wake.stacks.runtime),
 };
 
 static const struct field sample_fields[] = {
@@ -175,7 +178,7 @@ static const struct field sample_fields[] = {
 	FIELD("thread", THREAD, sample.thread),
 	FIELD("kernel", STACK, sample.stacks.kernel),
 	FIELD("user", STACK, sample.stacks.user),
-	FIELD("runtime", STACK, sample.stacks.runtime),
+	ADDED("runtime", STACK, sample.stacks.runtime),
 };
 
 static const struct field lost_fields[] = {
@@ -262,6 +265,13 @@ static const struct field socket_event_fields[] = {
 	FIELD("flags", NUMBER, socket_event.flags),   FIELD("tag", NUMBER, socket_event.tag),
 };
 
+static const struct field goroutine_fields[] = {
+	FIELD("number", WIDE, goroutine.number),   FIELD("what", GOROUTINE_WHAT, goroutine.what),
+	FIELD("thread", THREAD, goroutine.thread), FIELD("cpu", CPU, goroutine.cpu),
+	FIELD("stack", STACK, goroutine.stack),    FIELD("object", OBJECT, goroutine.object),
+	FIELD("flags", NUMBER, goroutine.flags),
+};
+
 /* By enum capture_type. It is in a header so that the compiler can unroll it for events. */
 static const struct schema capture_schemas[SCHEMA_TYPES] = {
 	[CAPTURE_INFO] = { "info", FIELDS(info_fields) },
@@ -288,7 +298,9 @@ static const struct schema capture_schemas[SCHEMA_TYPES] = {
 	[CAPTURE_TURN] = { "turn", FIELDS(turn_fields), .timed = true },
 	[CAPTURE_SOCKET] = { "socket", FIELDS(socket_fields) },
 	[CAPTURE_SOCKET_EVENT] = { "socket-event", FIELDS(socket_event_fields), .timed = true },
+	[CAPTURE_GOROUTINE] = { "goroutine", FIELDS(goroutine_fields), .timed = true },
 };
 
 #undef FIELD
+#undef ADDED
 #undef FIELDS

@@ -46,6 +46,7 @@ static const char *const *const enum_names[FIELD_RANGED_KINDS] = {
 	[FIELD_SOCKET_SIDE] = (const char *[]){ "connected", "accepted", "listening" },
 	[FIELD_SOCKET_WHAT] =
 		(const char *[]){ "read", "sent", "connection", "queue", "open", "arrived" },
+	[FIELD_GOROUTINE_WHAT] = (const char *[]){ "runs", "parks", "is-woken", "is-born", "ends" },
 };
 
 static void add_list(struct dump *dump, const struct capture_record *record, enum field_kind kind)
@@ -102,10 +103,12 @@ static void add_number(struct dump *dump, enum field_kind kind, uint32_t value, 
 /* Fields that were added to a type show only where they say something. */
 static bool is_absent(const struct capture_record *record, const struct field *field)
 {
+	if (!field->is_added)
+		return false;
 	if (field->kind == FIELD_LINE_LIST)
 		return !capture_names_have_lines(&record->names);
-	return record->type == CAPTURE_THREAD && field->kind == FIELD_PROCESS &&
-	       !record->thread.process;
+	return field->kind == FIELD_TEXT ? !*FIELD_OF(const char *const, record, field)
+					 : !FIELD_OF(const uint32_t, record, field);
 }
 
 static void add_field(struct dump *dump, const struct capture_record *record,

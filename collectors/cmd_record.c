@@ -39,6 +39,7 @@ enum {
 	KEY_NO_ARGS,
 	KEY_NO_REQUESTS,
 	KEY_NATIVE,
+	KEY_GOROUTINES,
 	KEY_PASS_TO,
 
 	DEFAULT_SAMPLE_HZ = 199,
@@ -61,6 +62,7 @@ static const struct argp_option option_table[] = {
 	{ "no-args", KEY_NO_ARGS, NULL, 0, "Keep no argument or title", 2 },
 	{ "no-requests", KEY_NO_REQUESTS, NULL, 0, "Do not watch the target's sockets", 2 },
 	{ "native", KEY_NATIVE, NULL, 0, "Do not read the frames of interpreted code", 2 },
+	{ "goroutines", KEY_GOROUTINES, NULL, 0, "Follow Go's goroutines, at some cost", 2 },
 	{ "as-root", KEY_AS_ROOT, NULL, 0, "Under sudo, run COMMAND as root", 2 },
 	{ "ring-size", KEY_RING_SIZE, "SIZE", 0, "Size of each CPU's kernel buffer, as 16M", 2 },
 	{ "preempt-stacks", KEY_PREEMPT_STACKS, NULL, 0,
@@ -144,6 +146,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case KEY_NO_FOLLOW:
 		recorder->session.follow = false;
+		return 0;
+	case KEY_GOROUTINES:
+		recorder->session.goroutines = true;
 		return 0;
 	case KEY_NATIVE:
 		recorder->session.native = true;

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 #define MAGIC_1_18 0xfffffff0U
 #define MAGIC_1_20 0xfffffff1U
@@ -193,6 +194,21 @@ static bool has_build_info(const struct elf_image *image)
 	CLEANUP(data_copy_deinit)
 	struct data_copy data = copy_data(image, segment->p_vaddr, segment->p_filesz);
 	return memmem(data.bytes, data.size, BUILD_INFO_MAGIC, strlen(BUILD_INFO_MAGIC));
+}
+
+unsigned go_minor_version(const struct elf_image *image)
+{
+	enum {
+		VERSION_AT = 33 /* after a header, and a byte with its length */
+	};
+	const struct elf_section *section = elf_image_section(image, ".go.buildinfo");
+	char info[64] = "";
+	if (section)
+		elf_image_read_at(image, section->header.sh_addr, info, sizeof(info) - 1);
+	const char *version = info + VERSION_AT;
+	return text_starts_with(info, BUILD_INFO_MAGIC) && text_starts_with(version, "go1.")
+		       ? strtoul(version + strlen("go1."), NULL, 10)
+		       : 0;
 }
 
 bool go_is_in_image(const struct elf_image *image)

@@ -28,6 +28,9 @@ struct go_function {
 /* Whether Go's toolchain built any of the file's code. This holds for older releases of Go too. */
 bool go_is_in_image(const struct elf_image *image);
 
+/* Returns 22 for a file that Go 1.22 built. It is 0 before 1.18, or if the file does not say. */
+unsigned go_minor_version(const struct elf_image *image);
+
 /* Returns NULL if the file has no table that we can read. The image is not kept. */
 struct go_table *go_table_create(const struct elf_image *image);
 void go_table_destroy(struct go_table *table);

@@ -151,9 +151,10 @@ static share_list find_shares(const struct missing_names *missing, struct symbol
 		}
 	}
 	vec_sort(&shares, compare_shares);
-	/* A file that holds no time is worth a line only if no file holds any. */
-	while (shares.count &&
-	       (!vec_last(&shares)->file || (shares.items[0].ns && !vec_last(&shares)->ns)))
+	/* A file that holds no time is worth a line only if no file holds any, and no runtime's
+	 * frames can have taken its place. */
+	bool needs_time = missing->times.has_runtime_stacks || (shares.count && shares.items[0].ns);
+	while (shares.count && (!vec_last(&shares)->file || (needs_time && !vec_last(&shares)->ns)))
 		shares.count--;
 	return shares;
 }

@@ -20,6 +20,7 @@ static void add_time(struct stack_times *times, struct capture_stacks stacks, ui
 	times->stack_ns.items[stacks.kernel] += ns;
 	times->stack_ns.items[capture_user_stack(stacks, false)] += ns;
 	times->total_ns += ns;
+	times->has_runtime_stacks |= stacks.runtime;
 }
 
 static inline void end_wait(struct stack_times *times, struct open_wait *wait, uint64_t end_ns)

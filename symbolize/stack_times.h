@@ -19,6 +19,7 @@ struct stack_times {
 	 */
 	VEC(uint64_t) stack_ns;
 	uint64_t total_ns;
+	bool has_runtime_stacks;
 
 	VEC(struct open_wait) by_thread;
 	uint64_t last_ns;   /* the time of the latest record */

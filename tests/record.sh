@@ -46,7 +46,7 @@ roles() { wakechain dump wakechain.data | sed -n "s/.* thread .* name=[0-9]*:\(.
 # The one exception is a sample that finds the kernel copying a page of the stack after a fork: for
 # that instant the page is not mapped.
 expect_clean_stacks() {
-	expect_no_match "$1" 'bpf_(trace_|prog_|ringbuf_)|__traceiter_|\[unknown\];'
+	expect_no_match "$1" ';(__)?bpf_(trace|ringbuf)_|;bpf_prog_|__traceiter_|\[unknown\];'
 	grep -Ev '\[truncated\];[^-]*;do_wp_page;[^-]*\[running\] ' "$1" >"$1.mapped"
 	expect_no_match "$1.mapped" '\[truncated\]'
 }

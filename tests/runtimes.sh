@@ -23,7 +23,7 @@ explain_kitchen() {
 	start_ready "${kitchen[@]}" "$1"
 	local cook=$!
 	sleep 0.1
-	explain -p $cook -d 0.8
+	explain ${record_flag:+"$record_flag"} -p $cook -d 0.8
 	end_job $cook
 }
 

@@ -79,6 +79,8 @@ struct trace *events_finish(struct events *events)
 	timelines_finish(&events->timelines);
 	name_merge_apply(trace);
 	lent_samples_apply(trace);
+	vec_foreach (membership, &trace->threads.items[trace->command_thread].processes)
+		trace->processes.by_id.items[membership->process].is_command = true;
 	processes_finish(&trace->processes);
 
 	events->trace = NULL;
@@ -184,6 +186,55 @@ void events_rename(struct events *events, uint32_t thread, uint32_t name)
 	renamed->name = name;
 }
 
+void events_rename_from_start(struct events *events, uint32_t thread, uint32_t name)
+{
+	struct trace *trace = events->trace;
+	struct thread *renamed = &trace->threads.items[thread];
+	vec_foreach (span, &renamed->spans) {
+		struct span_kind kind = *span_kind(trace, span);
+		kind.name = kind.name ? name : 0;
+		span->kind = trace_add_kind(trace, &kind);
+	}
+	struct span_kind *open = timelines_open_span(&events->timelines, thread);
+	open->name = open->name ? name : 0;
+	renamed->name = name;
+}
+
+uint32_t events_present_stack(struct events *events, uint32_t thread)
+{
+	return timelines_open_span(&events->timelines, thread)->stack;
+}
+
+void events_set_object(struct events *events, uint32_t thread, uint32_t object)
+{
+	struct trace *trace = events->trace;
+	const struct thread *sleeper = &trace->threads.items[thread];
+	struct span_kind *open = timelines_open_span(&events->timelines, thread);
+	if (open->state == SPAN_ASLEEP) {
+		open->object = object;
+		return;
+	}
+	for (size_t i = sleeper->spans.count; i--;) {
+		struct span_kind kind = *span_kind(trace, &sleeper->spans.items[i]);
+		if (kind.state != SPAN_ASLEEP)
+			continue;
+		kind.object = object;
+		sleeper->spans.items[i].kind = trace_add_kind(trace, &kind);
+		return;
+	}
+}
+
+void events_stop_targeting(struct events *events, uint32_t thread)
+{
+	events_set_role(events, thread, ROLE_FOLLOWED);
+	timelines_open_span(&events->timelines, thread)->flags &= ~SPAN_TARGET;
+}
+
+void events_end(struct events *events, uint32_t thread)
+{
+	timelines_end(&events->timelines, thread);
+}
+
 void events_set_process(struct events *events, uint32_t thread, uint32_t process)
 {
 	struct thread *member = &events->trace->threads.items[thread];
@@ -226,7 +277,8 @@ uint32_t events_new_thread_of_tid(struct events *events, uint32_t tid)
 	uint32_t thread = events_thread_of_tid(events, tid);
 	if (!timelines_has_begun(&events->timelines, thread))
 		return thread;
-	timelines_end_unseen(&events->timelines, thread);
+	events_lost(events, thread);
+	events_end(events, thread);
 	return replace_thread(events, tid);
 }
 

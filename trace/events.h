@@ -65,6 +65,16 @@ uint32_t events_add_thread(struct events *events, uint32_t tid);
 void events_set_role(struct events *events, uint32_t thread, enum thread_role role);
 /* The name holds from the next event on, so rename first and then give the event that showed it. */
 void events_rename(struct events *events, uint32_t thread, uint32_t name);
+/* The thread has had this name all along. */
+void events_rename_from_start(struct events *events, uint32_t thread, uint32_t name);
+/* The stack with which the thread left its CPU, or 0 if it is on one. */
+uint32_t events_present_stack(struct events *events, uint32_t thread);
+/* Says late what the thread's latest sleep was on. */
+void events_set_object(struct events *events, uint32_t thread, uint32_t object);
+/* The thread is only followed, from its last change of state on. */
+void events_stop_targeting(struct events *events, uint32_t thread);
+/* The thread ends now, with no switch. If it is asleep, it was never woken. */
+void events_end(struct events *events, uint32_t thread);
 /* The thread is in this process of the trace's from now on. */
 void events_set_process(struct events *events, uint32_t thread, uint32_t process);
 /* An exec gives a thread the id of its process's leader. */

@@ -126,8 +126,10 @@ static void add_arguments(struct buf *name, struct siblings *siblings,
 uint32_t processes_starter_of(const struct processes *processes, uint32_t id)
 {
 	const struct process *all = processes->by_id.items;
-	uint32_t other = 0, ancestor = all[id].parent;
-	for (int i = 0; i < FARTHEST_STARTER && ancestor; i++, ancestor = all[ancestor].parent) {
+	uint32_t other = 0, ancestor = id;
+	for (int i = 0; i < FARTHEST_STARTER && !all[ancestor].is_command && all[ancestor].parent;
+	     i++) {
+		ancestor = all[ancestor].parent;
 		if (!all[ancestor].program || all[ancestor].program == all[id].program)
 			continue;
 		if (all[ancestor].arguments.count || all[ancestor].common_title)

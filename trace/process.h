@@ -16,6 +16,7 @@ struct title {
 struct process {
 	uint32_t pid;
 	uint32_t parent;        /* a process, or 0 */
+	bool is_command;        /* the recorder started it, and is no part of its story */
 	bool is_fork;           /* it has run no program of its own */
 	bool has_all_arguments; /* or else they are only those that name files */
 	const char *program, *cgroup;

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "trace/chain_end.h"
+
 enum event_flag {
 	/*
 	 * The event is given after later ones: it is the state in which the recording found a
@@ -14,6 +16,8 @@ enum event_flag {
 	EVENT_NEW_THREAD = 2,    /* the wake that first starts a thread after its fork */
 	EVENT_WAKER_UNKNOWN = 4, /* a wake that may have been an interrupt, with no stack to tell */
 	EVENT_DID_IO = 8, /* a switch: `prev` has read or written data since its last sleep */
+	/* A switch-in that is given after later events, but that does say which CPU it was on. */
+	EVENT_LATE = 16,
 };
 
 /* A CPU went from the thread `prev` to the thread `next`. */
@@ -45,5 +49,6 @@ struct event_wake {
 	/* Whoever had the CPU. THREAD_UNKNOWN means the thread last switched in on it, if any. */
 	uint32_t waker;
 	uint32_t wakee;
-	uint32_t stack; /* the waker's */
+	uint32_t stack;     /* the waker's */
+	enum chain_end end; /* if no thread was the waker, and no stack is there to tell what was */
 };

@@ -6,7 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/clock.h"
 #include "base/vec.h"
+
+/* The longest that the kernel takes from the arrival of data to the wake of its reader. */
+#define ARRIVAL_TO_WAKE_NS (100 * NS_PER_US)
 
 /* A listener, or one end of a connection. */
 struct socket {

@@ -110,7 +110,7 @@ static inline uint64_t advance_clock(struct timelines *all, uint64_t time_ns, ui
 	}
 	if (time_ns > trace->end_ns)
 		trace->end_ns = time_ns;
-	return flags & EVENT_BACKDATED ? time_ns : trace->end_ns;
+	return flags & (EVENT_BACKDATED | EVENT_LATE) ? time_ns : trace->end_ns;
 }
 
 /* The same for one thread's clock, which does not go back even for a backdated event. */
@@ -313,7 +313,7 @@ void timelines_switch(struct timelines *timelines, const struct event_switch *ev
 	uint64_t time_ns = advance_clock(timelines, event->time_ns, event->flags);
 	timelines->trace->events++;
 	timelines->trace->switches++;
-	if (event->cpu < MAX_CPUS && !(event->flags & EVENT_BACKDATED)) {
+	if (event->cpu < MAX_CPUS && !(event->flags & (EVENT_BACKDATED | EVENT_LATE))) {
 		*vec_slot(&timelines->thread_on_cpu, event->cpu) = event->next;
 		timelines_turn(timelines, time_ns, event->cpu, event->prev);
 	}
@@ -358,6 +358,8 @@ static void end_sleep(const struct subject *subject, uint64_t time_ns,
 	if (event->flags & EVENT_WAKER_UNKNOWN ||
 	    (verdict.end == CHAIN_END_NONE && waker == THREAD_UNKNOWN))
 		verdict = (struct wake_verdict){ .end = CHAIN_END_WAKER_UNKNOWN };
+	if (event->end)
+		verdict = (struct wake_verdict){ .end = event->end };
 	sleep->end = verdict.end;
 	sleep->wake_stack = verdict.stack;
 	if (verdict.end == CHAIN_END_NONE)
@@ -475,11 +477,15 @@ static void finish_timeline(struct timelines *all, uint32_t thread)
 	close_span_as(&subject, state, all->trace->end_ns, CPU_UNKNOWN, THREAD_UNKNOWN);
 }
 
-void timelines_end_unseen(struct timelines *timelines, uint32_t thread)
+void timelines_end(struct timelines *timelines, uint32_t thread)
 {
-	timelines_lost(timelines, thread);
 	finish_timeline(timelines, thread);
 	timelines->trace->threads.items[thread].flags |= THREAD_EXITED;
+}
+
+struct span_kind *timelines_open_span(struct timelines *timelines, uint32_t thread)
+{
+	return &timelines->by_thread.items[thread].open;
 }
 
 bool timelines_join(struct timelines *timelines, uint32_t thread, uint32_t later)

@@ -41,8 +41,10 @@ uint32_t timelines_add_thread(struct timelines *timelines, uint32_t tid);
 void timelines_set_role(struct timelines *timelines, uint32_t thread, enum thread_role role);
 /* Whether the thread has a span yet. */
 bool timelines_has_begun(const struct timelines *timelines, uint32_t thread);
-/* For a thread that must have exited, although no event said so. */
-void timelines_end_unseen(struct timelines *timelines, uint32_t thread);
+/* Ends a thread now, in the state that it is in. */
+void timelines_end(struct timelines *timelines, uint32_t thread);
+/* What the thread's latest span is, as far as that is known yet. */
+struct span_kind *timelines_open_span(struct timelines *timelines, uint32_t thread);
 /*
  * Makes the timeline of `later` the rest of that of `thread`, as they have turned out to be one
  * thread. Returns false, and does nothing, unless `thread` is running and `later` was first seen

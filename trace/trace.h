@@ -101,7 +101,8 @@ enum thread_role {
 enum thread_flag {
 	THREAD_KERNEL = 1,
 	THREAD_EXITED = 2,
-	THREAD_RENAMED = 4, /* it has had more than one name */
+	THREAD_RENAMED = 4,   /* it has had more than one name */
+	THREAD_GOROUTINE = 8, /* its `tid` is its number in its process */
 };
 
 struct interval {
@@ -162,6 +163,7 @@ struct holder {
 struct trace {
 	const char *input_name;
 	bool from_capture;
+	bool hides_goroutines; /* the input has them, and they were left out */
 	/* These are "" or 0 where the input does not say. `target` is for people: "pid 812". */
 	const char *host, *kernel_release, *target;
 	uint64_t start_realtime_ns;
@@ -214,6 +216,12 @@ static inline uint64_t span_end_ns(const struct thread *thread, const struct spa
 static inline bool span_has_waker(const struct trace *trace, const struct span *span)
 {
 	return span_kind(trace, span)->end == CHAIN_END_NONE;
+}
+
+/* Whether it is the thread, or the goroutine, that its program began in. */
+static inline bool thread_is_first(const struct thread *thread)
+{
+	return thread->pid && thread->tid == (thread->flags & THREAD_GOROUTINE ? 1 : thread->pid);
 }
 
 static inline uint32_t thread_tid_at(const struct thread *thread, uint64_t time_ns)

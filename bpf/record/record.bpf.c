@@ -10,6 +10,7 @@
  * skipped exec is made up for at the thread's next switch or sample.
  */
 #include "bpf/record/arguments.bpf.h"
+#include "bpf/record/goroutines.bpf.h"
 #include "bpf/record/history.bpf.h"
 #include "bpf/record/holds.bpf.h"
 #include "bpf/record/interpreted.bpf.h"

@@ -64,6 +64,8 @@ enum record_kind {
 	RECORD_STREAM_EVENT,
 	RECORD_CODE, /* This and the next are in bpf/runtimes/interpreter.h. */
 	RECORD_INTERPRETED,
+	RECORD_GOROUTINE, /* This and the next are in bpf/runtimes/goroutine.h. */
+	RECORD_GOROUTINE_STACK,
 	RECORD_KINDS,
 };
 

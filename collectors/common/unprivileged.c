@@ -83,3 +83,10 @@ int unprivileged_run(const struct unprivileged_work *work, struct error *err)
 	pthread_join(thread, NULL);
 	return 0;
 }
+
+void unprivileged_read(void (*run)(void *context), void *context)
+{
+	struct error ignored;
+	unprivileged_run(&(struct unprivileged_work){ "wakechain-read", false, run, context },
+			 &ignored);
+}

@@ -21,3 +21,6 @@ int unprivileged_start(const struct unprivileged_work *work, pthread_t *thread, 
 
 /* Does the same, and waits for the work to end. */
 int unprivileged_run(const struct unprivileged_work *work, struct error *err);
+/* The same, for a caller that can do without the work. A later failure to start a thread says why.
+ */
+void unprivileged_read(void (*run)(void *context), void *context);

@@ -26,6 +26,7 @@ struct session_options {
 	enum argument_policy arguments;
 	bool kernel_stacks, user_stacks;
 	bool native;           /* leave interpreted frames unread */
+	bool goroutines;       /* probe the schedulers of Go programs */
 	bool preempt_stacks;   /* user stacks also for threads preempted in their own code */
 	bool sink_reads_files; /* its thread keeps the capability to read any file */
 	uint32_t sample_hz;    /* 0 for none */

@@ -73,6 +73,8 @@ static void configure(struct probes *probes, const struct session_options *optio
 	bpf_program__set_autoload(skeleton->progs.on_posix_lock, file_locks);
 	bpf_program__set_autoload(skeleton->progs.on_flock, file_locks);
 	bpf_program__set_autoload(skeleton->progs.find_holders, options->culprits);
+	bpf_program__set_autoload(skeleton->progs.on_goroutine, options->goroutines);
+	probes->goroutine_probe = options->goroutines ? skeleton->progs.on_goroutine : NULL;
 	probes->sockets = options->requests ? socket_probes_find(loader) : SOCKETS_UNWATCHED;
 	socket_probes_choose(skeleton->obj, loader, probes->sockets);
 	bpf_program__set_autoload(skeleton->progs.find_sockets, probes->sockets);

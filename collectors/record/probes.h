@@ -21,6 +21,7 @@ struct probes {
 	int census_fd, sample_program_fd;
 	/* These are for options.culprits: the iterator over open files, and two maps. */
 	int find_holders_fd, wanted_fd, polled_files_fd;
+	const struct bpf_program *goroutine_probe; /* or NULL */
 	enum socket_source sockets;
 	int find_sockets_fd; /* or 0 if sockets are not watched */
 };

@@ -129,7 +129,10 @@ static int open_session(struct session *session, struct error *err)
 	if (probes->interpreters)
 		drain->interpreters =
 			interpreters_create(probes->interpreters, probes->control, drain->channel);
-	drain->processes = processes_create(session->files, drain->channel, drain->interpreters);
+	if (probes->goroutine_probe)
+		drain->go_programs = go_programs_create(probes->goroutine_probe, drain->channel);
+	drain->processes = processes_create(session->files, drain->channel, drain->interpreters,
+					    drain->go_programs);
 	session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	for (uint32_t cpu = 0; cpu < probes->cpus; cpu++)
 		if (watch(session, rings_fd(probes->rings, cpu), EPOLLIN | EPOLLET, err) < 0)
@@ -177,6 +180,7 @@ void session_destroy(struct session *session, struct mapped_files_troubles *trou
 	stop_translator(session, &ignored);
 	inspector_destroy(session->inspector);
 	sideband_destroy(session->drain.sideband);
+	go_programs_destroy(session->drain.go_programs);
 	probes_deinit(&session->probes);
 	processes_destroy(session->drain.processes);
 	interpreters_destroy(session->drain.interpreters);
@@ -204,7 +208,8 @@ static void write_info(const struct session *session, uint64_t start_ns)
 		.sample_hz = session->options->sample_hz,
 		.flags = (kallsyms_hidden(session->probes.kallsyms) ? CAPTURE_KERNEL_HIDDEN : 0) |
 			 (session->options->command ? CAPTURE_OF_COMMAND : 0) |
-			 (session->probes.sockets ? CAPTURE_HAS_SOCKETS : 0),
+			 (session->probes.sockets ? CAPTURE_HAS_SOCKETS : 0) |
+			 (session->options->goroutines ? CAPTURE_HAS_GOROUTINES : 0),
 	};
 	catalog_write(session->catalog,
 		      &(struct capture_record){ .type = CAPTURE_INFO, .info = info });
@@ -312,9 +317,11 @@ int session_run(struct session *session, struct stop *stop, struct error *err)
 		return -1;
 	int alert_rounds = 0;
 	for (bool going = true; going && !catalog_failure(session->catalog);) {
+		bool has_goroutines = go_programs_read_some(session->drain.go_programs);
 		uint64_t now_ns = monotonic_ns(), files = mapped_files_count(session->files);
 		bool behind = !drain_until(&session->drain, now_ns);
-		if (behind || mapped_files_count(session->files) > files)
+		go_programs_send_found(session->drain.go_programs);
+		if (behind || has_goroutines || mapped_files_count(session->files) > files)
 			alert_rounds = ALERT_ROUNDS;
 		else if (alert_rounds)
 			alert_rounds--;

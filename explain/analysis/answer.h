@@ -52,4 +52,7 @@ struct answer {
 	const struct wait *focus; /* the wait to look closer at, or NULL */
 	uint32_t job;             /* the one that has most of the first part's time, or 0 */
 	struct way way;           /* its hops are those worth telling */
+
+	struct party go_program; /* one whose goroutines the trace does not have */
+	bool is_inside_go;       /* so the rest tells only of its scheduler's threads */
 };

@@ -1,6 +1,7 @@
 #include "explain/analysis/choose_answer.h"
 
 #include "base/clock.h"
+#include "explain/analysis/unseen_goroutines.h"
 #include "explain/analysis/witnesses.h"
 #include "trace/waits/sleeps.h"
 
@@ -218,6 +219,7 @@ struct answer answer_of_cause(struct explanation *explanation, const struct caus
 {
 	struct answer answer = { .kind = ANSWER_WAIT_CAUSE };
 	tell_cause(&answer, explanation, cause);
+	unseen_goroutines_find(&answer, explanation);
 	return answer;
 }
 
@@ -229,5 +231,6 @@ struct answer answer_choose(struct explanation *explanation)
 	answer.kind = choose_kind(explanation, &answer);
 	if (answer.kind == ANSWER_COMMAND_CAUSE || answer.kind == ANSWER_WAIT_CAUSE)
 		tell_largest_cause(&answer, explanation);
+	unseen_goroutines_find(&answer, explanation);
 	return answer;
 }

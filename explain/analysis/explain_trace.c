@@ -105,5 +105,8 @@ struct explanation *explain_trace(const struct trace *trace, const struct explai
 	witnesses_name_causes(explanation);
 	explanation->answer = answer_choose(explanation);
 	request_causes_find(explanation);
+	if (!filter_chooses_waits(explanation->selection.filter))
+		explanation->full_pool = full_pool_find(
+			trace, (struct interval){ explanation->from_ns, explanation->to_ns });
 	return explanation;
 }

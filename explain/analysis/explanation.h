@@ -7,6 +7,7 @@
 
 #include "collapse/chains/far_ends.h"
 #include "explain/analysis/answer.h"
+#include "explain/analysis/full_pool.h"
 #include "explain/analysis/request_findings.h"
 #include "explain/analysis/running_time.h"
 #include "explain/analysis/wait_stats.h"
@@ -54,6 +55,7 @@ struct explanation {
 	deadlock_vec deadlocks;
 	witness_vec witnesses;
 	struct answer answer;
+	struct full_pool full_pool;
 	struct request_findings requests;
 	/* If its causes divide a band of requests, the explanation that this is a part of. */
 	const struct explanation *whole;
@@ -63,8 +65,8 @@ struct explanation {
 	struct longest_wait longest_waits[MOST_LONGEST_WAITS]; /* the rest have no time */
 	struct running_time running;
 	uint64_t idle_ns;
-	bool has_unwoken_helper; /* an idle wait that may be a hang never ended */
-	uint32_t threads;
+	bool has_unwoken_helper;      /* an idle wait that may be a hang never ended */
+	uint32_t threads, goroutines; /* The latter are among the former. */
 	struct shares idle_places;
 
 	/* What the analyses have looked up so far. */

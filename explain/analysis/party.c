@@ -191,9 +191,10 @@ struct party party_find(const struct trace *trace, const appearance_vec *appeara
 	choose_names(&party, trace, &tallies.names);
 	choose_pids(&party, &tallies.pids);
 	const struct thread *busiest = &trace->threads.items[shares_top(&tallies.threads).id];
-	if (party.pid_count && busiest->tid != busiest->pid &&
+	if (party.pid_count && !thread_is_first(busiest) &&
 	    is_nearly_all(shares_top(&tallies.threads).ns, party.ns))
 		party.tid = busiest->tid;
+	party.is_goroutine = busiest->flags & THREAD_GOROUTINE;
 	party.process = shares_top(&tallies.processes).id;
 	party.title = choose_title(trace, &tallies, party.ns);
 	struct portion job = shares_top(&tallies.jobs), program = shares_top(&tallies.programs);
@@ -206,7 +207,7 @@ struct party party_find(const struct trace *trace, const appearance_vec *appeara
 				       is_name_of(trace, &party, party.first_name);
 	vec_foreach (appearance, appearances) {
 		const struct thread *thread = &trace->threads.items[appearance->thread];
-		party.is_newborn |= thread->parent && thread->pid == thread->tid &&
+		party.is_newborn |= thread->parent && thread_is_first(thread) &&
 				    thread_process_at(thread, appearance->time_ns) == party.process;
 		party.has_ended |= !appearance->span && thread->flags & THREAD_EXITED;
 		if (!party.span && appearance->span &&

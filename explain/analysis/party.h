@@ -42,6 +42,7 @@ struct party {
 	bool has_other_pids;
 	/* of a thread that has nearly all the time, unless it is its process's first */
 	uint32_t tid;
+	bool is_goroutine;    /* so `tid` is its number */
 	uint32_t starter_pid; /* see processes_starter_of(); 0 unless one has nearly all the time */
 	bool has_ended;       /* its threads had exited by those moments */
 

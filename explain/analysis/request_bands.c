@@ -71,8 +71,9 @@ static bool is_held_with(const struct sorter *sorter, const struct request *requ
 		return false;
 	const struct thread *threads = sorter->lanes->trace.threads.items;
 	uint64_t middle_ns = from_ns + (to_ns - from_ns) / 2;
-	return threads[root_at(sorter, request, middle_ns)].tid ==
-	       threads[root_at(sorter, longest, middle_ns)].tid;
+	const struct thread *one = &threads[root_at(sorter, request, middle_ns)],
+			    *other = &threads[root_at(sorter, longest, middle_ns)];
+	return one->tid == other->tid && one->pid == other->pid;
 }
 
 static void find_stalls(struct sorter *sorter, struct service_findings *found,

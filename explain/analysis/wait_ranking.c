@@ -122,6 +122,7 @@ static void count_thread(struct ranking *ranking, const struct thread *thread)
 			count_wait(ranking, thread, span, stay);
 	}
 	explanation->threads += chosen;
+	explanation->goroutines += chosen && thread->flags & THREAD_GOROUTINE;
 }
 
 static uint32_t waker_of(struct explanation *explanation, const struct span_kind *kind)

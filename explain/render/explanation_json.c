@@ -339,9 +339,23 @@ static void write_answer(struct writer *writer, const char *band)
 	const struct answer *answer = &writer->explanation->answer;
 	struct buf *out = writer->out;
 	json_begin_object(out, "answer");
-	json_string(out, "kind", band ? "requests" : kinds[answer->kind]);
+	json_string(out, "kind",
+		    answer->is_inside_go ? "unknown"
+		    : band               ? "requests"
+					 : kinds[answer->kind]);
 	if (band)
 		json_string(out, "band", band);
+	const struct full_pool *pool =
+		&(writer->explanation->whole ?: writer->explanation)->full_pool;
+	if (pool->ns) {
+		json_begin_object(out, "full_pool");
+		json_uint(out, "pid", pool->pid);
+		json_uint(out, "threads", pool->threads);
+		json_uint(out, "ns", pool->ns);
+		json_end_object(out);
+	}
+	if (answer->go_program.ns)
+		write_party(writer, "unseen_goroutines", &answer->go_program);
 	if (answer->wait)
 		json_uint(out, "wait", answer->wait - writer->explanation->waits.items);
 	json_begin_array(out, "hops");

@@ -296,11 +296,14 @@ static void add_totals(struct printer *printer)
 	const struct explanation *explanation = printer->explanation;
 	const char *target = explanation->trace->target;
 	bool is_filtered = filter_chooses_waits(explanation->selection.filter);
-	buf_printf(&printer->screen.text, "In %s, %s thread%s%s%s waited for %s",
+	buf_printf(&printer->screen.text, "In %s, %s %s%s%s%s waited for %s",
 		   text_duration(explanation_length_ns(explanation)).text,
-		   text_count(explanation->threads).text, explanation->threads == 1 ? "" : "s",
-		   target && *target ? " of " : "", target ?: "",
-		   text_duration(printer->causes->total_ns).text);
+		   text_count(explanation->threads).text,
+		   !explanation->goroutines                         ? "thread"
+		   : explanation->goroutines < explanation->threads ? "goroutines and thread"
+								    : "goroutine",
+		   explanation->threads == 1 ? "" : "s", target && *target ? " of " : "",
+		   target ?: "", text_duration(printer->causes->total_ns).text);
 	if (is_filtered)
 		buf_add_string(&printer->screen.text, " in the waits that pass the filters.");
 	else

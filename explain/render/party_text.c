@@ -7,7 +7,9 @@ enum {
 
 static void add_names(struct buf *out, const struct party *party, unsigned style)
 {
-	if (party->name_count > 2)
+	if (party->name_count > 2 && party->is_goroutine)
+		buf_add_string(out, style & PARTY_ANY ? "a goroutine" : "goroutines");
+	else if (party->name_count > 2)
 		buf_printf(out, "%s%s..%s", style & PARTY_ANY ? "one of " : "", party->first_name,
 			   party->last_name);
 	else if (party->name_count == 2)
@@ -60,7 +62,8 @@ static void add_ids(struct buf *notes, const struct trace *trace, const struct p
 		buf_printf(notes, "%s %u", i ? "," : "", party->pids[i]);
 	}
 	if (party->tid)
-		buf_printf(notes, ", thread %u", party->tid);
+		buf_printf(notes, ", %s %u", party->is_goroutine ? "goroutine" : "thread",
+			   party->tid);
 	if (!party->pid_count && party->has_other_pids)
 		buf_printf(notes, "%sseveral processes", notes->size ? ", " : "");
 	const char *container =

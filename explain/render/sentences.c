@@ -360,6 +360,16 @@ static void add_idle(const struct writer *writer)
 	buf_add_char(writer->out, '.');
 }
 
+static void add_go_program(struct buf *out, const struct trace *trace, const struct party *program)
+{
+	party_text_add(out, trace, program, PARTY_ALL);
+	buf_add_string(
+		out,
+		" is a Go program: its goroutines wait inside Go's runtime, where the threads do not show it. ");
+	buf_add_string(out, trace->hides_goroutines ? "Leave out --native to see them."
+						    : "Record it with --goroutines to see them.");
+}
+
 static void add_none_passes(const struct writer *writer)
 {
 	buf_add_string(writer->out, "No wait passes the filters.");
@@ -386,10 +396,25 @@ static void add_answer(struct buf *out, const struct explanation *explanation, e
 	const struct explanation *told = requests->told ? requests->told->explanation : explanation;
 	if (requests->leader)
 		request_phrase_add_lead(out, explanation, has_brief_lead);
-	if (requests->told)
+	if (requests->told && !told->answer.is_inside_go)
 		request_phrase_add_band(out, explanation);
-	writers[told->answer.kind](
-		&(struct writer){ out, told, told->trace, &told->answer, detail });
+	if (!told->answer.is_inside_go)
+		writers[told->answer.kind](
+			&(struct writer){ out, told, told->trace, &told->answer, detail });
+	const struct explanation *of_go = told->answer.go_program.ns ? told : explanation;
+	if (of_go->answer.go_program.ns) {
+		buf_add_string(out, told->answer.is_inside_go ? "" : " ");
+		add_go_program(out, of_go->trace, &of_go->answer.go_program);
+	}
+	if (explanation->full_pool.ns)
+		buf_printf(
+			out,
+			" libuv's pool in pid %u was full for %s of the time (UV_THREADPOOL_SIZE is %u), so any more file, DNS or crypto work queued.",
+			explanation->full_pool.pid,
+			screen_percent((double)explanation->full_pool.ns,
+				       (double)explanation_length_ns(explanation))
+				.text,
+			explanation->full_pool.threads);
 	if (filter_is_set(filter) && explanation->answer.kind != ANSWER_DEADLOCK) {
 		buf_add_string(out, " This covers only");
 		filter_text_add_names(out, filter);

@@ -10,17 +10,12 @@ enum {
 	SAME_LOOP_DEPTH = 2,
 };
 
-static bool is_main_thread(const struct thread *thread)
-{
-	return thread->pid && thread->pid == thread->tid;
-}
-
 /* Programs start their workers, and not the other way round. */
 static bool was_started_by(const struct trace *trace, const struct thread *worker,
 			   const struct thread *other)
 {
 	if (worker->pid == other->pid)
-		return is_main_thread(other) ||
+		return thread_is_first(other) ||
 		       (worker->parent && &trace->threads.items[worker->parent] == other);
 	const struct process *processes = trace->processes.by_id.items;
 	uint32_t parent_pid = processes[processes[thread_process_at(worker, 0)].parent].pid;
@@ -83,7 +78,7 @@ static bool votes_idle(struct idle_evidence *evidence, uint32_t id, const struct
 	    idle_class_of(evidence, other, span) == WAIT_CONDITION &&
 	    socket_roles_of(&evidence->roles, thread) & SOCKET_ROLE_SERVER)
 		return true;
-	if (is_same_process && is_main_thread(thread))
+	if (is_same_process && thread_is_first(thread))
 		return false;
 	if (visitor->class == WAIT_PIPE_READ)
 		return was_started_by(trace, thread, waker);

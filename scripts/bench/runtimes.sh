@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
 # What reading a runtime's frames costs: for each event, and in a real server's throughput.
-# PYTHONS lists the interpreters. The server needs gunicorn and wrk, and the peer is py-spy.
+# PYTHONS lists the interpreters, and SERVERS the servers. Those need wrk, and the peer is py-spy.
 # shellcheck source=scripts/bench/lib.bash
 source "$(dirname "$0")/lib.bash"
+# shellcheck source=scripts/bench/runtime_servers.bash
+source "$ROOT/scripts/bench/runtime_servers.bash"
 need_bpf
 PROGRAMS=$TESTDATA/runtimes
 
@@ -20,7 +22,7 @@ cost_of_frames() {
 		"$(calc "($(median <frames.ns) - $(median <native.ns)) * $trips / $walks")" '<=' 1500
 }
 
-rate() { wrk -t 1 -c 8 -d 2 "$url" | awk '/^Requests.sec/ { print $2 }'; }
+rate() { wrk -t 1 -c 8 -d 1 "$url" | awk '/^Requests.sec/ { print $2 }'; }
 
 # loss_under NAME TRACER...: adds a line to NAME.lost. `plain` has the untraced rate.
 loss_under() {
@@ -33,34 +35,34 @@ loss_under() {
 	wait $tracer || true
 }
 
-# server_loss TITLE COMMAND...: it serves HTTP on `port`.
 server_loss() {
-	local round name plain url=http://127.0.0.1:$port/
+	local round name plain url=http://127.0.0.1:$port/7
 	rm -f ./*.lost
-	spawn "${@:2}" >server.log 2>&1
-	local server=$!
-	wait_until curl -sf --noproxy '*' -o /dev/null "$url"
+	wrk -t 1 -c 8 -d 5 "$url" >/dev/null # It compiles its code meanwhile.
 	for ((round = 0; round < RUNS; round++)); do
 		plain=$(rate)
-		loss_under record wakechain-record -p $server
-		loss_under 'record --native' wakechain-record --native -p $server
-		[[ $1 != gunicorn* ]] || ! peer py-spy ||
-			loss_under 'py-spy record --idle' py-spy record --idle --subprocesses -o spy.svg -p $server
+		loss_under record wakechain-record -p "$server"
+		if [ "$1" = go ]; then
+			loss_under 'record --goroutines' wakechain-record --goroutines -p "$server"
+		else
+			loss_under 'record --native' wakechain-record --native -p "$server"
+		fi
+		[ "$1" != gunicorn ] || ! peer py-spy ||
+			loss_under 'py-spy record --idle' py-spy record --idle --subprocesses -o spy.svg -p "$server"
 	done
+	row "$1: requests a second" "$plain"
 	for name in ./*.lost; do
 		row "$1: % lost under $(basename "$name" .lost)" "$(median <"$name")"
 		row "$1: its standard error" "$(median_error <"$name")"
 	done
-	kill -TERM $server
-	wait $server || true
+	kill -TERM "$server"
+	wait "$server" || true
 }
 
 table 'Frames of language runtimes'
-for python in ${PYTHONS:-/usr/bin/python3}; do
+for python in ${PYTHONS-/usr/bin/python3}; do
 	cost_of_frames "$("$python" -V)" "$python" "$PROGRAMS/bounce.py"
 done
-port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
-if peer wrk && peer gunicorn; then
-	PYTHONDONTWRITEBYTECODE=1 server_loss gunicorn gunicorn --workers 2 --threads 4 \
-		--bind "127.0.0.1:$port" --chdir "$PROGRAMS" wsgi
-fi
+for name in "${SERVERS[@]}"; do
+	if peer wrk && start_server "$name"; then server_loss "$name"; fi
+done

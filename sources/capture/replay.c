@@ -6,6 +6,7 @@
 #include "base/program.h"
 #include "capture/reader.h"
 #include "sources/capture/culprit_records.h"
+#include "sources/capture/goroutines/records.h"
 #include "sources/capture/object_names.h"
 #include "sources/capture/socket_records.h"
 
@@ -49,8 +50,8 @@ struct replay {
 	VEC(uint32_t) shown; /* for each pending name, the trace's frame once it has one */
 
 	/*
-	 * These are indexed by the capture's ids. Threads, processes and cgroups keep theirs in the
-	 * trace.
+	 * These are indexed by the capture's ids. Processes and cgroups keep theirs in the trace,
+	 * and so do threads unless there are goroutines.
 	 */
 	VEC(uint32_t) strings, objects;
 	VEC(uint32_t) file_flags; /* those of its frames */
@@ -60,7 +61,8 @@ struct replay {
 	struct map joined_stacks; /* from a pair of the capture's stacks to the trace's, plus 1 */
 	VEC(uint32_t) scratch;
 	struct buf path;
-	struct socket_replay *sockets; /* NULL unless requests are wanted */
+	struct socket_replay *sockets;       /* NULL unless requests or goroutines need it */
+	struct goroutine_replay *goroutines; /* or NULL */
 
 	uint64_t last_loss_ns;
 	bool has_lines; /* any of its names has a source line */
@@ -94,6 +96,14 @@ static void take_info(struct replay *replay, const struct capture_info *info)
 	trace->sample_hz = info->sample_hz;
 	trace->sockets.are_watched = info->flags & CAPTURE_HAS_SOCKETS;
 	events_seen(replay->events, info->start_ns, THREAD_IDLE);
+	if (!(info->flags & CAPTURE_HAS_GOROUTINES) || replay->goroutines ||
+	    trace->threads.count > 1)
+		return;
+	trace->hides_goroutines = replay->options->native;
+	if (trace->hides_goroutines)
+		return;
+	replay->sockets = replay->sockets ?: socket_replay_create(replay->events);
+	replay->goroutines = goroutine_replay_create(replay->events, replay->sockets);
 }
 
 static void take_names(struct replay *replay, const struct capture_names *names)
@@ -285,6 +295,25 @@ static void take_end(struct replay *replay, uint64_t time_ns, const struct captu
 	replay->ended = true;
 }
 
+static void take_for_goroutines(struct replay *replay, struct capture_record *record)
+{
+	struct capture_stacks stacks = { 0 };
+	if (record->type == CAPTURE_SWITCH)
+		stacks = record->sched_switch.stacks;
+	else if (record->type == CAPTURE_WAKE)
+		stacks = record->wake.stacks;
+	else if (record->type == CAPTURE_SAMPLE)
+		stacks = record->sample.stacks;
+	else if (record->type == CAPTURE_GOROUTINE)
+		stacks.user = record->goroutine.stack;
+	uint32_t stack = whole_stack(replay, stacks);
+	if (record->type == CAPTURE_GOROUTINE)
+		goroutine_replay_take(replay->goroutines, record, stack,
+				      *vec_slot(&replay->objects, record->goroutine.object));
+	else
+		goroutine_replay_redirect(replay->goroutines, record, stack);
+}
+
 static void take_record(struct replay *replay, const struct capture_record *record)
 {
 	switch (record->type) {
@@ -365,11 +394,14 @@ int capture_replay(struct input *input, const struct load_options *options, stru
 	int status;
 	bool any_event = false;
 	for (uint64_t count = 1; (status = capture_read(reader, &record, err)) > 0; count++) {
+		if (replay.goroutines)
+			take_for_goroutines(&replay, &record);
 		take_record(&replay, &record);
 		any_event |= record.type == CAPTURE_SWITCH || record.type == CAPTURE_SAMPLE;
 		if (count % RECORDS_PER_PROGRESS == 0)
 			program_progress("reading", input_progress(input));
 	}
+	goroutine_replay_finish(replay.goroutines);
 	socket_replay_finish(replay.sockets);
 	/* If the capture was cut, so were the records that say whose events were lost. */
 	if (!replay.ended && replay.last_loss_ns)

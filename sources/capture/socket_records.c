@@ -256,6 +256,16 @@ void socket_replay_take(struct socket_replay *replay, const struct capture_recor
 		take_event(replay, record->time_ns, &record->socket_event);
 }
 
+struct unread_data socket_replay_unread(const struct socket_replay *replay, uint32_t number)
+{
+	uint32_t id = map_get(&replay->by_number, number);
+	const struct socket *socket = &replay->trace->sockets.by_id.items[id];
+	return (struct unread_data){ socket->unread_since_ns, socket->object,
+				     replay->details.items[id].sender,
+				     replay->trace->objects.items[socket->object].socket.protocol ==
+					     SOCKET_UNIX };
+}
+
 static uint32_t service_of(struct socket_replay *replay, uint32_t address)
 {
 	struct map_entry *entry = map_slot(&replay->services, address);

@@ -1,4 +1,4 @@
-// usage: kitchen.js sleep|busy|hash|garbage
+// usage: kitchen.js sleep|busy|hash|garbage|pool
 //
 // A restaurant with one planted trouble. It prints a line once that has begun.
 const { execFileSync } = require('child_process');
@@ -26,7 +26,13 @@ function stackPlates() {
 	global.gc(); // line: plates
 }
 
-const trouble = { sleep: bake, busy: whisk, hash: sealRecipe, garbage: stackPlates }[process.argv[2]];
+let marinating = 0;
+function marinate() {
+	for (; marinating < 8; marinating++) crypto.pbkdf2('salt', 'pepper', 20000, 32, 'sha256', () => marinating--);
+}
+
+const troubles = { sleep: bake, busy: whisk, hash: sealRecipe, garbage: stackPlates, pool: marinate };
+const trouble = troubles[process.argv[2]];
 trouble();
 setInterval(trouble, 1);
 console.log('open');

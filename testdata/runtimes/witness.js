@@ -2,7 +2,7 @@
 //
 // Sleeps in many kinds of place, and prints V8's own backtrace of each as a folded stack, with only
 // the frames of its own files. With "asleep" it sleeps once, for good.
-const fs = require('fs');
+const fs = require('fs'); /* global Atomics, SharedArrayBuffer */
 const path = require('path');
 const vm = require('vm');
 

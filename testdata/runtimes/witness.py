@@ -16,7 +16,7 @@ SLEEP_LINE = 27
 
 
 def pause(seconds: float = 0.003) -> int:
-    frames = []
+    frames: list[str] = []
     for frame, line in traceback.walk_stack(sys._getframe()):
         code = frame.f_code
         name = getattr(code, "co_qualname", code.co_name)

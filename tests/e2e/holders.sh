@@ -172,5 +172,8 @@ threading.Thread(target=tick, daemon=True).start()
 x = 1 << 3000000
 (x - 1) * (x - 3)'
 	wakechain explain --json --waits >answer.json
-	expect_json '.waits | any(.longest_ns > 100e6 and (.for | test("interpreter lock")) and .wakers[0].name == "python3")'
+	# Where a virtual machine withholds events, a timer ends the part of the wait before them.
+	# shellcheck disable=SC2016 # for jq
+	expect_json '.causes as $causes | .waits | any(.longest_ns > 100e6 and (.for | test("interpreter lock")) and
+		.ends[0].ns > 0.8 * .ns and ($causes[.ends[0].cause] | .kind == "cpu" and .thread == "python3"))'
 }

@@ -74,7 +74,7 @@ test_every_style_of_server_has_its_clients_counts_and_times() {
 		expect_as_timed timed
 		expect_json ".requests | length == 1 and (.[0].listen | endswith(\"$address\"))"
 		expect_json '.requests[0].typical.causes[0] | .kind == "timer" and (.text | test("sleeping"))'
-		expect_summary "^16 requests on .*$address took" 'was sleeping in'
+		expect_summary "^16 requests on .*$address took" '(was|loop,) sleeping in'
 	done
 }
 
@@ -111,7 +111,7 @@ test_one_stall_of_a_loop_is_one_finding() {
 	client culprit --pause 0.2 'nap 300'
 	record_clients
 	expect_json ".requests[0] | .count == 241 and (.worst[0] | .count == 5 and .longest_ns > 290 * $MS and .queued_ns > 0.7 * .ns and (.behind | test(\"^127.0.0.1:[0-9]+$\")))"
-	expect_summary 'At [0-9:]{8}\.[0-9]{3}, 5 requests took up to 3[0-9]{2} ms, .* queued unread behind one from 127.0.0.1:[0-9]+, while .* was sleeping'
+	expect_summary 'At [0-9:]{8}\.[0-9]{3}, 5 requests took up to 3[0-9]{2} ms, .* queued unread behind one from 127.0.0.1:[0-9]+, while .* was holding up its event loop, sleeping'
 	expect_that "$(jq '.requests[0].worst[0].realtime_ns / 1e9' answer.json) > $(date +%s) - 60"
 
 	wakechain collapse --view request --unit ns >all

@@ -11,7 +11,7 @@ MAIN="^[^;]+;_start$FEW;main"
 # Leaves the user stacks of the command's sleeps in `stacks`, and its output in `output`.
 record() {
 	need_bpf
-	wakechain record -F 0 --no-follow -- "$@" >output
+	wakechain record --native -F 0 --no-follow -- "$@" >output
 	wakechain collapse wakechain.data --view offcpu -U --state S --state D --unit ns >stacks
 }
 

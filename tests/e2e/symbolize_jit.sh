@@ -114,7 +114,7 @@ test_java_with_jcmd_after_recording() {
 	local pid=$!
 	defer rm -f "/tmp/perf-$pid.map" "/tmp/.java_pid$pid"
 	wait_until test -e ready
-	record -p $pid -d 0.2
+	record --native -p $pid -d 0.2
 	jcmd $pid Compiler.perfmap >answer
 	[ -e "/tmp/perf-$pid.map" ] || skip "needs Java 16 or later"
 	name

@@ -1,5 +1,6 @@
 /* Symbol tables, PLT stubs, Go's table, .gnu_debugdata and DWARF of a damaged file. */
 #include "base/alloc.h"
+#include "runtimes/go/scheduler.h"
 #include "symbolize/demangle.h"
 #include "symbolize/elf_file.h"
 
@@ -17,6 +18,10 @@ static void describe(struct elf_file *file, uint64_t address)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	struct elf_image *image = elf_image_from_memory(xmemdup(data, size), size);
+	if (image)
+		go_scheduler_find(image);
+	elf_image_destroy(image);
 	struct elf_file *file = elf_file_from_memory(data, size);
 	if (!file)
 		return 0;

@@ -17,9 +17,19 @@ enum {
 	IDS = 8 /* of each kind of definition */
 };
 
+enum {
+	HAS_GOROUTINES = 16 /* in the first byte */
+};
+
 static const char *const functions[IDS] = { "futex_wait",     "ep_poll",        "do_nanosleep",
 					    "do_wait",        "sigsuspend",     "complete_signal",
 					    "hrtimer_wakeup", "__x64_sys_flock" };
+
+/* These are for a capture with goroutines. */
+static const char *const go_functions[IDS] = { "runtime.netpollblock", "runtime.netpoll",
+					       "runtime.schedule",     "runtime.runOneTimer",
+					       "ep_poll_callback",     "do_exit",
+					       "zap_other_threads",    "runtime.gopark" };
 
 static void put(struct capture_writer *writer, struct capture_record record)
 {
@@ -31,14 +41,19 @@ static void put(struct capture_writer *writer, struct capture_record record)
 static void define(struct capture_writer *writer, unsigned bits)
 {
 	for (uint32_t id = 1; id <= IDS; id++)
-		put(writer,
-		    (struct capture_record){ CAPTURE_NAMES,
-					     .names = { id, false, 1,
-							&(struct capture_name){ functions[id - 1],
-										.source = "" } } });
+		put(writer, (struct capture_record){
+				    CAPTURE_NAMES,
+				    .names = { id, false, 1,
+					       &(struct capture_name){
+						       (bits & HAS_GOROUTINES ? go_functions
+									      : functions)[id - 1],
+						       .source = "" } } });
 	put(writer,
-	    (struct capture_record){ CAPTURE_INFO, .info = { "", "", "", "", "", NS_PER_S, 0, 2,
-							     199, bits & CAPTURE_OF_COMMAND } });
+	    (struct capture_record){
+		    CAPTURE_INFO,
+		    .info = { "", "", "", "", "", NS_PER_S, 0, 2, 199,
+			      (bits & CAPTURE_OF_COMMAND) |
+				      (bits & HAS_GOROUTINES ? CAPTURE_HAS_GOROUTINES : 0) } });
 	put(writer, (struct capture_record){ CAPTURE_FILE,
 					     .file = { 1, CAPTURE_FILE_KERNEL, .path = "" } });
 	for (uint32_t id = 1; id <= IDS; id++) {
@@ -109,6 +124,11 @@ static struct capture_record invent(unsigned what, uint64_t time_ns, const uint3
 		return (struct capture_record){ CAPTURE_SOCKET_EVENT, time_ns,
 						.socket_event = { a, bits % 6, b, c - 1, bits / 16,
 								  d } };
+	case 13:
+		return (struct capture_record){ CAPTURE_GOROUTINE, time_ns,
+						.goroutine = { b, bits % 5, a, bits & 1, c, d,
+							       bits / 32 == 7 ? CAPTURE_PAST
+									      : 0 } };
 	case 10 ... 11:
 		return (struct capture_record){
 			CAPTURE_WAKE, time_ns,

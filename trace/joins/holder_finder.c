@@ -61,9 +61,10 @@ static void index_threads(struct holder_finder *finder)
 	const struct trace *trace = finder->trace;
 	for (uint32_t id = 1; id < trace->threads.count; id++) {
 		const struct thread *thread = &trace->threads.items[id];
-		add_to_list(&finder->by_tid, thread->tid, id);
+		if (!(thread->flags & THREAD_GOROUTINE))
+			add_to_list(&finder->by_tid, thread->tid, id);
 		add_to_list(&finder->by_pid, thread->pid, id);
-		if (thread->pid && thread->pid == thread->tid && thread->spans.count)
+		if (thread_is_first(thread) && thread->spans.count)
 			add_to_list(&finder->children_by_pid, parent_pid_of(trace, thread), id);
 	}
 }

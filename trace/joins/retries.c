@@ -94,10 +94,12 @@ static void find_waits(struct search *search, uint32_t id)
 	search->retrying_threads += search->waits.count > known;
 }
 
-/* Whether what ended the last try explains the others too. Nothing but its time can end a nap. */
+/* Whether what ended the last try explains the others too. Nothing but its time can end a nap, and
+ * a lock's owner tells more than a wake that was missed. */
 static bool has_ender(struct search *search, const struct span_kind *last)
 {
 	return !(last->flags & (SPAN_UNENDED | SPAN_POLLS_LOCK)) &&
+	       !(last->owner_tid && last->end == CHAIN_END_WAKER_UNKNOWN) &&
 	       !joiner_is_timed_out(search->joiner, last) &&
 	       !stack_test_passes(&search->naps, last->stack);
 }

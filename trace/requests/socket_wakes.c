@@ -4,8 +4,7 @@
 #include "base/clock.h"
 #include "trace/stack_test.h"
 
-/* Each is the longest that the kernel takes for the rest of that step. */
-#define ARRIVAL_TO_WAKE_NS (100 * NS_PER_US)
+/* The longest that the kernel takes for the rest of a send. */
 #define END_OF_SEND_NS (100 * NS_PER_US)
 
 void socket_wakes_time_sends(struct trace *trace)

@@ -22,7 +22,7 @@ static const char *const wrappers[] = {
 	"_Py*", "PyObject_*", "PyEval_*", "PyVectorcall_*", "PyRun_*", "Py_*", "PyThread_*",
 	"uv__io_poll", "uv_cond_wait", "uv_sem_wait", "runtime.futex*", "runtime.note*", "syscall.*",
 	"internal/runtime/syscall.*", "runtime/internal/syscall.*", "Unsafe_Park", "Parker::park",
-	"Interpreter",
+	"Interpreter", "runtime.goexit", "*.gowrap",
 	/* PostgreSQL. */
 	"WaitEventSetWait*", "WaitLatch*", "PGSemaphoreLock", "pg_usleep", "pg_fsync*", "pg_fdatasync",
 	"issue_xlog_fsync", "XLogWrite",
@@ -31,10 +31,13 @@ static const char *const wrappers[] = {
 static const char *const standard_libraries[] = {
 	"core::*", "alloc::*", "<std::*", "<core::*", "<alloc::*", "runtime.*", "sync.*", "time.Sleep",
 	"internal/*", "*java.lang.", "*java.util.", "*jdk.internal.", "*java/lang/", "*java/util/",
+	"net.*", "net/*", "os.*", "os/*", "io.*", "bufio.*", "fmt.*", "log.*", "time.*", "context.*",
+	"crypto/*", "database/sql.*", "encoding/*", "gcWriteBarrier*",
 };
 
 static const char *const collectors[] = {
 	FRAME_COLLECTING, "zend_gc_collect_cycles", "v8::internal::Heap::CollectGarbage",
+	"runtime.gcBgMarkWorker", "runtime.gcAssistAlloc",
 };
 
 static const char *const kernel_entries[] = {

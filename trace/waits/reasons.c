@@ -32,7 +32,7 @@ const struct reason_info reasons[REASON_COUNT] = {
 			 WAIT_OTHER,
 			 NULL,
 			 { "getaddrinfo", "__GI_getaddrinfo", "*res_context_send", "*res_nsend",
-			   "__res_msend*", "*nss_dns_", "*nss_resolve_" } },
+			   "__res_msend*", "*nss_dns_", "*nss_resolve_", "net.(*Resolver).*" } },
 	[REASON_CONNECT] = { "connect",
 			     "a connection to be accepted",
 			     WAIT_OTHER,

@@ -27,7 +27,7 @@ enum reason {
 };
 
 enum {
-	REASON_MAX_FRAMES = 7
+	REASON_MAX_FRAMES = 8
 };
 
 struct reason_info {

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "trace/brief.h"
-#include "trace/stack_test.h"
+#include "trace/go_stacks.h"
 #include "trace/waits/function_kinds.h"
 #include "trace/waits/interpreted_calls.h"
 
@@ -238,7 +238,8 @@ static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
 	} else if (!site.path.call && call_index) {
 		site.path.call = frame_at(&split, --call_index).text;
 	}
-	if (above.rule && is_interpreted(frame_at(&split, above.frame)))
+	if (above.rule && (is_interpreted(frame_at(&split, above.frame)) ||
+			   strcmp(user.rule->function, GO_PARK_FUNCTION) == 0))
 		site.path.call = frame_at(&split, call_index = above.frame).text;
 	else if (above.rule)
 		call_index = above.frame + 1;

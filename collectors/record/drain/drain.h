@@ -19,6 +19,7 @@ struct drain {
 	struct sideband *sideband;
 	struct processes *processes;
 	struct interpreters *interpreters; /* or NULL */
+	struct go_programs *go_programs;   /* or NULL */
 	struct channel *channel;
 	struct holds holds;
 	VEC(struct sleeper *) sleepers; /* These are sorted by time. */

@@ -36,14 +36,6 @@ void interpreters_destroy(struct interpreters *all)
 	free(all);
 }
 
-/* If privileges cannot be given up, the work is not done. The translator then says why. */
-static void run_unprivileged(void (*run)(void *context), void *context)
-{
-	struct error ignored;
-	unprivileged_run(&(struct unprivileged_work){ "wakechain-read", false, run, context },
-			 &ignored);
-}
-
 static void examine(void *context)
 {
 	struct code_file *file = context;
@@ -61,7 +53,7 @@ static const struct mapping *find_evaluator(const struct address_space *space)
 		struct code_file *file = mapping->file;
 		if (!file->is_examined && file->description.kind == CAPTURE_FILE_ELF &&
 		    runtimes_may_interpret(file->description.path))
-			run_unprivileged(examine, file);
+			unprivileged_read(examine, file);
 		file->is_examined = true;
 		if (!found && file->description.kind == CAPTURE_FILE_ELF &&
 		    file->interpreter.runtime &&
@@ -117,7 +109,9 @@ static uint32_t install(struct interpreters *all, uint64_t program, const struct
 void interpreters_update(struct interpreters *all, uint32_t *slot, uint64_t program,
 			 const struct address_space *space, struct code_file *jit)
 {
-	const struct mapping *mapping = all && space ? find_evaluator(space) : NULL;
+	if (!all)
+		return;
+	const struct mapping *mapping = space ? find_evaluator(space) : NULL;
 	const struct interpreter_file *file = mapping ? &mapping->file->interpreter : NULL;
 	if (file && !file->description.kind)
 		unread_runtime_note(file->version, UNKNOWN_VERSION);
@@ -144,8 +138,8 @@ struct sleeper_walk {
 
 static bool read_memory(void *context, void *to, size_t size, uint64_t address)
 {
-	const struct sleeper_walk *job = context;
-	return pread(job->memory_fd, to, size, (off_t)address) == (ssize_t)size;
+	struct sleeper_walk *job = context;
+	return proc_read_opened_memory(&job->memory_fd, to, size, address);
 }
 
 static void send_meaning(void *context, const struct record_head *message, size_t size)
@@ -184,8 +178,8 @@ void interpreters_read_sleeper(struct interpreters *all, struct sleeper *sleeper
 		return;
 	AUTO_CLOSE int memory_fd = proc_open_memory(thread->identity.tid);
 	all->walker = all->walker ?: memory_walk_create();
-	run_unprivileged(walk_sleeper,
-			 &(struct sleeper_walk){ all, sleeper, &all->table[slot - 1], memory_fd });
+	unprivileged_read(walk_sleeper,
+			  &(struct sleeper_walk){ all, sleeper, &all->table[slot - 1], memory_fd });
 }
 
 bool interpreters_are_starting(const struct interpreters *all, uint64_t now_ns)

@@ -1,6 +1,7 @@
 #include "collectors/record/drain/mapped_files.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "base/alloc.h"
@@ -11,6 +12,7 @@
 #include "bpf/record/record.h"
 #include "collectors/record/drain/held_file.h"
 #include "collectors/record/drain/open_mapped.h"
+#include "collectors/record/drain/proc.h"
 
 #define DELETED_SUFFIX " (deleted)"
 /* A file that is deleted within this time of its last process's exit still gets its names. */
@@ -87,11 +89,10 @@ uint64_t mapped_files_count(const struct mapped_files *files)
 static size_t most_descriptors(struct mapped_files *files)
 {
 	struct rlimit limit;
-	if (!files->most_descriptors && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		AUTO_CLOSE int lowest_free = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-		if (lowest_free >= 0)
-			files->most_descriptors = (limit.rlim_cur - lowest_free) * 3 / 4;
-	}
+	if (!files->most_descriptors && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		files->most_descriptors =
+			(limit.rlim_cur - MIN(proc_count_own_descriptors(), limit.rlim_cur)) * 3 /
+			4;
 	return files->most_descriptors;
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,9 +24,18 @@ bool proc_read_facts(uint32_t pid, struct proc_facts *facts)
 	*facts = (struct proc_facts){
 		.born_realtime_ns = process.start_realtime_ns,
 		.start_stack = process.start_stack,
+		.start_code = process.start_code,
 		.owner = status.st_uid,
 	};
 	return true;
+}
+
+size_t proc_count_own_descriptors(void)
+{
+	glob_t found;
+	size_t count = glob("/proc/self/fd/*", GLOB_NOSORT, NULL, &found) ? 0 : found.gl_pathc;
+	globfree(&found);
+	return count;
 }
 
 bool proc_clock_is_shifted(void)
@@ -63,6 +73,11 @@ int proc_open_memory(uint32_t tid)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%u/mem", tid);
 	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool proc_read_opened_memory(void *fd, void *to, size_t size, uint64_t address)
+{
+	return pread(*(const int *)fd, to, size, (off_t)address) == (ssize_t)size;
 }
 
 ssize_t proc_read_memory(uint32_t tid, uint64_t address, void *data, size_t size)

@@ -26,15 +26,17 @@ struct processes {
 	struct mapped_files *files;
 	struct channel *channel;
 	struct interpreters *interpreters;
+	struct go_programs *go_programs;
 	struct map by_pid;
 	struct map pid_by_thread;
 };
 
 struct processes *processes_create(struct mapped_files *files, struct channel *channel,
-				   struct interpreters *interpreters)
+				   struct interpreters *interpreters,
+				   struct go_programs *go_programs)
 {
 	struct processes *processes = xmalloc(sizeof(*processes));
-	*processes = (struct processes){ files, channel, .interpreters = interpreters };
+	*processes = (struct processes){ files, channel, interpreters, .go_programs = go_programs };
 	return processes;
 }
 
@@ -182,6 +184,7 @@ void processes_on_thread(struct processes *processes, const struct record_thread
 	if (thread->head.number == RECORD_OUTSIDER || !pid ||
 	    (thread->head.flags & RECORD_KERNEL_THREAD))
 		return;
+	go_programs_on_thread(processes->go_programs, thread);
 	struct process *process = map_get_pointer(&processes->by_pid, pid);
 	bool forked = (thread->head.flags & RECORD_FORKED) && thread->parent_pid != pid;
 	bool fresh = !process || forked || process->unread;
@@ -219,6 +222,7 @@ void processes_on_gone(struct processes *processes, uint64_t thread_key)
 		return;
 	restart(process, NULL);
 	publish(process);
+	go_programs_on_exit(processes->go_programs, pid);
 	map_remove(&processes->by_pid, pid);
 	free(process);
 }

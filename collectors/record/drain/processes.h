@@ -6,6 +6,7 @@
 #pragma once
 
 #include "bpf/record/record.h"
+#include "collectors/record/drain/go_programs.h"
 #include "collectors/record/drain/interpreters.h"
 #include "collectors/record/drain/mapped_files.h"
 #include "collectors/record/drain/sideband.h"
@@ -13,9 +14,10 @@
 
 struct processes;
 
-/* `interpreters` is NULL if none are looked for. */
+/* The last two are NULL if no such programs are looked for. */
 struct processes *processes_create(struct mapped_files *files, struct channel *channel,
-				   struct interpreters *interpreters);
+				   struct interpreters *interpreters,
+				   struct go_programs *go_programs);
 void processes_destroy(struct processes *processes);
 
 /* Adds a command that is about to exec, because its first mappings come before its first event. */

@@ -7,6 +7,7 @@
 
 #include "capture/records.h"
 #include "collectors/record/handoff/snapshot.h"
+#include "runtimes/go/goroutine_list.h"
 
 enum {
 	/* A process's mappings have changed. The body is a struct space_message. */
@@ -22,6 +23,8 @@ enum {
 	MESSAGE_HELD_WAIT,
 	/* The body is a struct capture_holder. */
 	MESSAGE_HOLDER,
+	/* The body is a struct goroutine_message, without the unused part of its stack. */
+	MESSAGE_GOROUTINE,
 	/* Time has passed, or the recording is over. The body is a struct progress_message. */
 	MESSAGE_PROGRESS,
 	MESSAGE_END,
@@ -32,6 +35,13 @@ enum {
 struct space_message {
 	uint32_t pid;
 	struct address_space *space;
+};
+
+/* A census has found a goroutine of the process that has `thread`. */
+struct goroutine_message {
+	uint64_t thread;
+	uint64_t since_ns; /* A probe has seen any change of its state from then on. */
+	struct listed_goroutine goroutine;
 };
 
 struct held_wait_message {

@@ -99,6 +99,12 @@ const void *bpf_keys_message(const struct bpf_keys *keys, uint64_t key)
 	return meaning ? meaning->data : NULL;
 }
 
+uint32_t *bpf_keys_message_id(const struct bpf_keys *keys, uint64_t key)
+{
+	struct meaning *meaning = find(keys, key);
+	return meaning ? &meaning->id : NULL;
+}
+
 uint32_t bpf_keys_kernel_stack(struct bpf_keys *keys, uint64_t key, bool of_wake)
 {
 	struct meaning *meaning = find(keys, key);

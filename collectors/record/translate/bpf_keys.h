@@ -23,6 +23,8 @@ void bpf_keys_add_message(struct bpf_keys *keys, const struct record_head *messa
 
 /* Returns NULL for a key that is not known. The result is valid until the next tick. */
 const void *bpf_keys_message(const struct bpf_keys *keys, uint64_t key);
+/* The same for a place to keep the id that the message gets in the capture, which is 0 at first. */
+uint32_t *bpf_keys_message_id(const struct bpf_keys *keys, uint64_t key);
 
 /* Ids in the capture; 0 for a key that is not known. */
 uint32_t bpf_keys_kernel_stack(struct bpf_keys *keys, uint64_t key, bool of_wake);

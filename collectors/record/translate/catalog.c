@@ -132,6 +132,6 @@ uint32_t catalog_object(struct catalog *catalog, enum capture_object_kind kind, 
 
 void catalog_save_name(struct catalog *catalog, uint32_t frame, const char *name, uint64_t offset)
 {
-	catalog_write(catalog, &(struct capture_record){ .type = CAPTURE_SAVED_NAME,
-							 .saved_name = { frame, name, .offset = offset } });
+	struct capture_saved_name saved = { frame, name, .offset = offset };
+	catalog_write(catalog, &(struct capture_record){ CAPTURE_SAVED_NAME, .saved_name = saved });
 }

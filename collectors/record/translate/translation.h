@@ -2,7 +2,7 @@
  * The translator's state, and the functions that turn one message into events. Those for events as
  * they happen are in events.c, those for what happened earlier in backdated.c, those for what
  * held a thread back in obstacles.c, and those for sockets in sockets.c. Those that ask a virtual
- * machine are in machine_threads.c.
+ * machine are in machine_threads.c, and those for Go in goroutines.c.
  */
 #pragma once
 
@@ -61,6 +61,10 @@ void translate_lock_waits(struct translator *translator);
 /* Returns `name`, if the kernel has only the start of the thread's name; or else "". */
 const char *translation_whole_name(struct translator *translator,
 				   const struct record_thread *thread, char *name, size_t size);
+
+void translate_goroutine(struct translator *translator, const struct channel_message *message);
+void translate_found_goroutine(struct translator *translator,
+			       const struct channel_message *message);
 
 void translate_socket(struct translator *translator, const struct channel_message *message);
 void translate_socket_event(struct translator *translator, const struct channel_message *message);

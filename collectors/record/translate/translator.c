@@ -55,7 +55,7 @@ static void on_object(struct translator *translator, const struct channel_messag
 	bpf_keys_add_object(translator->keys, channel_body(message));
 }
 
-static void on_interpreted(struct translator *translator, const struct channel_message *message)
+static void on_meaning(struct translator *translator, const struct channel_message *message)
 {
 	bpf_keys_add_message(translator->keys, channel_body(message), message->size);
 }
@@ -161,8 +161,11 @@ static void (*const handlers[MESSAGE_KINDS])(struct translator *,
 	[RECORD_FAILED_LOCK] = translate_failed_lock,
 	[RECORD_STREAM] = translate_socket,
 	[RECORD_STREAM_EVENT] = translate_socket_event,
-	[RECORD_CODE] = on_interpreted,
-	[RECORD_INTERPRETED] = on_interpreted,
+	[RECORD_CODE] = on_meaning,
+	[RECORD_INTERPRETED] = on_meaning,
+	[RECORD_GOROUTINE] = translate_goroutine,
+	[RECORD_GOROUTINE_STACK] = on_meaning,
+	[MESSAGE_GOROUTINE] = translate_found_goroutine,
 	[MESSAGE_HELD_WAIT] = translate_held_wait,
 	[MESSAGE_HOLDER] = translate_holder,
 	[MESSAGE_SPACE] = on_space,
