@@ -176,8 +176,11 @@ static void keep_telling_hops(struct way *way, struct explanation *explanation)
 	uint32_t first = 0;
 	for (; first < way->hop_count; first++) {
 		const struct span *sleep = way->hops[first].span;
-		enum wait_class class = sleep_class(trace, &explanation->sites, sleep);
-		if (class == WAIT_LOCK || class == WAIT_SOCKET_READ ||
+		struct wait_site site =
+			sleep_site(trace, &explanation->sites, span_kind(trace, sleep));
+		/* Python's locks are semaphores. */
+		if (site.class == WAIT_LOCK || site.class == WAIT_SOCKET_READ ||
+		    (site.class == WAIT_SEMAPHORE && site.path.source) ||
 		    trace->threads.items[sleep->other].role != ROLE_TARGET)
 			break;
 	}

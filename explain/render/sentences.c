@@ -289,12 +289,15 @@ static const char *stuck_advice(const struct answer *answer)
 			   *second = answer->parts[answer->part_count > 1].cause;
 	if (answer->parts[0].holder.ns)
 		return "";
+	bool are_two = second->class == first->class &&
+		       shares_top(&first->objects).id != shares_top(&second->objects).id;
+	if (first->class == WAIT_SEMAPHORE && are_two)
+		return " Unless that is where they wait for work, this looks like a deadlock; the trace has no owners to prove it.";
 	if (wait_class_may_hang_unseen(first->class))
 		return " Unless that is where it waits for work, whoever should wake it never did.";
 	if (first->class != WAIT_LOCK)
 		return "";
-	if (second->class == WAIT_LOCK &&
-	    shares_top(&first->objects).id != shares_top(&second->objects).id)
+	if (are_two)
 		return " These locks name no owner, so the trace cannot prove it, but this looks like a deadlock.";
 	return " The trace cannot tell who holds it: record until it is released, or from before it is taken.";
 }

@@ -117,7 +117,7 @@ test_a_version_that_is_not_known_gets_native_frames_and_one_line() {
 test_a_lock_leads_to_the_line_of_its_holder() {
 	need_python
 	explain -- "${urgent[@]}" "$python" "$PROGRAMS/kitchen.py" lock
-	expect_summary "was sleeping in .* under bake $(at bake)"
+	expect_summary "waited for a Python lock in write $(at oven), .* was sleeping in .* under bake $(at bake)"
 	wakechain explain --waits >answer 2>errors
 	wakechain explain --waits --json >answer.json 2>errors
 	expect_summary "waited for a Python lock in write $(at oven), behind .* under bake $(at bake)"
