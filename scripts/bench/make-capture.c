@@ -118,7 +118,7 @@ static void define_all(struct program *program)
 		    (struct capture_record){ .type = CAPTURE_STRING, .string = { id, name } });
 		put(program, (struct capture_record){ .type = CAPTURE_THREAD,
 						      .thread = { id, 1001, 1000 + id, 0, id,
-								  CAPTURE_TARGET, 0, 0 } });
+								  CAPTURE_TARGET, 0, 0, 0 } });
 		put(program,
 		    (struct capture_record){
 			    .type = CAPTURE_SWITCH,

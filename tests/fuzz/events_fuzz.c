@@ -55,7 +55,7 @@ static void feed(struct events *events, struct cursor cursor)
 			events_wake(events,
 				    &(struct event_wake){ time_ns, 0, flags,
 							  what < 240 ? first : THREAD_UNKNOWN,
-							  second, stack });
+							  second, stack, CHAIN_END_NONE });
 		else if (what % 8 == 6)
 			events_sample(events, time_ns, first, stack);
 		else

@@ -74,7 +74,7 @@ static void define(struct capture_writer *writer, unsigned bits)
 		put(writer, (struct capture_record){
 				    CAPTURE_THREAD, NS_PER_S,
 				    .thread = { id, id, id, id - 1, id, CAPTURE_TARGET,
-						id == 1 ? CAPTURE_COMMAND_THREAD : 0, id } });
+						id == 1 ? CAPTURE_COMMAND_THREAD : 0, id, 0 } });
 		put(writer,
 		    (struct capture_record){
 			    CAPTURE_SOCKET,
@@ -96,7 +96,7 @@ static struct capture_record invent(unsigned what, uint64_t time_ns, const uint3
 	case 1:
 		return (struct capture_record){ CAPTURE_THREAD, time_ns,
 						.thread = { a, b, c, 0, d, bits % 3, bits / 4 % 8,
-							    b } };
+							    b, 0 } };
 	case 2:
 		return (struct capture_record){ CAPTURE_HOLDER,
 						.holder = { a, b, bits & 1 ? c : 0 } };
@@ -114,7 +114,7 @@ static struct capture_record invent(unsigned what, uint64_t time_ns, const uint3
 		return (struct capture_record){ CAPTURE_TURN, time_ns, .turn = { bits & 1, a } };
 	case 7:
 		return (struct capture_record){ CAPTURE_SAMPLE, time_ns,
-						.sample = { bits & 1, a, { b, 0 } } };
+						.sample = { bits & 1, a, { b, 0, 0 } } };
 	case 8:
 		return (struct capture_record){ CAPTURE_SOCKET,
 						.socket = { a | (bits & 1) << 31, bits / 2 % 3, b,
@@ -132,7 +132,7 @@ static struct capture_record invent(unsigned what, uint64_t time_ns, const uint3
 	case 10 ... 11:
 		return (struct capture_record){
 			CAPTURE_WAKE, time_ns,
-			.wake = { bits & 1, bits / 2 % 8, b_or_none, a, { c, 0 } }
+			.wake = { bits & 1, bits / 2 % 8, b_or_none, a, { c, 0, 0 } }
 		};
 	default:
 		return (struct capture_record){ CAPTURE_SWITCH, time_ns,
@@ -142,7 +142,7 @@ static struct capture_record invent(unsigned what, uint64_t time_ns, const uint3
 								  b_or_none,
 								  "SSSSDRRX"
 								  [bits / 2 % 4 + what % 2 * 4],
-								  { c, 0 },
+								  { c, 0, 0 },
 								  d,
 								  bits & 16 ? b : 0 } };
 	}

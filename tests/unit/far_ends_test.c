@@ -136,7 +136,8 @@ TEST(far_ends_name_what_was_slept_on_and_who_had_the_cpu)
 						      .next = hog,
 						      .state = 'D',
 						      .object = file });
-	events_wake(events, &(struct event_wake){ 110, 0, 0, THREAD_IDLE, writer, 0 });
+	events_wake(events,
+		    &(struct event_wake){ 110, 0, 0, THREAD_IDLE, writer, 0, CHAIN_END_NONE });
 	events_switch(events, &(struct event_switch){
 				      .time_ns = 140, .prev = hog, .next = writer, .state = 'R' });
 	struct trace *trace = events_finish(events);

@@ -217,8 +217,9 @@ static void feed(struct events *events, const struct happening *happening)
 							      .state = happening->state,
 							      .stack = stack });
 	else if (happening->type == HAPPENS_WAKE || happening->type == HAPPENS_FORK)
-		events_wake(events, &(struct event_wake){ time_ns, 0, flags, thread,
-							  happening->other, stack });
+		events_wake(events,
+			    &(struct event_wake){ time_ns, 0, flags, thread, happening->other,
+						  stack, CHAIN_END_NONE });
 	else if (happening->type == HAPPENS_SAMPLE)
 		events_sample(events, time_ns, thread, stack);
 	else

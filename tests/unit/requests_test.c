@@ -109,7 +109,10 @@ TEST(a_read_that_is_older_than_the_recording_counts_whether_or_not_it_is_reporte
 		server.loop = story_thread(&server.story, "loop", 0);
 		server.sockets = socket_replay_create(server.story.events);
 		define(&server, LISTENER, CAPTURE_LISTENING);
-		story_on(&server.story, SOCKET_TO("10.0.0.7", SOCKET_TCP, SOCKET_ACCEPTED, 1), 0);
+		story_on(&server.story,
+			 SOCKET_TO("10.0.0.7", .protocol = SOCKET_TCP, .side = SOCKET_ACCEPTED,
+				   .port = 1),
+			 0);
 		story_sleep(&server.story, server.loop, "main" RECV);
 		story_pass(&server.story, 50);
 		define(&server, 1, CAPTURE_ACCEPTED);
@@ -259,8 +262,9 @@ static void invent_sockets(struct trace *trace, uint64_t *seed)
 		vec_push(&trace->objects,
 			 (struct trace_object){
 				 OBJECT_SOCKET, "10.0.0.7",
-				 .socket = { SOCKET_TCP,
-					     id % 3 ? SOCKET_ACCEPTED : SOCKET_CONNECTED, id } });
+				 .socket = { .protocol = SOCKET_TCP,
+					     .side = id % 3 ? SOCKET_ACCEPTED : SOCKET_CONNECTED,
+					     .port = id } });
 		uint32_t object = sockets->services.items[id % 3].object = trace->objects.count - 1;
 		vec_push(&sockets->by_id,
 			 (struct socket){

@@ -49,7 +49,7 @@ static void expect_name(struct capture_file file, uint64_t address, const char *
 	const struct capture_record records[] = {
 		{ .type = CAPTURE_FILE, .file = file },
 		{ .type = CAPTURE_FRAME, .frame = { 1, file.id, address, 0x10 } },
-		{ .type = CAPTURE_SAVED_NAME, .saved_name = { 1, saved, 1 } },
+		{ .type = CAPTURE_SAVED_NAME, .saved_name = { 1, saved, 1, NULL, 0 } },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(records) - !saved; i++)
 		symbolizer_add(symbolizer, &records[i]);

@@ -27,7 +27,8 @@ static void leave(struct events *events, uint64_t time_ns, uint32_t thread, char
 static void wake(struct events *events, uint64_t time_ns, uint32_t waker, uint32_t wakee,
 		 uint32_t flags)
 {
-	events_wake(events, &(struct event_wake){ time_ns, 0, flags, waker, wakee, 0 });
+	events_wake(events,
+		    &(struct event_wake){ time_ns, 0, flags, waker, wakee, 0, CHAIN_END_NONE });
 }
 
 static void expect_lines(struct events *events, struct chain_options options, const char *expected)
