@@ -18,11 +18,10 @@ void trace_destroy(struct trace *trace)
 	vec_deinit(&trace->threads);
 	vec_deinit(&trace->names);
 	vec_deinit(&trace->objects);
-	vec_deinit(&trace->kinds);
+	trace_free_kinds(trace);
 	vec_deinit(&trace->limits);
 	vec_deinit(&trace->held_waits);
 	vec_deinit(&trace->holders);
-	map_deinit(&trace->kinds_by_hash);
 	processes_deinit(&trace->processes);
 	sockets_deinit(&trace->sockets);
 	stacks_deinit(&trace->stacks);
@@ -36,6 +35,25 @@ int interval_compare_starts(const void *left, const void *right)
 		       ((const struct interval *)right)->start_ns);
 }
 
+static void push_kind(struct trace *trace, const struct span_kind *kind)
+{
+	if (trace->kinds.count == trace->kinds.capacity) {
+		vec_push(&trace->outgrown_kinds, trace->kinds.items);
+		trace->kinds.items =
+			xmemdup(trace->kinds.items, trace->kinds.count * sizeof(*kind));
+	}
+	vec_push(&trace->kinds, *kind);
+}
+
+void trace_free_kinds(struct trace *trace)
+{
+	vec_foreach (kinds, &trace->outgrown_kinds)
+		free(*kinds);
+	vec_deinit(&trace->outgrown_kinds);
+	vec_deinit(&trace->kinds);
+	map_deinit(&trace->kinds_by_hash);
+}
+
 /* An interner would keep a second copy of each kind, which would crowd the CPU's cache. */
 uint32_t trace_add_kind(struct trace *trace, const struct span_kind *kind)
 {
@@ -43,7 +61,7 @@ uint32_t trace_add_kind(struct trace *trace, const struct span_kind *kind)
 		struct map_entry *entry = map_slot(&trace->kinds_by_hash, key);
 		if (!entry->value) {
 			entry->value = trace->kinds.count;
-			vec_push(&trace->kinds, *kind);
+			push_kind(trace, kind);
 		}
 		if (memcmp(&trace->kinds.items[entry->value], kind, sizeof(*kind)) == 0)
 			return entry->value;

@@ -189,6 +189,7 @@ struct trace {
 	VEC(struct held_wait) held_waits;
 	VEC(struct holder) holders;
 	struct map kinds_by_hash;
+	VEC(struct span_kind *) outgrown_kinds; /* earlier arrays of `kinds` */
 };
 
 /* Takes NULL too. */
@@ -203,8 +204,9 @@ static inline const struct span_kind *span_kind(const struct trace *trace, const
 	return &trace->kinds.items[span->kind];
 }
 
-/* Returns the id of a kind, which is added if it is new. That moves all kinds. */
+/* Returns the id of a kind, which is added if it is new. Pointers to other kinds stay good. */
 uint32_t trace_add_kind(struct trace *trace, const struct span_kind *kind);
+void trace_free_kinds(struct trace *trace);
 
 /* `span` points into the thread's spans. */
 static inline uint64_t span_end_ns(const struct thread *thread, const struct span *span)

@@ -7,7 +7,7 @@ TINY_JIT=$WORKLOADS/tiny_jit
 # Records a runtime, and removes its perf map: the names must be in the capture by then.
 record_runtime() {
 	# shellcheck disable=SC2016 # the inner shell expands these
-	record -- sh -c 'echo $$ >pid; exec "$@"' sh "$@"
+	record --native -- sh -c 'echo $$ >pid; exec "$@"' sh "$@"
 	rm -f "/tmp/perf-$(cat pid).map" jit-*.dump
 	name
 }

@@ -134,9 +134,9 @@ TEST(the_bytes_of_a_record_are_as_documented)
 		encoder_add(&encoder, &story[i]);
 	encoder_finish(&encoder, &block);
 	static const uint8_t expected[] = "\x06\xb0\x6d\xe7\x6b\xb8\x7b"
-					  "\x15\x09\x01\x01\x02S\x01\x02\x01\xae\x06"
+					  "\x15\x0b\x01\x01\x02S\x01\x02\x01\xae\x06\0\x01"
 					  "\x15\x09\0\0\x02\0\0\0\0\0\x01"
-					  "\x17\x07\xac\x02\x02\x01\x02\x01\x02";
+					  "\x17\x08\xac\x02\x02\x01\x02\x01\x02\x02";
 	EXPECT_NUMBER(block.size, sizeof(expected) - 1);
 	CU_ASSERT(!memcmp(block.data, expected, sizeof(expected) - 1));
 }

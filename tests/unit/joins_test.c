@@ -53,6 +53,33 @@ TEST(tries_are_one_wait_unless_the_thread_did_something_between_them)
 	EXPECT_NUMBER(longest_of_three_tries(ANOTHER_OBJECT), 10);
 }
 
+/* Of four tries, the second lasts `ms`, and its wake is missing; so may its switch-in be. */
+static void expect_with_a_missed_try(unsigned ms, bool is_seen_to_resume, const char *causes)
+{
+	CLEANUP(story_deinit) struct story story = story_begin();
+	uint32_t waiter = story_thread(&story, "waiter", 0),
+		 holder = story_thread(&story, "holder", waiter);
+	for (int i = 0; i < 4; i++) {
+		story_on(&story, FUTEX_AT(0x40), 0);
+		story_sleep(&story, waiter, TIMED_LOCK);
+		story_pass(&story, i == 1 ? ms : 20);
+		if (i != 1)
+			story_wake(&story, i < 3 ? THREAD_IDLE : holder, waiter,
+				   i < 3 ? BY_TIMER : BY_UNLOCK);
+		else if (is_seen_to_resume)
+			story_resume(&story, waiter, THREAD_IDLE);
+	}
+	EXPECT_TEXT(all_causes(&story), causes);
+}
+
+TEST(a_try_that_was_not_seen_to_end_splits_no_wait_if_it_lasted_like_the_others)
+{
+	expect_with_a_missed_try(21, true, "cpu holder 81");
+	expect_with_a_missed_try(21, false, "cpu holder 60");
+	expect_with_a_missed_try(9, true, "cpu holder 40, unknown waiter 29");
+	expect_with_a_missed_try(9, false, "cpu holder 40, timer waiter 20");
+}
+
 TEST(a_ticker_stays_a_timer)
 {
 	CLEANUP(story_deinit) struct story story = story_begin();

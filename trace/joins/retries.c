@@ -45,34 +45,49 @@ static bool is_interrupted(struct joiner *joiner, const struct span_kind *sleep)
 	return joiner_is_timed_out(joiner, sleep) || joiner_is_signalled(joiner, sleep);
 }
 
-/* Returns the index of the sleep that tries the one at `index` again, or 0. */
-static size_t find_retry(struct search *search, const struct thread *thread, size_t index)
+/* A try whose wake, or whose whole sleep, was not seen shows by lasting as long as the last. */
+static bool is_missed_try(const struct span_kind *kind, uint64_t ns, uint64_t try_ns)
+{
+	return (kind->end == CHAIN_END_WAKER_UNKNOWN || kind->state == SPAN_UNTRACED) &&
+	       ns > try_ns - try_ns / 4 && ns < try_ns + try_ns / 4;
+}
+
+/*
+ * Returns the index of the sleep that tries the one at `index` again, or 0. `try_ns` is the length
+ * of this wait's latest try that was seen to be interrupted, or 0.
+ */
+static size_t find_retry(struct search *search, const struct thread *thread, size_t index,
+			 uint64_t *try_ns)
 {
 	const struct trace *trace = search->joiner->trace;
 	const struct span *sleep = &thread->spans.items[index];
 	const struct span_kind *kind = span_kind(trace, sleep);
-	if (!kind->stack || kind->flags & SPAN_UNENDED || !is_interrupted(search->joiner, kind))
+	uint64_t slept_ns = span_end_ns(thread, sleep) - sleep->start_ns;
+	if (!kind->stack || kind->flags & SPAN_UNENDED)
+		return 0;
+	if (is_interrupted(search->joiner, kind))
+		*try_ns = slept_ns;
+	else if (!is_missed_try(kind, slept_ns, *try_ns))
 		return 0;
 	uint64_t running_ns = 0;
 	for (size_t i = index + 1; i < thread->spans.count && i < index + SPANS_TO_NEXT_SLEEP;
 	     i++) {
 		const struct span *span = &thread->spans.items[i];
 		const struct span_kind *next = span_kind(trace, span);
-		if (next->state == SPAN_RUNNING)
-			running_ns += span_end_ns(thread, span) - span->start_ns;
-		if (next->state == SPAN_RUNNING || next->state == SPAN_RUNNABLE)
+		uint64_t ns = span_end_ns(thread, span) - span->start_ns;
+		if (next->state == SPAN_RUNNING ||
+		    (next->state == SPAN_UNTRACED && !is_missed_try(next, ns, *try_ns)))
+			running_ns += ns;
+		if (next->state != SPAN_ASLEEP)
 			continue;
 		/* A program that polls a lock may read the file before each try. */
-		bool is_retry =
-			next->state == SPAN_ASLEEP &&
-			(!(next->flags & SPAN_AFTER_WORK) ||
-			 kind->flags & next->flags & SPAN_POLLS_LOCK) &&
-			running_ns <= LONGEST_RETRY_NS &&
-			running_ns <= SURE_RETRY_NS +
-					      (span_end_ns(thread, sleep) - sleep->start_ns) / 4 &&
-			has_same_object(trace, kind, next) &&
-			like_stacks_get(&search->places, kind->stack) ==
-				like_stacks_get(&search->places, next->stack);
+		bool is_retry = (!(next->flags & SPAN_AFTER_WORK) ||
+				 kind->flags & next->flags & SPAN_POLLS_LOCK) &&
+				running_ns <= LONGEST_RETRY_NS &&
+				running_ns <= SURE_RETRY_NS + slept_ns / 4 &&
+				has_same_object(trace, kind, next) &&
+				like_stacks_get(&search->places, kind->stack) ==
+					like_stacks_get(&search->places, next->stack);
 		return is_retry ? i : 0;
 	}
 	return 0;
@@ -86,7 +101,8 @@ static void find_waits(struct search *search, uint32_t id)
 		last = first;
 		if (!joiner_is_sleep(search->joiner, &thread->spans.items[first]))
 			continue;
-		for (size_t next; (next = find_retry(search, thread, last)); last = next)
+		uint64_t try_ns = 0;
+		for (size_t next; (next = find_retry(search, thread, last, &try_ns)); last = next)
 			search->retries++;
 		if (last > first)
 			vec_push(&search->waits, (struct tries){ id, first, last });

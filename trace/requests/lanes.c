@@ -183,6 +183,7 @@ static void copy_trace(struct lanes *lanes, const struct trace *trace)
 		xmemdup(trace->kinds.items, trace->kinds.count * sizeof(struct span_kind));
 	copy->kinds.capacity = trace->kinds.count;
 	copy->kinds_by_hash = (struct map){ 0 };
+	memset(&copy->outgrown_kinds, 0, sizeof(copy->outgrown_kinds));
 	copy->command_thread = 0;
 	vec_foreach (thread, &copy->threads)
 		thread->role = MIN(thread->role, ROLE_FOLLOWED);
@@ -225,8 +226,7 @@ void lanes_destroy(struct lanes *lanes)
 	}
 	vec_deinit(&lanes->uses);
 	vec_deinit(&lanes->trace.threads);
-	vec_deinit(&lanes->trace.kinds);
-	map_deinit(&lanes->trace.kinds_by_hash);
+	trace_free_kinds(&lanes->trace);
 	free(lanes->by_request);
 	free(lanes);
 }

@@ -1,8 +1,8 @@
 #include "collectors/record/drain/proc.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -32,9 +32,13 @@ bool proc_read_facts(uint32_t pid, struct proc_facts *facts)
 
 size_t proc_count_own_descriptors(void)
 {
-	glob_t found;
-	size_t count = glob("/proc/self/fd/*", GLOB_NOSORT, NULL, &found) ? 0 : found.gl_pathc;
-	globfree(&found);
+	DIR *folder = opendir("/proc/self/fd");
+	if (!folder)
+		return 0;
+	size_t count = 0;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		count += entry->d_name[0] != '.';
+	closedir(folder);
 	return count;
 }
 
