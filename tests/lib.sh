@@ -2,13 +2,19 @@
 # What every end-to-end test starts with. A test runs under `set -e` in an empty folder.
 set -Eeuo pipefail
 trap 'echo "${BASH_SOURCE[0]:-test}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
-export PATH=$BUILD:$PATH LC_ALL=C XDG_CACHE_HOME=$PWD/.cache
+export PATH=$BUILD:$PATH LC_ALL=C XDG_CACHE_HOME=$PWD/.cache GOCACHE=$BUILD/go-cache
 export WORKLOADS=$BUILD/workloads TESTDATA=$ROOT/testdata SHARED=$ROOT/../shared
 unset DEBUGINFOD_URLS SUDO_UID SUDO_GID SUDO_USER
 
 fail() {
 	echo "$*" >&2
 	exit 1
+}
+
+# For a recording that says it lacks events which the test needs. The third time, the test fails.
+record_again() {
+	echo "$*" >&2
+	exit 75
 }
 
 skip() {

@@ -10,10 +10,18 @@ own_frames() {
 		print kept }' | sort -u
 }
 
+# expect_same_stacks FILE SUFFIX: the lines in `sleeps` have just the stacks that FILE lists.
+# Some virtual machines withhold a wake now and then, and that sleep is then in no line.
+expect_same_stacks() {
+	diff <(sort -u "$1") <(own_frames "$2" <sleeps) >differences && return
+	grep -q '^>' differences || ! grep -q 'is untraced' errors || record_again "$(cat differences errors)"
+	fail "$(head -n 20 differences)"
+}
+
 # expect_witnessed FILE SUFFIX REGEX: the sleeps that match have just the stacks that FILE lists.
 expect_witnessed() {
 	wakechain collapse --view offcpu --lines --unit ns 2>errors | grep -E -e "$3" >sleeps
-	diff <(sort -u "$1") <(own_frames "$2" <sleeps) >differences || fail "$(head -n 20 differences)"
+	expect_same_stacks "$1" "$2"
 	[ -n "${may_truncate:-}" ] || expect_no_match sleeps '\[truncated\]'
 }
 

@@ -28,7 +28,7 @@ function stackPlates() {
 
 let marinating = 0;
 function marinate() {
-	for (; marinating < 8; marinating++) crypto.pbkdf2('salt', 'pepper', 20000, 32, 'sha256', () => marinating--);
+	for (; marinating < 2; marinating++) crypto.pbkdf2('salt', 'pepper', 20000, 32, 'sha256', () => marinating--);
 }
 
 const troubles = { sleep: bake, busy: whisk, hash: sealRecipe, garbage: stackPlates, pool: marinate };

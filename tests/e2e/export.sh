@@ -20,7 +20,7 @@ arrows() {
 		| "\(.[0].ts + 0) \($names["\(.[1].tid)"]) \($names["\(.[0].tid)"])"' "$1" | sort -n
 }
 
-pprof() { GOCACHE=$PWD/go-cache PPROF_TMPDIR=$PWD go tool pprof -unit us "$@"; }
+pprof() { PPROF_TMPDIR=$PWD go tool pprof -unit us "$@"; }
 
 test_perfetto_has_a_track_a_thread() {
 	wakechain export "$trace" --format perfetto -o out.json

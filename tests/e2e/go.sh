@@ -9,7 +9,7 @@ SLEEPER=$SOURCES/cgo_sleeper.go
 go_build() {
 	need go cc strip
 	need_bpf
-	GOCACHE=$BUILD/go-cache CGO_ENABLED=1 CC=cc go build "$@"
+	CGO_ENABLED=1 CC=cc go build "$@"
 }
 
 # expect_go FILE [COMMAND...]: the Go code in FILE is understood when COMMAND, or else FILE, runs.

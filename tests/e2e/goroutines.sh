@@ -19,7 +19,7 @@ build() {
 expect_as_told() {
 	wakechain collapse --view offcpu --lines --unit ns 2>errors | grep ';time\.Sleep' |
 		sed -E 's/;main\.main\.(gowrap|func)[^;]*//' >sleeps
-	diff <(sort -u told) <(own_frames 'witness\\.go' <sleeps) >differences || fail "$(head -n 20 differences)"
+	expect_same_stacks told 'witness\\.go'
 	expect_no_match sleeps '\[truncated\]|\[unknown\]'
 }
 

@@ -62,6 +62,6 @@ test_a_pool_is_called_full_only_if_no_thread_of_it_is_free() {
 	prepare_alone
 	UV_THREADPOOL_SIZE=1 explain_kitchen pool
 	expect_summary "libuv's pool in pid [0-9]+ was full for >?(9[0-9]|100)% of the time \\(UV_THREADPOOL_SIZE is 1\\)"
-	UV_THREADPOOL_SIZE=9 explain_kitchen pool
+	UV_THREADPOOL_SIZE=3 explain_kitchen pool
 	expect_json '.answer.full_pool == null and .running_ns > .duration_ns / 2'
 }

@@ -190,7 +190,7 @@ test_exec_of_a_lookalike_without_address_randomization() {
 test_go_with_and_without_symbols() {
 	need go
 	need_bpf
-	export GOCACHE=$BUILD/go-cache CGO_ENABLED=0
+	export CGO_ENABLED=0
 	go build -o named "$TESTDATA/stacks/sleepers.go"
 	record ./named 25
 	expect_whole

@@ -148,7 +148,7 @@ test_rust() {
 
 test_stripped_go() {
 	need go
-	GOCACHE=$BUILD/go-cache CGO_ENABLED=0 go build -ldflags='-s -w' -o sleeper "$SOURCES/sleeper.go"
+	CGO_ENABLED=0 go build -ldflags='-s -w' -o sleeper "$SOURCES/sleeper.go"
 	record -- ./sleeper
 	name
 	expect_match lines ';main\.main;main\.\(\*queue\)\.pop;syscall\.Nanosleep;'
