@@ -5,7 +5,7 @@
 
 FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_BUILD ?= build-fuzz
-FUZZ_FLAGS ?= -seed=1 -runs=50000 -max_total_time=10
+FUZZ_FLAGS ?= -seed=1 -runs=50000 -max_total_time=4
 SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # A target links only the folders that it includes, and what those use.

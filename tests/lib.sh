@@ -2,7 +2,7 @@
 # What every end-to-end test starts with. A test runs under `set -e` in an empty folder.
 set -Eeuo pipefail
 trap 'echo "${BASH_SOURCE[0]:-test}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
-export PATH=$BUILD:$PATH LC_ALL=C XDG_CACHE_HOME=$PWD/.cache GOCACHE=$BUILD/go-cache
+export PATH=$BUILD:$PATH LC_ALL=C XDG_CACHE_HOME=$PWD/.cache GOCACHE=${GOCACHE:-$BUILD/go-cache}
 export WORKLOADS=$BUILD/workloads TESTDATA=$ROOT/testdata SHARED=$ROOT/../shared
 unset DEBUGINFOD_URLS SUDO_UID SUDO_GID SUDO_USER
 

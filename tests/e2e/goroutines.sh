@@ -78,7 +78,10 @@ test_collections_are_told() {
 	build kitchen
 	prepare_alone
 	explain_kitchen garbage
-	expect_match answer '[0-9]{2}% +garbage collection'
+	# The collector is told among the hot functions, or in the answer if it kept others from a CPU.
+	tr '\n' ' ' <answer >joined
+	expect_match joined '[0-9]{2}% +(in +)?garbage +collection'
+	expect_json '.summary | test("^runtime[.][^ ]* [^,]*waited for") | not'
 }
 
 test_a_deadlock_from_before_the_recording_is_stuck_where_it_is() {

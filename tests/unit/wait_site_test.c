@@ -72,3 +72,24 @@ TEST(a_sample_is_placed_in_a_function_a_system_call_or_a_file)
 		EXPECT_TEXT(buf_string(&text), cases[i][1]);
 	}
 }
+
+TEST(a_goroutine_is_gos_own_if_it_has_no_frame_outside_the_runtime)
+{
+	static const struct {
+		const char *stack;
+		bool is_gos_own;
+	} cases[] = {
+		{ "runtime.goexit;runtime.tidy.func1;runtime.chanrecv;runtime.gopark", true },
+		{ "runtime.goexit;main.tidy.func1;runtime.chanrecv;runtime.gopark", false },
+		{ "runtime.goexit;runtime.runfinq;main.close;runtime.chanrecv;runtime.gopark",
+		  false },
+		{ "runtime.chanrecv;runtime.gopark", false },
+	};
+	CLEANUP(story_deinit) struct story story = story_begin();
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		uint32_t stack = history_stack(story.events, cases[i].stack);
+		struct wait_site site =
+			wait_site_of_stack(&events_trace(story.events)->stacks, stack);
+		EXPECT_NUMBER(site.in_runtime_thread, cases[i].is_gos_own);
+	}
+}

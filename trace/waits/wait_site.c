@@ -200,6 +200,16 @@ static bool runs_java(const struct split_stack *split)
 	return stack_has_frame(split->stacks, split->id, "JavaCalls::call*");
 }
 
+/* Go's runtime has goroutines of its own, and they differ from one release to the next. */
+static bool is_parked_in_gos_runtime_alone(const struct split_stack *split)
+{
+	for (size_t i = 0; i < split->user_count; i++)
+		if (!text_starts_with(frame_at(split, i).text, "runtime."))
+			return false;
+	return stack_has_frame(split->stacks, split->id, "runtime.goexit*") &&
+	       stack_has_frame(split->stacks, split->id, GO_PARK_FUNCTION);
+}
+
 static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
 {
 	const struct stacks *stacks = sites->stacks;
@@ -207,8 +217,9 @@ static struct wait_site find_site(struct wait_sites *sites, uint32_t stack)
 	struct wait_site site = {
 		.path.call = kernel_call(&split) ?: kernel_leaf(&split),
 		.in_kernel_thread = !split.user_count && stack_has_frame(stacks, stack, "kthread"),
-		.in_runtime_thread =
-			stack_has_frame(stacks, stack, "thread_native_entry") && !runs_java(&split),
+		.in_runtime_thread = (stack_has_frame(stacks, stack, "thread_native_entry") &&
+				      !runs_java(&split)) ||
+				     is_parked_in_gos_runtime_alone(&split),
 	};
 	bool is_blind = !has_kernel_names(&split);
 	apply_rule(&site, best_rule(sites, &split, is_blind ? IN_PLACE_OF_KERNEL : IN_KERNEL).rule);

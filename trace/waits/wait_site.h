@@ -30,7 +30,7 @@ struct wait_site {
 	enum reason reason;
 	struct call_path path;
 	bool in_kernel_thread;
-	bool in_runtime_thread; /* one of a JVM's own, such as its collectors and compilers */
+	bool in_runtime_thread; /* one of a JVM's own or of Go's, such as their collectors */
 };
 
 /* A reason that has a label also decides the class and the label. */
