@@ -11,12 +11,6 @@ fail() {
 	exit 1
 }
 
-# For a recording that says it lacks events which the test needs. The third time, the test fails.
-record_again() {
-	echo "$*" >&2
-	exit 75
-}
-
 skip() {
 	echo "$*"
 	exit 77

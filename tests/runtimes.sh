@@ -11,11 +11,12 @@ own_frames() {
 }
 
 # expect_same_stacks FILE SUFFIX: the lines in `sleeps` have just the stacks that FILE lists.
-# Some virtual machines withhold a wake now and then, and that sleep is then in no line.
+# No withheld event explains a wrong stack, so that has a status which tests/run never tries again.
 expect_same_stacks() {
 	diff <(sort -u "$1") <(own_frames "$2" <sleeps) >differences && return
-	grep -q '^>' differences || ! grep -q 'is untraced' errors || record_again "$(cat differences errors)"
-	fail "$(head -n 20 differences)"
+	head -n 20 differences >&2
+	! grep -q '^>' differences || exit 2
+	exit 1
 }
 
 # expect_witnessed FILE SUFFIX REGEX: the sleeps that match have just the stacks that FILE lists.

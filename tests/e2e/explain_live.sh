@@ -32,7 +32,9 @@ test_a_slow_fsync() {
 	spawn "${planted[@]}" fsync 2000
 	wait_until has_threads $! 5
 	explain -p $! -d 0.3
-	expect_json '.causes[0] | .kind == "disk" and (.text | test("fdatasync under save_log"))'
+	# A busy disk can keep one call until the recording is over, and that chain has no end.
+	expect_json '.causes[0] | (.kind == "disk" or (.text | test("stuck waiting for the disk"))) and
+		(.text | test("fdatasync under save_log"))'
 	expect_json ".causes[0].objects[0].name | test(\"/[a-d]$\")"
 }
 

@@ -16,6 +16,9 @@ need_python() {
 
 need_gil() { "$python" -c 'import sys; sys.exit(not getattr(sys, "_is_gil_enabled", lambda: 1)())' || skip "needs a GIL"; }
 
+# Before 3.11, time.sleep() is a select() on nothing.
+NAPPING='(sleeping|waiting for a timeout)'
+
 test_stacks_equal_pythons_own_even_for_code_that_comes_and_goes() {
 	need "$python"
 	need_bpf
@@ -103,7 +106,7 @@ test_a_version_that_is_not_known_gets_native_frames_and_one_line() {
 	address=$(nm -D --defined-only "$file" | awk '$3 == "Py_Version" { print "0x" $1 }')
 	[ -n "$address" ] || skip "needs a program that exports Py_Version"
 	offset=$(objdump -DF --start-address="$address" --stop-address=$((address + 1)) "$file" |
-		sed -n 's/.*(File Offset: \(0x[0-9a-f]*\)):$/\1/p')
+		sed -n 's/.*(File Offset: \(0x[0-9a-f]*\)):$/\1/p' | sed -n 1p)
 	cp "$file" future
 	printf '\x63' | dd of=future bs=1 seek=$((offset + 2)) conv=notrunc status=none
 	PYTHONHOME=$("$python" -c 'import sys; print(sys.base_prefix)') \
@@ -117,7 +120,10 @@ test_a_version_that_is_not_known_gets_native_frames_and_one_line() {
 test_a_lock_leads_to_the_line_of_its_holder() {
 	need_python
 	explain -- "${urgent[@]}" "$python" "$PROGRAMS/kitchen.py" lock
-	expect_summary "waited for a Python lock in write $(at oven), .* was sleeping in .* under bake $(at bake)"
+	expect_summary "was $NAPPING in .* under bake $(at bake)"
+	# Without the GIL a thread can keep the lock for all its turns, and most of the path is then its own.
+	"$python" -c 'import sysconfig; exit(not sysconfig.get_config_var("Py_GIL_DISABLED"))' ||
+		expect_summary "waited for a Python lock in write $(at oven), "
 	wakechain explain --waits >answer 2>errors
 	wakechain explain --waits --json >answer.json 2>errors
 	expect_summary "waited for a Python lock in write $(at oven), behind .* under bake $(at bake)"
@@ -153,7 +159,7 @@ test_a_wait_for_the_gil_names_what_its_holder_ran() {
 test_a_sleep_in_a_coroutine_holds_up_its_loop() {
 	need_python
 	explain_kitchen loop
-	expect_summary "holding up its event loop, sleeping in .* under bake $(at bake)"
+	expect_summary "holding up its event loop, $NAPPING in .* under bake $(at bake)"
 	expect_json '.causes[0].reason == "holds_event_loop" and .total_ns < .duration_ns'
 }
 
