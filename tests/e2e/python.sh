@@ -14,7 +14,8 @@ need_python() {
 	prepare
 }
 
-need_gil() { "$python" -c 'import sys; sys.exit(not getattr(sys, "_is_gil_enabled", lambda: 1)())' || skip "needs a GIL"; }
+has_gil() { "$python" -c 'import sys; sys.exit(not getattr(sys, "_is_gil_enabled", lambda: 1)())'; }
+need_gil() { has_gil || skip "needs a GIL"; }
 
 # Before 3.11, time.sleep() is a select() on nothing.
 NAPPING='(sleeping|waiting for a timeout)'
@@ -122,8 +123,7 @@ test_a_lock_leads_to_the_line_of_its_holder() {
 	explain -- "${urgent[@]}" "$python" "$PROGRAMS/kitchen.py" lock
 	expect_summary "was $NAPPING in .* under bake $(at bake)"
 	# Without the GIL a thread can keep the lock for all its turns, and most of the path is then its own.
-	"$python" -c 'import sysconfig; exit(not sysconfig.get_config_var("Py_GIL_DISABLED"))' ||
-		expect_summary "waited for a Python lock in write $(at oven), "
+	! has_gil || expect_summary "waited for a Python lock in write $(at oven), "
 	wakechain explain --waits >answer 2>errors
 	wakechain explain --waits --json >answer.json 2>errors
 	expect_summary "waited for a Python lock in write $(at oven), behind .* under bake $(at bake)"
