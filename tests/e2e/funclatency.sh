@@ -196,14 +196,16 @@ test_bad_patterns_are_explained() {
 
 test_kernel_calls_in_many_threads() {
 	need_guest
+	# While a thread is preempted inside an fentry program, the kernel skips that program for all others
+	# on its CPU. Threads of one real-time priority do not preempt each other.
 	wakechain funclatency --json -m -F -r '^(hrtimer_nanosleep|__\w+_sys_clock_nanosleep)$' -- \
-		"$WORKLOADS/calls" threads 30 >out 2>err
-	# Only fentry has room for any number of calls at once; it skips a few if it is preempted.
+		chrt --fifo 1 "$WORKLOADS/calls" threads 30 >out 2>err
+	# Only fentry has room for any number of calls at once.
 	local lost seen skipped
 	lost=$(lines end '.[].lost')
 	seen=$(($(lines histogram 'map(.count) | add') + lost))
 	skipped=$(sed -n 's/.*up to \([0-9]*\) more calls.*/\1/p' err)
-	[ "$(lines start '.[].probes[0]')" != fentry ] || expect_that "$lost <= 10"
+	[ "$(lines start '.[].probes[0]')" != fentry ] || expect_equal "$lost" 0
 	expect_that "$seen <= 60 && $seen + ${skipped:-0} >= 60"
 	expect_equal "$(lines histogram 'map(.buckets[0].low >= 256) | unique[]')" true
 	# fentry can tell its functions apart from Linux 5.19.

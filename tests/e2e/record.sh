@@ -50,12 +50,14 @@ test_every_view_has_the_same_total_and_wall_time_is_the_threads_own() {
 
 test_every_switch_that_the_kernel_counts_is_recorded() {
 	need_bpf
-	record -F 0 -- "$WORKLOADS/pingpong" 5000
+	# Until a stack is remembered, each event carries its bytes: a megabyte a millisecond, here. The
+	# ring holds those of the whole run, so none is given up however late the recorder gets a CPU.
+	record -F 0 --ring-size 64M -- "$WORKLOADS/pingpong" 2000
 	local switches counted_by_kernel
 	switches=$(wakechain dump | grep -Ec ' switch .* prev=[0-9]+:(ping|pong|pingpong) ')
 	counted_by_kernel=$(cut -d ' ' -f 3 out)
 	expect_that "$switches >= $counted_by_kernel - 50 && $switches <= $counted_by_kernel + 50"
-	expect_equal "$(counted whole_user_stacks)" "$(counted user_stacks)"
+	expect_equal "$(counted lost_stacks) $(counted whole_user_stacks)" "0 $(counted user_stacks)"
 	expect_equal "$(wakechain dump | grep -c ' sample ')" 0
 	# Remembered stacks belong to their own event and thread.
 	fold wake --view wake
