@@ -7,6 +7,7 @@
 struct view_info {
 	const char *label;        /* on its button */
 	const char *about;        /* how to read it */
+	const char *counts;       /* what its total is a sum of */
 	const char *measure;      /* pprof's sample type */
 	enum box_role stack_role; /* of the stacks that are neither a wake's nor a CPU sample's */
 };

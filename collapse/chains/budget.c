@@ -108,8 +108,8 @@ static void add_shortened(struct shortener *shortener, uint32_t head, struct sha
 		return;
 	}
 	uint32_t number = line_table_find(lines, head, shorten(shortener, &whole));
-	struct line *line = line_table_get(lines, number);
-	line->ns += share.ns;
+	const struct line *line = line_table_get(lines, number);
+	line_table_add(lines, number, share.ns);
 	lines->builder->result->shortened_ns += share.ns;
 	uint64_t bytes = line_table_text_bytes(lines, line->thread, &whole);
 	if (bytes <= UINT32_MAX)
@@ -160,7 +160,7 @@ static void move_if_spared(struct shortener *shortener, uint32_t head, struct sh
 	if (whole.hops < 2 || !map_find(&shortener->spared, hash_of_line(head, &whole)))
 		return;
 	uint32_t number = line_table_find(lines, head, shorten(shortener, &whole));
-	line_table_get(lines, number)->ns -= share.ns;
+	line_table_add(lines, number, -share.ns);
 	lines->builder->result->shortened_ns -= share.ns;
 	line_table_add_shares(lines, head, &share, 1);
 }

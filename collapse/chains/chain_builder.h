@@ -1,6 +1,7 @@
 /* What every sweep over one trace with one set of options works with. */
 #pragma once
 
+#include "collapse/chains/end_tracker.h"
 #include "collapse/chains/line_heads.h"
 #include "collapse/chains/waker_path.h"
 
@@ -17,6 +18,8 @@ struct chain_builder {
 	 */
 	struct chain_table chains;
 	struct waker_path path;
+	struct end_tracker tracker;
+	uint32_t bin; /* where the time lies that the sweep is giving to its sink */
 	/*
 	 * Whether the trace has turned out to have very many different chains. From then on, the
 	 * sweep avoids building them.

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "trace/chain_end.h"
+#include "collapse/chains/bins.h"
+#include "collapse/chains/far_end.h"
 #include "trace/stacks.h"
 
 /* The one frame in the stack of a hop that stands for the hops that the budget left out. */
@@ -31,7 +32,8 @@ struct line {
 	uint32_t group;  /* 0 without chain_options.group_of */
 	uint32_t thread; /* see chains_name() */
 	uint32_t link;
-	uint64_t ns; /* never 0 */
+	uint32_t far_end; /* 0 without chain_options.cause_of */
+	uint64_t ns;      /* never 0 */
 };
 
 struct chains {
@@ -39,6 +41,12 @@ struct chains {
 	VEC(struct link) links; /* by id, from 1; a link's `next` is below its own id */
 	struct stacks stacks;   /* as printed, after --brief, -U and -K; sources are in the text */
 	struct interner names;
+	/*
+	 * Each stands for all that have its cause, and has no time and no waiter: see
+	 * chains_far_end().
+	 */
+	far_end_vec far_ends;
+	bin_time_vec bin_times; /* with chain_options.bins; `line` is an index into `lines` */
 	uint64_t total_ns;
 	uint64_t shortened_ns; /* the part of that in lines with FRAME_MORE_WAITS */
 };
@@ -56,6 +64,14 @@ static inline const char *chains_name(const struct chains *chains, uint32_t name
 {
 	return interned_string(&chains->names, name);
 }
+
+/* Whether it has FRAME_MORE_WAITS. */
+bool chains_is_shortened(const struct chains *chains, const struct line *line);
+
+/* The far end of a line, with what only its caller knows: the trace's name and job of the waiter.
+ */
+struct far_end chains_far_end(const struct chains *chains, const struct line *line, uint32_t name,
+			      uint32_t job, const bool *kernel_names);
 
 /* Says what share of the time is in shortened lines, or is NULL if none is. The caller frees it. */
 char *chains_budget_note(const struct chains *chains);

@@ -47,7 +47,7 @@ bool chain_options_follow_wakers(const struct chain_options *options)
 	 */
 	bool only_own_hop = options->depth == 1 && (options->keep_repeats || !options->tid);
 	return views[options->view].follows_wakers &&
-	       (!only_own_hop || options->view == VIEW_REQUEST);
+	       (!only_own_hop || options->cause_of || options->view == VIEW_REQUEST);
 }
 
 void chain_options_prepare_load(const struct chain_options *options, struct load_options *load)
@@ -90,6 +90,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_VIEW:
 		if (!view_from_name(argument, &chosen->view))
 			argp_error(state, "--view takes " VIEW_NAMES ", not '%s'", argument);
+		chosen->has_view = true;
 		break;
 	case OPTION_DEPTH:
 		if (!text_to_u64(argument, &depth) || !depth)

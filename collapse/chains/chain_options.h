@@ -1,6 +1,8 @@
 /* What a caller can ask of the chain engine. docs/folded-format.md says what each option does. */
 #pragma once
 
+#include "collapse/chains/bins.h"
+#include "collapse/chains/far_end.h"
 #include "sources/load_options.h"
 #include "trace/filter.h"
 
@@ -27,6 +29,7 @@ unsigned view_states(enum view view);
 /* All zeroes is what `wakechain collapse` does unasked. */
 struct chain_options {
 	enum view view;
+	bool has_view;  /* the user has named one */
 	uint32_t depth; /* 0 stands for no limit */
 	bool tid, keep_repeats, brief;
 	const struct filter *filter; /* or NULL */
@@ -47,7 +50,21 @@ struct chain_options {
 	 * the chains of any number of chosen sets of waits.
 	 */
 	uint32_t (*group_of)(void *context, uint32_t thread, const struct span *span);
+	/*
+	 * The same for the request view, which asks only this one. It must not give 0. `name` and
+	 * `job` are those of the thread that the line starts with.
+	 */
+	uint32_t (*group_of_request)(void *context, uint32_t request, uint32_t name, uint32_t job);
+	/*
+	 * If set, lines also differ by their cause, and each has a `far_end`. This gives equal
+	 * numbers to far ends that have one cause. It is also asked about some that lack a thread.
+	 */
+	uint32_t (*cause_of)(void *context, const struct far_end *end);
+	const bool *kernel_names; /* with `cause_of`: as in struct far_end_options */
 	void *context;
+
+	struct bins bins;            /* if there are any, they must cover the time that counts */
+	bool keeps_preempted_stacks; /* in the chain view, as the offcpu view does */
 
 	/*
 	 * How many entries the sweep's tables may hold before it empties them; 0 lets it choose.

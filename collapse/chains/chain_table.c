@@ -121,3 +121,14 @@ uint32_t chain_table_prepend_run(struct chain_table *table, uint32_t run, uint32
 					    chain);
 	return chain;
 }
+
+uint32_t chain_table_with_end(struct chain_table *table, uint32_t chain, uint32_t end)
+{
+	size_t base = table->pending.count;
+	push_steps(table, chain, chain_table_get(table, chain)->summary.hops);
+	chain = chain_table_of_step(table, end);
+	while (table->pending.count > base)
+		chain = chain_table_join(table, table->pending.items[--table->pending.count],
+					 chain);
+	return chain;
+}

@@ -109,5 +109,7 @@ static inline uint32_t chain_table_prepend(struct chain_table *table, uint32_t h
 
 /* Does the same with each hop of a run, from its last to its first. */
 uint32_t chain_table_prepend_run(struct chain_table *table, uint32_t run, uint32_t chain);
+/* The chain that has the same hops, and another step for its end. */
+uint32_t chain_table_with_end(struct chain_table *table, uint32_t chain, uint32_t end);
 /* Drops all that follows the `depth`th waker. A depth of 0 leaves nothing. */
 uint32_t chain_table_cut(struct chain_table *table, uint32_t chain, uint32_t depth);

@@ -118,7 +118,9 @@ static void take_shares(void *finder, uint32_t head, const share_vec *shares)
 void far_ends_find(far_end_vec *ends, const struct trace *trace,
 		   const struct far_end_options *options)
 {
-	struct chain_options chain_options = { .filter = options->filter,
+	/* Folding a kernel thread's hops could drop the user thread that lies between them. */
+	struct chain_options chain_options = { .keep_repeats = true,
+					       .filter = options->filter,
 					       .group_of = options->group_of,
 					       .context = options->context };
 	struct end_finder finder = { .ends = ends };

@@ -19,6 +19,7 @@ void line_heads_deinit(struct line_heads *heads)
 	selection_deinit(&heads->selection);
 	vec_deinit(&heads->by_id);
 	map_deinit(&heads->ids);
+	map_deinit(&heads->ids_with_far_end);
 	vec_deinit(&heads->by_kind);
 	vec_deinit(&heads->last_by_kind);
 }
@@ -62,4 +63,15 @@ uint32_t line_heads_find(struct line_heads *heads, uint32_t thread, const struct
 		vec_push(&heads->by_id, head);
 	}
 	return *last = entry->value;
+}
+
+uint32_t line_heads_with_far_end(struct line_heads *heads, uint32_t head, uint32_t far_end)
+{
+	struct map_entry *entry = map_slot(&heads->ids_with_far_end, map_pair(head, far_end));
+	if (!entry->value) {
+		entry->value = heads->by_id.count;
+		vec_push(&heads->by_id, heads->by_id.items[head]);
+		vec_last(&heads->by_id)->far_end = far_end;
+	}
+	return entry->value;
 }

@@ -8,13 +8,14 @@
 
 struct line_head {
 	uint32_t group, thread; /* as in struct line */
+	uint32_t far_end;       /* only for chains that --depth cuts off from theirs */
 };
 
 struct line_heads {
 	struct display *display;
 	struct selection selection;
 	VEC(struct line_head) by_id;
-	struct map ids;
+	struct map ids, ids_with_far_end;
 	/*
 	 * By the kind of a span: its head plus 1, or 0 if that is not known yet. This is empty if
 	 * the options can tell two spans of one kind apart.
@@ -27,6 +28,8 @@ struct line_heads {
 /* The trace and the options are those of `display`, which must outlive the heads. */
 void line_heads_init(struct line_heads *heads, struct display *display);
 void line_heads_deinit(struct line_heads *heads);
+
+uint32_t line_heads_with_far_end(struct line_heads *heads, uint32_t head, uint32_t far_end);
 
 /* The slow path of line_heads_of_span(). */
 uint32_t line_heads_find(struct line_heads *heads, uint32_t thread, const struct span *span);

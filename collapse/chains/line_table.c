@@ -14,7 +14,34 @@ void line_table_clear(struct line_table *table)
 	chain_table_clear(&table->chains);
 	pair_memo_deinit(&table->numbers);
 	table->builder->result->lines.count = 0;
+	table->builder->result->bin_times.count = table->last_bin_times.count = 0;
 	table->text_bytes = 0;
+}
+
+void line_table_add_to_bin(struct line_table *table, uint32_t number, uint64_t ns)
+{
+	bin_time_vec *times = &table->builder->result->bin_times;
+	uint32_t *last = vec_slot(&table->last_bin_times, number - 1), bin = table->builder->bin;
+	if (!*last || times->items[*last - 1].bin != bin) {
+		vec_push(times, (struct bin_time){ number - 1, bin, 0 });
+		*last = times->count;
+	}
+	times->items[*last - 1].ns += ns;
+}
+
+/* Lines without time have none in any bin, so the others can simply be counted. */
+static void finish_bin_times(struct line_table *table)
+{
+	struct chains *result = table->builder->result;
+	bin_times_merge(&result->bin_times, result->lines.count,
+			table->builder->options->bins.count);
+	uint32_t lines = 0, previous = UINT32_MAX;
+	vec_foreach (time, &result->bin_times) {
+		lines += time->line != previous;
+		previous = time->line;
+		time->line = lines - 1;
+	}
+	vec_deinit(&table->last_bin_times);
 }
 
 void line_table_finish(struct line_table *table)
@@ -22,6 +49,8 @@ void line_table_finish(struct line_table *table)
 	struct chains *result = table->builder->result;
 	pair_memo_deinit(&table->numbers);
 	vec_deinit(&table->pending);
+	if (table->builder->options->bins.count)
+		finish_bin_times(table);
 
 	size_t kept = 0;
 	vec_foreach (line, &result->lines) {
@@ -43,9 +72,11 @@ static uint32_t add_line(struct line_table *table, uint32_t head, uint32_t chain
 {
 	struct chains *result = table->builder->result;
 	struct line_head start = table->builder->heads.by_id.items[head];
-	vec_push(&result->lines, (struct line){ start.group, start.thread, chain, 0 });
-	table->text_bytes += line_table_text_bytes(
-		table, start.thread, &chain_table_get(&table->chains, chain)->summary);
+	const struct chain_summary *summary = &chain_table_get(&table->chains, chain)->summary;
+	uint32_t far_end =
+		start.far_end ?: steps_get(table->chains.steps, summary->end)->details.far_end;
+	vec_push(&result->lines, (struct line){ start.group, start.thread, chain, far_end, 0 });
+	table->text_bytes += line_table_text_bytes(table, start.thread, summary);
 	return pair_memo_set(&table->numbers, head, chain, result->lines.count);
 }
 
@@ -84,7 +115,7 @@ void line_table_add_shares(struct line_table *table, uint32_t head, const struct
 		uint32_t number = pair_memo_get(&table->numbers, head, copy);
 		if (!number)
 			number = add_line(table, head, copy);
-		line_table_get(table, number)->ns += share->ns;
+		line_table_add(table, number, share->ns);
 	}
 }
 

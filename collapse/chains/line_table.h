@@ -11,7 +11,8 @@ struct line_table {
 	struct chain_table chains; /* until line_table_finish(), a line's `link` is an id here */
 	struct pair_memo numbers;  /* of the lines, by head and chain */
 	VEC(uint32_t) pending;
-	uint64_t text_bytes; /* of all lines, without their values */
+	VEC(uint32_t) last_bin_times; /* by line: its latest in the result, plus 1 */
+	uint64_t text_bytes;          /* of all lines, without their values */
 };
 
 void line_table_init(struct line_table *table, struct chain_builder *builder);
@@ -24,6 +25,17 @@ void line_table_finish(struct line_table *table);
 static inline struct line *line_table_get(const struct line_table *table, uint32_t number)
 {
 	return &table->builder->result->lines.items[number - 1];
+}
+
+/* The slow path of line_table_add(). */
+void line_table_add_to_bin(struct line_table *table, uint32_t number, uint64_t ns);
+
+/* Time is taken back by adding its negative. */
+static inline void line_table_add(struct line_table *table, uint32_t number, uint64_t ns)
+{
+	line_table_get(table, number)->ns += ns;
+	if (table->builder->options->bins.count)
+		line_table_add_to_bin(table, number, ns);
 }
 
 /* The number of a line, which starts with no time if it is new. `chain` is of this table. */

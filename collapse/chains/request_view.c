@@ -4,14 +4,29 @@
 #include "base/map.h"
 #include "trace/requests/lanes.h"
 
-enum {
-	GROUP_WORK = 1,
-	GROUP_QUEUED,
+struct asker {
+	const struct lanes *lanes;
+	const struct chain_options *options; /* the caller's */
 };
 
-static uint32_t group_of(void *lanes, uint32_t lane, const struct span *span)
+/* It is 2 plus twice the caller's group, and plus 1 while the request is queued. */
+static uint32_t group_of(void *context, uint32_t lane, const struct span *span)
 {
-	return lanes_use(lanes, lane, span).phase == PHASE_WORK ? GROUP_WORK : GROUP_QUEUED;
+	const struct asker *asker = context;
+	const struct trace *trace = &asker->lanes->trace;
+	struct lane_use use = lanes_use(asker->lanes, lane, span);
+	uint32_t group = 0;
+	if (asker->options->group_of_request)
+		group = asker->options->group_of_request(
+			asker->options->context, use.request, span_kind(trace, span)->name,
+			thread_job_at(trace, &trace->threads.items[lane], span->start_ns));
+	return 2 + 2 * group + (use.phase != PHASE_WORK);
+}
+
+static uint32_t cause_of(void *context, const struct far_end *end)
+{
+	const struct asker *asker = context;
+	return asker->options->cause_of(asker->options->context, end);
 }
 
 static uint32_t mark_as_queued(struct stacks *stacks, uint32_t id)
@@ -39,13 +54,14 @@ struct chains *request_view_build(const struct trace *trace, const struct chain_
 	struct chain_options of_lanes = *options;
 	of_lanes.filter = &rest;
 	of_lanes.group_of = group_of;
-	of_lanes.context = lanes;
+	of_lanes.cause_of = options->cause_of ? cause_of : NULL;
+	of_lanes.context = &(struct asker){ lanes, options };
 	struct chains *chains = build(&lanes->trace, &of_lanes);
 	lanes_destroy(lanes);
 
 	CLEANUP(map_deinit) struct map marked = { 0 };
 	vec_foreach (line, &chains->lines) {
-		if (line->group == GROUP_QUEUED) {
+		if (line->group % 2) {
 			struct link link = chains->links.items[line->link];
 			struct map_entry *stack = map_slot(&marked, link.stack);
 			link.stack = stack->value =
@@ -53,7 +69,7 @@ struct chains *request_view_build(const struct trace *trace, const struct chain_
 			line->link = chains->links.count;
 			vec_push(&chains->links, link);
 		}
-		line->group = 0;
+		line->group = line->group / 2 - 1;
 	}
 	return chains;
 }

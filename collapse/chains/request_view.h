@@ -8,7 +8,7 @@
 
 #define FRAME_QUEUED "[queued]"
 
-/* `build` gives the lines of any trace. All lines are of group 0. */
+/* `build` gives the lines of any trace. */
 struct chains *request_view_build(const struct trace *trace, const struct chain_options *options,
 				  struct chains *(*build)(const struct trace *,
 							  const struct chain_options *));

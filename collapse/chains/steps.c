@@ -90,7 +90,7 @@ static uint32_t add_printed(struct steps *steps, const struct span_kind *kind, b
 		return add_sleep(steps, kind, waker);
 	if (view != VIEW_OFFCPU && kind->state == SPAN_UNTRACED)
 		return steps->untraced;
-	if (shows_stack(view, kind, own))
+	if (shows_stack(view, kind, own) || (own && steps->options->keeps_preempted_stacks))
 		step.link.stack = display_stack(&steps->display, kind->stack);
 	if (view != VIEW_OFFCPU && kind->limit)
 		step.link.stack =
@@ -130,7 +130,7 @@ static uint32_t add_for_far_ends(struct steps *steps, const struct span_kind *ki
 		steps,
 		(struct step){ .link = { .end = kind->end, .stack = has_stack ? kind->stack : 0 },
 			       .details = { kind->object, kind->limit,
-					    kind->flags & SPAN_CAUSE_FLAGS, detail } });
+					    kind->flags & SPAN_CAUSE_FLAGS, detail, 0 } });
 }
 
 /*
@@ -184,6 +184,12 @@ uint32_t steps_add_running(struct steps *steps, uint32_t stack)
 							  : display_stack(&steps->display, stack) };
 	return steps->running_by_stack.items[stack] =
 		       add_step(steps, (struct step){ .link = link });
+}
+
+uint32_t steps_with_far_end(struct steps *steps, uint32_t step, uint32_t far_end)
+{
+	return add_step(steps, (struct step){ .link = steps_get(steps, step)->link,
+					      .details.far_end = far_end });
 }
 
 uint32_t steps_more_waits(struct steps *steps, uint32_t last_waker)

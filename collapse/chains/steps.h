@@ -6,9 +6,10 @@
 
 #include "collapse/chains/display.h"
 
-/* What an end tells besides its link, but only for far_ends_find(). See struct far_end. */
+/* What an end tells besides its link. */
 struct step_details {
-	uint32_t object, limit, flags, holder;
+	uint32_t object, limit, flags, holder; /* only for far_ends_find(): see struct far_end */
+	uint32_t far_end;                      /* only with an end tracker */
 };
 
 /* What a waker's name stands for in the steps of far_ends_find(). */
@@ -64,6 +65,9 @@ static inline const struct step *steps_get(const struct steps *steps, uint32_t s
 
 /* The hop that stands for those that the budget leaves out, up to the last waker. */
 uint32_t steps_more_waits(struct steps *steps, uint32_t last_waker);
+
+/* The end that is the same but for details.far_end. */
+uint32_t steps_with_far_end(struct steps *steps, uint32_t step, uint32_t far_end);
 
 /* The slow paths of the functions below. */
 uint32_t steps_find_of_span(struct steps *steps, uint32_t thread, const struct span *span,

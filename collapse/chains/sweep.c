@@ -1,5 +1,7 @@
 #include "collapse/chains/sweep.h"
 
+#include <sys/param.h>
+
 #include "base/alloc.h"
 #include "base/heap.h"
 #include "base/program.h"
@@ -14,19 +16,33 @@ enum {
 	USUAL_TABLE_LIMIT = 1 << 15,
 };
 
-/* Shares that have the same head, and wait to go to the sink in one call. */
+/* Shares that have the same head and bin, and wait to go to the sink in one call. */
 struct batch {
 	uint32_t head;
+	uint32_t bin;
 	size_t count;
 	struct share shares[BATCH_SHARES];
 };
 
 static void flush_batch(struct sweep *sweep, struct batch *batch)
 {
+	sweep->builder->bin = batch->bin;
 	if (batch->count)
 		sweep->sink.take(sweep->sink.context, batch->head,
 				 &(share_vec){ batch->shares, batch->count, BATCH_SHARES });
 	batch->count = 0;
+}
+
+/* The start of the bin that holds the moment before `time_ns`, but not before --from. */
+static uint64_t bin_start_before(const struct chain_builder *builder, uint64_t time_ns,
+				 uint32_t *bin)
+{
+	const struct bins *bins = &builder->options->bins;
+	uint64_t from_ns = builder->heads.selection.from_ns;
+	if (!bins->count || time_ns <= from_ns)
+		return from_ns;
+	*bin = bins_at(bins, time_ns - 1);
+	return MAX(from_ns, bins_start_ns(bins, *bin));
 }
 
 /* Gives the sink the spans of a thread whose lines need no other thread's timeline. */
@@ -39,11 +55,16 @@ static void sweep_own_spans(struct sweep *sweep, uint32_t thread)
 	bool follows_wakers = chain_options_follow_wakers(builder->options);
 
 	struct batch batch;
-	batch.head = batch.count = 0;
+	batch.head = batch.bin = batch.count = 0;
+	uint64_t bin_start_ns = selection->to_ns;
 	struct reverse_cursor cursor =
 		reverse_cursor_from(&trace->threads.items[thread], selection->to_ns);
 	while (cursor.time_ns > selection->from_ns) {
-		struct piece piece = reverse_cursor_peek(&cursor, selection->from_ns);
+		if (cursor.time_ns == bin_start_ns) {
+			flush_batch(sweep, &batch);
+			bin_start_ns = bin_start_before(builder, cursor.time_ns, &batch.bin);
+		}
+		struct piece piece = reverse_cursor_peek(&cursor, bin_start_ns);
 		struct share share = { .ns = cursor.time_ns - piece.start_ns };
 		cursor.time_ns = piece.start_ns;
 		if (!piece.span)
@@ -59,6 +80,9 @@ static void sweep_own_spans(struct sweep *sweep, uint32_t thread)
 		uint32_t step = state == SPAN_RUNNING
 					? steps_of_running(&builder->steps, piece.sampled_stack)
 					: steps_of_span(&builder->steps, thread, piece.span, true);
+		if (builder->tracker.ends)
+			step = end_tracker_step(&builder->tracker, step, piece.span,
+						piece.sampled_stack);
 		share.chain = chain_table_of_step(&builder->chains, step);
 		if (head != batch.head || batch.count == BATCH_SHARES)
 			flush_batch(sweep, &batch);
@@ -162,9 +186,16 @@ static void sweep_sleeps(struct sweep *sweep)
 	add_first_stops(builder, &stops);
 
 	uint64_t next_check = STOPS_PER_CHECK;
+	uint64_t bin_start_ns =
+		bin_start_before(builder, builder->heads.selection.to_ns, &builder->bin);
 	for (uint64_t taken = 1; heap_first(&stops) && !sweep->stopped; taken++) {
 		struct stop stop = stop_of_entry(heap_first(&stops));
 		uint64_t now_ns = stop.time_ns;
+		/* A sleep that starts with a bin lies in it, and one that ends there does not. */
+		while (now_ns + stop.is_switch_out <= bin_start_ns) {
+			wait_forest_start_afresh(&forest, bin_start_ns);
+			bin_start_ns = bin_start_before(builder, bin_start_ns, &builder->bin);
+		}
 		if (take_stop(&forest, &stop))
 			heap_replace_first(&stops, entry_of_stop(stop));
 		else

@@ -54,6 +54,9 @@ static void catch_up(struct wait_forest *forest, uint32_t thread, uint64_t time_
 			step = steps_of_running(&builder->steps, running_stack(builder, &piece));
 		else if (piece.span)
 			step = steps_of_span(&builder->steps, thread, piece.span, false);
+		if (builder->tracker.ends)
+			step = end_tracker_step(&builder->tracker, step, piece.span,
+						piece.sampled_stack);
 		chain_totals_add(&node->totals, chain_table_of_step(&builder->chains, step),
 				 node->cursor.time_ns - piece.start_ns);
 		node->cursor.time_ns = piece.start_ns;
@@ -73,6 +76,9 @@ static void hang(struct wait_forest *forest, uint32_t thread, const struct span 
 	bool has_hop =
 		steps->kernel_names || !(span_kind(steps->trace, sleep)->flags & SPAN_STANDS_IN);
 	node->hop = has_hop ? steps_of_span(steps, thread, sleep, false) : 0;
+	if (forest->builder->tracker.ends)
+		node->facts =
+			end_tracker_hop(&forest->builder->tracker, node->cursor.thread, sleep);
 	node->head = head;
 	catch_up(forest, sleep->other, time_ns);
 	node->mark = chain_totals_open_mark(&waker->totals);
@@ -144,6 +150,21 @@ static struct wait_node *above(const struct wait_forest *forest, const struct wa
 	return &forest->nodes[has_shortcut(forest, node) ? node->shortcut.to : node->waker];
 }
 
+/*
+ * Tells the far ends of the shares from `first` on that they are behind the hop of `node`.
+ * Returns whether that has settled them all.
+ */
+static bool pass_hop(struct wait_forest *forest, const struct wait_node *node, share_vec *shares,
+		     size_t first)
+{
+	struct end_tracker *tracker = &forest->builder->tracker;
+	for (struct share *share = shares->items + first; share < shares->items + shares->count;
+	     share++)
+		if (!end_tracker_is_settled(tracker, share->chain))
+			share->chain = end_tracker_pass_hop(tracker, node->facts, share->chain);
+	return end_tracker_hop_settles(tracker, node->facts);
+}
+
 /* `shares` holds the chains so far of the node above `node`. This turns them into its own. */
 static void step_down(struct wait_forest *forest, const struct wait_node *node, share_vec *shares)
 {
@@ -155,6 +176,8 @@ static void step_down(struct wait_forest *forest, const struct wait_node *node, 
 		append_shares(shares, &node->shortcut.shares);
 	} else {
 		chain_totals_since(&forest->nodes[node->waker].totals, node->mark, shares);
+		if (node->facts && shares->count)
+			pass_hop(forest, node, shares, 0);
 		for (size_t i = 0; node->hop && i < shares->count; i++)
 			shares->items[i].chain = chain_table_prepend(
 				&forest->builder->chains, node->hop, shares->items[i].chain);
@@ -182,6 +205,9 @@ static bool skip_one(struct wait_forest *forest, struct wait_node *node)
 	if (!node->hop || !outlasts(skipped, node) || !outlasts(above(forest, skipped), node))
 		return false;
 	struct wait_node *to = above(forest, skipped);
+	/* Chains that come by a shortcut pass no hop one by one. */
+	if (to->facts && !end_tracker_hop_settles(&forest->builder->tracker, to->facts))
+		return false;
 	uint32_t prefix = hop_prefix_compose(&forest->prefixes, prefix_of(forest, node),
 					     prefix_of(forest, skipped));
 	if (!prefix)
@@ -244,18 +270,23 @@ static void merge_latest_shares(struct wait_forest *forest, size_t first)
 }
 
 /* Builds no chain, but visits every node of the way. The shares refer to the builder's path. */
-static void gather_along_path(struct wait_forest *forest, const struct wait_node *sleeper)
+static void gather_along_path(struct wait_forest *forest, struct wait_node *sleeper)
 {
 	struct waker_path *path = &forest->builder->path;
 	share_vec *shares = &forest->shares;
 	waker_path_clear(path);
-	shares->count = 0;
-	for (const struct wait_node *node = sleeper; node->sleep;) {
-		const struct wait_node *waker = &forest->nodes[node->waker];
+	shares->count = forest->way.count = 0;
+	for (struct wait_node *node = sleeper; node->sleep;) {
+		struct wait_node *waker = &forest->nodes[node->waker];
 		if (!waker->sleep)
 			catch_up(forest, node->waker, sleeper->start_ns);
 		size_t known = shares->count;
 		chain_totals_since(&waker->totals, node->mark, shares);
+		if (node->facts)
+			vec_push(&forest->way, node);
+		for (size_t i = forest->way.count; i-- && shares->count > known;)
+			if (pass_hop(forest, forest->way.items[i], shares, known))
+				break;
 		bool is_new_run = !node->hop || waker_path_add(path, node->hop);
 		for (size_t i = known; i < shares->count; i++)
 			waker_path_prepend(path, &shares->items[i]);
@@ -291,7 +322,9 @@ static bool is_plain_queue(const struct wait_forest *forest, const struct wait_n
 /* Leaves in `shares` what explains the sleep that `node` hangs by, back to its `start_ns`. */
 static void gather(struct wait_forest *forest, struct wait_node *node)
 {
-	if (forest->builder->chains_multiply && !is_plain_queue(forest, node))
+	/* The chains of far ends stop growing, so building them is always the quicker way. */
+	if (forest->builder->chains_multiply && !forest->builder->steps.kernel_names &&
+	    !is_plain_queue(forest, node))
 		gather_along_path(forest, node);
 	else
 		gather_chains(forest, node);
@@ -303,8 +336,25 @@ static void cut_shares(struct wait_forest *forest)
 		waker_path_cut(&forest->builder->path, share);
 }
 
+/* --depth may cut off the step that knows a chain's far end, so the head takes that over. */
+static void give_each_with_its_far_end(struct wait_forest *forest, uint32_t head)
+{
+	struct chain_builder *builder = forest->builder;
+	vec_foreach (share, &forest->shares) {
+		uint32_t far_end = end_tracker_end_of(&builder->tracker, share->chain);
+		waker_path_cut(&builder->path, share);
+		forest->sink.take(forest->sink.context,
+				  line_heads_with_far_end(&builder->heads, head, far_end),
+				  &(share_vec){ share, 1, 1 });
+	}
+}
+
 static void give_to_sink(struct wait_forest *forest, uint32_t head)
 {
+	if (forest->builder->path.depth && forest->builder->tracker.ends) {
+		give_each_with_its_far_end(forest, head);
+		return;
+	}
 	if (forest->builder->path.depth)
 		cut_shares(forest);
 	forest->sink.take(forest->sink.context, head, &forest->shares);

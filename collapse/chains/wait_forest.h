@@ -40,7 +40,8 @@ struct wait_node {
 	uint64_t start_ns;        /* of that sleep */
 	uint64_t mark;            /* in its waker's totals */
 	uint32_t waker, hop;
-	uint32_t head; /* 0 if the sleep does not count, and only explains others */
+	uint32_t facts; /* of that hop, if there is an end tracker */
+	uint32_t head;  /* 0 if the sleep does not count, and only explains others */
 	struct shortcut shortcut;
 };
 

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "explain/analysis/critical_path.h"
 #include "explain/analysis/witnesses.h"
 #include "trace/waits/sleeps.h"
 
@@ -104,13 +103,19 @@ static void take_witness(struct path_reader *reader, const struct critical_step 
 	witnesses_add(reader->explanation, 0, cause, &reader->chain);
 }
 
-static void add_step(void *context, const struct critical_step *step)
+struct divider {
+	struct explanation *explanation;
+	path_piece_visitor *visit;
+	void *context;
+};
+
+static void divide_step(void *context, const struct critical_step *step)
 {
-	struct path_reader *reader = context;
-	struct explanation *explanation = reader->explanation;
+	const struct divider *divider = context;
+	const struct explanation *explanation = divider->explanation;
 	const struct thread *thread = &explanation->trace->threads.items[step->thread];
 	struct far_end subject = { 0 };
-	uint32_t route = route_of(reader, step->waiters, find_subject(explanation, step, &subject));
+	size_t waiters_before = find_subject(explanation, step, &subject);
 	/* Samples divide a step on a CPU, and so does an exec. */
 	for (uint64_t now_ns = step->start_ns; now_ns < step->end_ns;) {
 		struct far_end end = subject;
@@ -120,14 +125,32 @@ static void add_step(void *context, const struct critical_step *step)
 		end.job = thread_job_at(explanation->trace, thread, now_ns);
 		end.object = subject.object ?: end.object;
 		end.ns = last.ns = MIN(until_ns, step->end_ns) - now_ns;
-		struct cause *cause = explanation_add_end(explanation, &end);
-		if (end.end == CHAIN_END_RUNNABLE)
-			shares_add(&cause->cpu_holders,
-				   explanation_cpu_holder(explanation, thread, step->span), end.ns);
-		shares_add(&cause->routes, route, end.ns);
-		take_witness(reader, step, cause, last);
+		divider->visit(divider->context,
+			       &(struct path_piece){ step, waiters_before, last, end });
 		now_ns += end.ns;
 	}
+}
+
+void command_causes_walk(struct explanation *explanation, path_piece_visitor *visit, void *context)
+{
+	critical_path_walk(explanation->trace, explanation->trace->command_thread,
+			   explanation->from_ns, explanation->to_ns, divide_step,
+			   &(struct divider){ explanation, visit, context });
+}
+
+static void add_piece(void *context, const struct path_piece *piece)
+{
+	struct path_reader *reader = context;
+	struct explanation *explanation = reader->explanation;
+	const struct critical_step *step = piece->step;
+	const struct thread *thread = &explanation->trace->threads.items[step->thread];
+	uint32_t route = route_of(reader, step->waiters, piece->waiters_before);
+	struct cause *cause = explanation_add_end(explanation, &piece->end);
+	if (piece->end.end == CHAIN_END_RUNNABLE)
+		shares_add(&cause->cpu_holders,
+			   explanation_cpu_holder(explanation, thread, step->span), piece->end.ns);
+	shares_add(&cause->routes, route, piece->end.ns);
+	take_witness(reader, step, cause, piece->last);
 }
 
 void command_causes_find(struct explanation *explanation)
@@ -135,8 +158,7 @@ void command_causes_find(struct explanation *explanation)
 	uint64_t spacing_ns = explanation_length_ns(explanation) / WITNESS_COUNT + 1;
 	struct path_reader reader = { explanation, .spacing_ns = spacing_ns,
 				      .next_witness_ns = explanation->from_ns + spacing_ns / 2 };
-	critical_path_walk(explanation->trace, explanation->trace->command_thread,
-			   explanation->from_ns, explanation->to_ns, add_step, &reader);
+	command_causes_walk(explanation, add_piece, &reader);
 	interner_deinit(&reader.keys);
 	vec_deinit(&reader.routes);
 	vec_deinit(&reader.chain);

@@ -57,6 +57,7 @@ static void requests_deinit(struct request_findings *requests)
 		}
 	}
 	vec_deinit(&requests->services);
+	free(requests->bands);
 	lanes_destroy(requests->lanes);
 }
 

@@ -27,7 +27,6 @@ struct finder {
 	struct explanation *explanation;
 	struct request_findings *findings;
 	const struct sockets *sockets;
-	uint16_t *bands; /* by request */
 	struct interner groups;
 };
 
@@ -44,7 +43,7 @@ static uint32_t group_of(void *context, uint32_t lane, const struct span *span)
 	struct group group = { finder->sockets->by_id
 				       .items[finder->sockets->requests.items[use.request].socket]
 				       .service,
-			       finder->bands[use.request], use.phase,
+			       finder->findings->bands[use.request], use.phase,
 			       thread_job_at(trace, &trace->threads.items[lane], span->start_ns) };
 	return group.bands ? intern(&finder->groups, &group, sizeof(group)) : 0;
 }
@@ -117,8 +116,8 @@ static void take_all_witnesses(struct finder *finder)
 		size_t service =
 			finder->sockets->by_id.items[finder->sockets->requests.items[i].socket]
 				.service;
-		for (int kind = 0; finder->bands[i] >> kind; kind++)
-			if (finder->bands[i] & 1 << kind &&
+		for (int kind = 0; finder->findings->bands[i] >> kind; kind++)
+			if (finder->findings->bands[i] & 1 << kind &&
 			    band_of(finder, service, kind)->explanation)
 				take_witnesses(finder, i, band_of(finder, service, kind),
 					       &passed_ns[service * BAND_COUNT + kind]);
@@ -225,14 +224,13 @@ void request_causes_find(struct explanation *explanation)
 	if (explanation->trace->sockets.services.count <= 1 || filter_chooses_waits(filter))
 		return;
 	findings->lanes = lanes_create(explanation->trace, filter);
-	struct finder finder = { explanation, findings, &explanation->trace->sockets,
-				 .bands = request_bands_find(findings, &explanation->selection) };
+	findings->bands = request_bands_find(findings, &explanation->selection);
+	struct finder finder = { explanation, findings, .sockets = &explanation->trace->sockets };
 	divide_time(&finder);
 	take_all_witnesses(&finder);
 	vec_foreach (found, &findings->services)
 		finish_service(found);
 	rank_services(findings);
-	free(finder.bands);
 	interner_deinit(&finder.groups);
 	if (!findings->services.count || explanation->of_command || explanation->options.waits)
 		return;

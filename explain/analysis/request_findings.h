@@ -41,6 +41,7 @@ struct service_findings {
 
 struct request_findings {
 	struct lanes *lanes;
+	uint16_t *bands;                       /* by request: a bit for each band that it is in */
 	VEC(struct service_findings) services; /* the one with the most time first */
 	/*
 	 * The service that the summary begins with, and the band whose cause it tells. Either may

@@ -400,10 +400,8 @@ void explanation_json_add(struct buf *out, const struct explanation *explanation
 	json_string(&json, "mode", explanation->of_command ? "command" : "waits");
 	sentences_add_answer(&writer.text, explanation);
 	write_text(&writer, "summary");
-	filter_text_add_names(&writer.text, explanation->selection.filter);
-	filter_text_add_bounds(&writer.text, explanation->selection.filter);
-	json_string(&json, "filters", writer.text.size ? buf_string(&writer.text) + 1 : "");
-	writer.text.size = 0;
+	AUTO_FREE char *filters = filter_text_of(explanation->selection.filter);
+	json_string(&json, "filters", filters);
 	json_uint(&json, "duration_ns", explanation_length_ns(explanation));
 	json_uint(&json, "total_ns", explanation->causes.total_ns);
 	json_uint(&json, "idle_ns", explanation->idle_ns);

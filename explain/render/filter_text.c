@@ -1,5 +1,6 @@
 #include "explain/render/filter_text.h"
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -39,4 +40,12 @@ void filter_text_add_bounds(struct buf *out, const struct filter *filter)
 		buf_printf(out, " --from %.9g", (double)filter->from_ns / NS_PER_S);
 	if (filter->has_to)
 		buf_printf(out, " --to %.9g", (double)filter->to_ns / NS_PER_S);
+}
+
+char *filter_text_of(const struct filter *filter)
+{
+	CLEANUP(buf_deinit) struct buf text = { 0 };
+	filter_text_add_names(&text, filter);
+	filter_text_add_bounds(&text, filter);
+	return xstrdup(buf_string(&text) + (text.size > 0));
 }

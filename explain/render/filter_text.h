@@ -12,3 +12,6 @@ void filter_text_add_names(struct buf *out, const struct filter *filter);
 void filter_text_add_bounds(struct buf *out, const struct filter *filter);
 /* Nothing if `value` is NULL. */
 void filter_text_add_option(struct buf *out, const char *option, const char *value);
+
+/* All of its options, with no space before the first; or "". The caller frees it. */
+char *filter_text_of(const struct filter *filter);

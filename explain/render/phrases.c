@@ -156,6 +156,17 @@ void phrase_add_cause(struct buf *out, const struct causes *causes, const struct
 	add_activity(out, cause, &cause->path);
 }
 
+void phrase_add_cause_in_general(struct buf *out, const struct causes *causes,
+				 const struct cause *cause)
+{
+	size_t start = out->size;
+	party_text_add_family(out, causes->ids.trace, cause_subject(cause));
+	if (cause->program && !text_starts_with(cause->program, buf_string(out) + start))
+		buf_printf(out, " (in %s)", cause->program);
+	buf_add_string(out, ": ");
+	add_activity(out, cause, &cause->path);
+}
+
 void phrase_add_gist(struct buf *out, const struct cause *cause)
 {
 	struct call_path nearest = cause->path;

@@ -22,6 +22,9 @@ bool phrase_add_subject(struct buf *out, const struct causes *causes, const stru
 			const struct party *who);
 /* "gzip (pid 7): running on a CPU". */
 void phrase_add_cause(struct buf *out, const struct causes *causes, const struct cause *cause);
+/* The same without pids and titles, so that it is true of any part of the cause's time. */
+void phrase_add_cause_in_general(struct buf *out, const struct causes *causes,
+				 const struct cause *cause);
 /* What follows "SUBJECT was". It names only the nearest caller, to stay short. */
 void phrase_add_gist(struct buf *out, const struct cause *cause);
 /* "in deflate 80%, crc32 12%", or nothing. */

@@ -1,4 +1,4 @@
-// Makes elements and formats numbers. Names from a trace reach the page only as text nodes.
+// Makes elements. Names from a trace reach the page only as text nodes.
 "use strict";
 
 /** @param {string} id */
@@ -30,28 +30,73 @@ function svg(tag, attributes, ...children) {
   return element;
 }
 
-/** @param {number} ns */
-function formatDuration(ns) {
-  /** @type {[number, string][]} */
-  const units = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
-  const [size, unit] = units.find(([least]) => ns >= least * 0.9995) ?? [1, "ns"];
-  const amount = ns / size;
-  const digits = size === 1 || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
-  return `${amount.toFixed(digits)} ${unit}`;
-}
-
-/** @param {number} value of lines */
-function formatValue(value) {
-  if (report.unit_ns) return formatDuration(value * report.unit_ns);
-  if (value < 1) return `${Number(value.toPrecision(3))}`;
-  return `${Number(value.toFixed(2))}`.replace(/\B(?=(\d{3})+(\.|$))/g, ",");
+/**
+ * @param {string} className
+ * @param {() => void} onClick
+ * @param {(Node | string)[]} children
+ */
+function button(className, onClick, ...children) {
+  const element = html("button", className, ...children);
+  element.setAttribute("type", "button");
+  element.addEventListener("click", onClick);
+  return element;
 }
 
 /**
- * @param {number} part
- * @param {number} whole
+ * Makes a part of a drawing work as a button. Its `name` lets it keep the focus when it is redrawn.
+ * @param {SVGElement} element
+ * @param {string} name
+ * @param {boolean} isPressed
+ * @param {() => void} onPick
  */
-function formatShare(part, whole) {
-  const percent = whole ? 100 * part / whole : 0;
-  return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+function pickable(element, name, isPressed, onPick) {
+  element.setAttribute("role", "button");
+  element.setAttribute("tabindex", "0");
+  element.addEventListener("click", onPick);
+  element.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    onPick();
+  });
+  return pressed(element, name, isPressed);
+}
+
+/**
+ * @template {HTMLElement | SVGElement} T
+ * @param {T} element
+ * @param {string} name
+ * @param {boolean} isPressed
+ */
+function pressed(element, name, isPressed) {
+  element.id = name;
+  element.setAttribute("aria-pressed", `${isPressed}`);
+  return element;
+}
+
+/**
+ * Shows the page's one tooltip beside the pointer, or hides it if there is nothing to show.
+ * @param {MouseEvent} event
+ * @param {(Node | string)[]} children
+ */
+function showTip(event, ...children) {
+  const tip = byId("tip");
+  tip.hidden = !children.length;
+  tip.replaceChildren(...children);
+  const { clientWidth, clientHeight } = document.documentElement;
+  const fitsBelow = event.clientY + tip.offsetHeight + 24 < clientHeight;
+  const top = fitsBelow ? event.clientY + 18 : Math.max(4, event.clientY - tip.offsetHeight - 12);
+  tip.style.left = `${Math.min(event.clientX + 14, clientWidth - tip.offsetWidth - 8)}px`;
+  tip.style.top = `${top}px`;
+}
+
+/**
+ * A rectangle as part of a path. Thousands of those draw far faster than as many elements.
+ * @param {number} left
+ * @param {number} right
+ * @param {number} top
+ * @param {number} height
+ */
+function rectangle(left, right, top, height) {
+  return `M${left.toFixed(1)} ${top.toFixed(1)}H${right.toFixed(1)}v${height.toFixed(1)}` +
+    `H${left.toFixed(1)}z`;
 }

@@ -1,117 +1,105 @@
-// Sets up the controls. Whenever one changes, the lines are chosen and drawn again.
+// Sets up the controls, and draws everything again whenever the state changes.
 "use strict";
 
-const noLines = unpackLines([]);
-const flame = new Flame(makeTree(noLines, []));
+const SWITCHES = /** @type {const} */ (["full", "idle", "inverted", "only"]);
 
-function chosenView() {
-  const name = /** @type {HTMLInputElement} */ (byId("views").querySelector(":checked")).value;
-  return report.views.find((view) => view.name === name) ?? report.views[0];
-}
-
-/** @param {Detail} detail */
-function chosenLines(detail) {
-  return unpackLines(byId("idle").checked ? [detail.busy, detail.idle] : [detail.busy]);
-}
-
-/** @param {Lines} lines */
-function drawLegend(lines) {
-  const seen = new Uint8Array(allBoxes.length);
-  const size = lines.starts[lines.values.length];
-  for (let at = 0; at < size; at++) seen[lines.boxes[at]] = 1;
-  const roles = new Set(allBoxes.filter((_, id) => seen[id]).map((box) => box.role));
-  const inverted = byId("inverted").checked;
-  byId("legend").replaceChildren(...report.roles
-    .filter((role) => role.legend && roles.has(role.name))
-    .map((role) => html("li", "", html("i", `swatch ${role.name}`),
-      inverted && role.name === "waker" ? "thread held up" : role.legend)));
-}
+const flame = new Flame();
+const strip = report.trace && new Strip(report.trace);
+let waterfallWidth = 100;
 
 /**
  * Says how much of the time is in chains that lost their middle to the budget.
- * @param {Lines} lines
+ * @param {Selected} selected
  */
-function drawShortenedNote(lines) {
-  const found = linesWith(lines, allBoxes.map(standsForHops));
-  const share = formatShare(sum(found.map((line) => lines.values[line])), sum(lines.values));
-  byId("shortened").hidden = !found.length;
-  byId("shortened-share").textContent = share;
+function drawShortenedNote({ tree, values, total }) {
+  const found = once(`shortened ${state.view} ${state.full}`,
+    () => maskOf(findInLines(tree.lists, boxFlags(standsForHops))));
+  const value = totalOf(values, found);
+  byId("shortened").hidden = !value;
+  byId("shortened-share").textContent = formatShare(value, total);
 }
 
-let shownLines = noLines;
-
-/** @param {boolean} linesChanged */
-function applySearch(linesChanged) {
-  const text = byId("search").value.toLowerCase();
-  const only = byId("only").checked;
-  const matches = text ? allBoxes.map((box) => box.name.toLowerCase().includes(text)) : null;
-  const found = matches ? linesWith(shownLines, matches) : null;
-  flame.matches = matches;
-  if (linesChanged || only) {
-    flame.show(makeTree(shownLines, (only && found) || shownLines.values.keys()));
-  } else {
-    flame.draw();
-  }
-  const value = sum((found ?? []).map((line) => shownLines.values[line]));
-  const share = formatShare(value, sum(shownLines.values));
-  byId("found").textContent = !found ? "" : value ? `${formatValue(value)} (${share})` : "no match";
-}
-
-function applyView() {
-  const view = chosenView();
-  const detail = (byId("full").checked && view.full) || view.brief;
-  const inverted = byId("inverted").checked;
-  const idle = sum(detail.idle.values);
-  shownLines = inverted ? invertLines(chosenLines(detail)) : chosenLines(detail);
-
-  byId("about").textContent = !inverted ? view.about :
+/** @param {Selected} selected */
+function drawControls({ view }) {
+  byId(`view-${view.name}`).checked = true;
+  for (const id of SWITCHES) byId(id).checked = state[id];
+  if (byId("search").value !== state.search) byId("search").value = state.search;
+  byId("about").textContent = !state.inverted ? view.about : !areChains ?
+    "Read down from each innermost function to its callers." :
     "Read down from each cause: the thread where the chain ends, its stack from the innermost " +
     "call outward, then each thread that it held up.";
-  byId("idle-total").textContent = idle ? `(${formatValue(idle)})` : "(none)";
-  byId("empty").hidden = shownLines.values.length > 0;
-  byId("empty").textContent =
-    idle ? "All waits here are idle. Tick “Idle waits” to see them." : "This view is empty.";
-  drawLegend(shownLines);
-  drawShortenedNote(shownLines);
-  applySearch(true);
 }
 
-/** @param {string} name */
-function searchFor(name) {
-  byId("search").value = name;
-  applySearch(false);
-  byId("where").scrollIntoView();
-  flame.element.focus({ preventScroll: true });
+/** What the user is working in stays where it is on the screen, and keeps the focus. */
+function draw() {
+  const focus = document.activeElement;
+  const anchor = focus?.closest("section");
+  const top = anchor?.getBoundingClientRect().top ?? 0;
+
+  const selected = new Selected(state);
+  drawControls(selected);
+  drawSelectionBar(selected);
+  strip?.draw(selected);
+  drawCases();
+  drawWaterfall(waterfallWidth);
+  drawCauses(selected);
+  drawGraph(selected);
+  drawShortenedNote(selected);
+  drawFound(selected);
+  flame.draw(selected);
+
+  byId("tip").hidden = true;
+  if (focus?.id && !focus.isConnected) byId(focus.id)?.focus({ preventScroll: true });
+  if (anchor && !anchor.hidden) window.scrollBy(0, anchor.getBoundingClientRect().top - top);
 }
 
-function applyGraph() {
-  const view = report.views[0];
-  drawGraph(chosenLines(view.brief), searchFor);
+function measure() {
+  flame.width = Math.max(flame.element.clientWidth, 100);
+  if (strip) strip.width = flame.width;
+  const names = Math.round(Math.min(flame.width * 0.32, 440));
+  byId("waterfall-names").style.width = `${names}px`;
+  waterfallWidth = flame.width - names;
+}
+
+function drawHeading() {
+  document.title = `${report.title} · wakechain`;
+  byId("title").textContent = report.title;
+  byId("subtitle").textContent = report.subtitle;
+  byId("filters").hidden = !report.filters;
+  byId("filters-text").textContent = report.filters;
+  byId("notes").append(...report.notes.map((note) => html("li", "", note)));
+  byId("answer").hidden = byId("when").hidden = !report.trace;
+  byId("summary").textContent = report.summary ?? "";
+  byId("explanation").textContent = report.explanation_text ?? "";
+  if (!areChains) {
+    byId("inverted-words").textContent = "Innermost function first";
+    byId("where-title").textContent = "Flame graph";
+  }
+  if (!report.trace) return;
+  const { clock, bins } = report.trace;
+  byId("when-about").textContent = `${clock ? `0 s is ${clock}. ` : ""}Drag to narrow all that ` +
+    `follows to a window, in steps of ${formatDuration(bins.ns).replace(/\.0+ /, " ")}.`;
 }
 
 function makeControls() {
-  for (const view of report.views) {
+  for (const { name, label } of report.views) {
     const input = Object.assign(document.createElement("input"),
-      { type: "radio", name: "view", value: view.name, checked: view.name === report.start.view });
-    byId("views").append(html("label", "", input, html("span", "", view.label)));
+      { type: "radio", name: "view", id: `view-${name}` });
+    input.addEventListener("change", () => change({ view: name }));
+    byId("views").append(html("label", "", input, html("span", "", label)));
   }
   byId("views").hidden = report.views.length < 2;
-  byId("full").checked = report.start.full;
-  byId("full-switch").hidden = !report.views.some((view) => view.full);
-  const first = chosenView().brief;
-  byId("idle").checked = report.start.idle || !first.busy.values.length;
-  byId("idle-switch").hidden = !report.views.some((view) => view.brief.idle.values.length);
-
-  for (const id of ["views", "full", "inverted", "idle"]) {
-    byId(id).addEventListener("change", applyView);
+  byId("full-switch").hidden = !report.sets.some((set) => set.full);
+  byId("idle-switch").hidden = !report.sets.length || !areChains || !allTags.some((tag) => tag.isIdle);
+  for (const id of SWITCHES) {
+    byId(id).addEventListener("change", () => change({ [id]: byId(id).checked }));
   }
-  byId("idle").addEventListener("change", applyGraph);
-  byId("only").addEventListener("change", () => applySearch(true));
-  byId("search").addEventListener("input", () => applySearch(false));
+  byId("clear").addEventListener("click", () => change(NO_SELECTION));
+  byId("search").addEventListener("input", () => change({ search: byId("search").value }));
   byId("search").addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
     flame.element.focus({ preventScroll: true });
-    flame.selectMatch();
+    flame.pointAtMatch();
   });
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === byId("search")) return;
@@ -119,14 +107,35 @@ function makeControls() {
     byId("search").focus();
     byId("search").select();
   });
-  window.addEventListener("resize", () => flame.draw());
+  new ResizeObserver(() => {
+    if (Math.max(flame.element.clientWidth, 100) === flame.width) return;
+    measure();
+    requestAnimationFrame(draw);
+  }).observe(flame.element);
 }
 
-document.title = `${report.title} · wakechain`;
-byId("title").textContent = report.title;
-byId("subtitle").textContent = report.subtitle;
-byId("notes").append(...report.notes.map((note) => html("li", "", note)));
-drawExplanation();
+/** Unpacks the other views while nothing else goes on, so that a switch need not wait for that. */
+function prepareViews() {
+  const steps = [state.full, !state.full].flatMap((full) => report.views.flatMap((view) => [
+    () => routesOf(linesOf(view, full)),
+    () => {
+      const tree = treeOf(view, full, false);
+      const placer = new Placer(tree, wholeValues(linesOf(view, full)));
+      placer.place(placer.ancestors(tree.root, 0), LEAST_PIXELS / flame.width);
+    },
+    () => treeOf(view, full, true),
+  ]));
+  const next = () => {
+    steps.shift()?.();
+    if (steps.length) setTimeout(next, 10);
+    else document.body.dataset.prepared = "";
+  };
+  setTimeout(next, 200);
+}
+
+drawHeading();
 makeControls();
-applyView();
-applyGraph();
+measure();
+onStateChange = draw;
+draw();
+prepareViews();

@@ -39,7 +39,7 @@ uint32_t boxes_add(struct boxes *boxes, enum box_role role, const char *name)
 	return add(boxes, role, CHAIN_END_NONE, name);
 }
 
-uint32_t boxes_add_end(struct boxes *boxes, enum chain_end end)
+enum box_role box_role_of_end(enum chain_end end)
 {
 	static const enum box_role roles[] = {
 		[CHAIN_FAMILY_CPU] = BOX_CPU,
@@ -47,7 +47,12 @@ uint32_t boxes_add_end(struct boxes *boxes, enum chain_end end)
 		[CHAIN_FAMILY_INTERRUPT] = BOX_INTERRUPT,
 		[CHAIN_FAMILY_UNKNOWN] = BOX_UNKNOWN,
 	};
-	return add(boxes, roles[chain_ends[end].family], end, chain_ends[end].label);
+	return roles[chain_ends[end].family];
+}
+
+uint32_t boxes_add_end(struct boxes *boxes, enum chain_end end)
+{
+	return add(boxes, box_role_of_end(end), end, chain_ends[end].label);
 }
 
 void boxes_deinit(struct boxes *boxes)

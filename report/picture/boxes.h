@@ -34,6 +34,8 @@ struct box_role_info {
 
 extern const struct box_role_info box_role_infos[BOX_ROLE_COUNT];
 
+enum box_role box_role_of_end(enum chain_end end);
+
 /* Box ids count from 1. All zeroes is an empty table. */
 struct boxes {
 	struct interner keys;

@@ -2,8 +2,9 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "explain/render/filter_text.h"
 #include "explain/rules/idle_line.h"
-#include "report/picture/page.h"
+#include "report/page_data/page.h"
 #include "report/picture/painter.h"
 #include "report/picture/svg.h"
 #include "report/views.h"
@@ -82,7 +83,7 @@ static const char *about(const struct chosen_lines *chosen)
 }
 
 static void add_svg(struct buf *out, const struct chosen_lines *chosen, const char *title,
-		    const struct picture_options *options)
+		    const char *filters, const struct picture_options *options)
 {
 	CLEANUP(boxes_deinit) struct boxes boxes = { 0 };
 	CLEANUP(box_lines_deinit)
@@ -90,20 +91,34 @@ static void add_svg(struct buf *out, const struct chosen_lines *chosen, const ch
 	svg_add_flame_graph(out, &boxes, &lines,
 			    &(struct svg_options){ .title = title,
 						   .subtitle = about(chosen),
+						   .filters = filters,
 						   .keep_idle = options->explain.keep_idle,
 						   .unit_ns = options->unit_ns });
 }
 
+static void add_lines(struct line_set *set, struct page *page, const struct chosen_lines *chosen,
+		      bool brief)
+{
+	CLEANUP(box_lines_deinit) struct box_lines lines = paint(&page->store.boxes, chosen, brief);
+	line_set_add_profile(set, &page->store, &lines.busy, 0);
+	line_set_add_profile(set, &page->store, &lines.idle,
+			     tags_add(&page->tags, (struct tag){ .flags = TAG_IDLE }));
+}
+
 static void add_page(struct buf *out, const struct chosen_lines *chosen, const char *title,
-		     const struct picture_options *options)
+		     const char *filters, const struct picture_options *options)
 {
 	CLEANUP(page_deinit) struct page page = { 0 };
-	CLEANUP(box_lines_deinit) struct box_lines brief = paint(&page.boxes, chosen, true);
-	CLEANUP(box_lines_deinit) struct box_lines full = { 0 };
+	CLEANUP(line_set_deinit) struct line_set brief = { 0 }, full = { 0 };
+	add_lines(&brief, &page, chosen, true);
 	if (chosen->are_chains)
-		full = paint(&page.boxes, chosen, false);
-	page_add_view(&page, &(struct page_view){ "folded", "Folded lines", about(chosen) }, &brief,
-		      chosen->are_chains ? &full : NULL);
+		add_lines(&full, &page, chosen, false);
+	page_add_lines(&page, "folded", &brief, chosen->are_chains ? &full : NULL);
+	page_add_view(&page, &(struct page_view){ "folded",
+						  "Folded lines",
+						  about(chosen),
+						  "in all lines",
+						  { "folded", NULL } });
 	AUTO_FREE char *subtitle =
 		xasprintf("Distinct stacks: %s.%s",
 			  text_count(profile_line_count(chosen->parts.profile)).text,
@@ -111,6 +126,7 @@ static void add_page(struct buf *out, const struct chosen_lines *chosen, const c
 	page_add_html(out, &page,
 		      &(struct page_heading){ .title = title,
 					      .subtitle = subtitle,
+					      .filters = filters,
 					      .unit_ns = options->unit_ns,
 					      .start_view = "folded",
 					      .start_full = !options->chain.brief,
@@ -123,5 +139,6 @@ void folded_picture_draw(struct picture *picture, const struct profile *profile,
 	CLEANUP(chosen_lines_deinit) struct chosen_lines chosen = { 0 };
 	choose_lines(&chosen, profile, options->chain.filter);
 	picture->has_lines = chosen.busy.count || chosen.idle.count;
-	(options->svg ? add_svg : add_page)(&picture->document, &chosen, title, options);
+	AUTO_FREE char *filters = filter_text_of(options->chain.filter);
+	(options->svg ? add_svg : add_page)(&picture->document, &chosen, title, filters, options);
 }

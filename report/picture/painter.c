@@ -99,6 +99,26 @@ void paint_chains(struct profile *out, struct boxes *boxes, const struct chains 
 	}
 }
 
+struct painter *painter_create(struct boxes *boxes, enum box_role stack_role)
+{
+	return xmemdup(&(struct painter){ .boxes = boxes, .stack_role = stack_role },
+		       sizeof(struct painter));
+}
+
+void painter_destroy(struct painter *painter)
+{
+	painter_deinit(painter);
+	free(painter);
+}
+
+struct profile_line paint_link(struct painter *painter, const struct chains *chains,
+			       const struct link *link)
+{
+	painter->line.count = 0;
+	add_link(painter, chains, link);
+	return (struct profile_line){ painter->line.items, painter->line.count, 0 };
+}
+
 struct folded_painter {
 	struct painter painter;
 	const struct folded_parts *parts;

@@ -12,6 +12,15 @@
 void paint_chains(struct profile *out, struct boxes *boxes, const struct chains *chains,
 		  uint32_t group, enum box_role stack_role);
 
+/* The same, a link at a time. A painter serves one set of chains. */
+struct painter;
+
+struct painter *painter_create(struct boxes *boxes, enum box_role stack_role);
+void painter_destroy(struct painter *painter);
+/* The boxes of one link, without the rest of its chain. They are valid until the next call. */
+struct profile_line paint_link(struct painter *painter, const struct chains *chains,
+			       const struct link *link);
+
 enum folded_style {
 	PAINT_PLAIN,        /* the lines are not wake chains, so every frame gets a plain box */
 	PAINT_FULL_CHAINS,  /* every frame gets a box */

@@ -12,6 +12,25 @@ struct picture_options {
 	uint64_t unit_ns; /* of the values of folded lines, or 0 if it is not known */
 };
 
+/*
+ * The budget for each graph, as folded text. A page stores each distinct stack only once, so it
+ * takes a small part of this, and it has several graphs that can grow.
+ */
+#define PICTURE_BUDGET_BYTES ((uint64_t)16 << 20)
+
+static inline struct chain_options picture_chain_options(const struct picture_options *options)
+{
+	struct chain_options chain = options->chain;
+	chain.budget_bytes = chain.budget_bytes ?: PICTURE_BUDGET_BYTES;
+	chain.may_drop_lent_stacks = true;
+	return chain;
+}
+
+/* The time of a graph's lines, by whether they are idle. */
+struct picture_totals {
+	double ns[2], shortened_ns[2];
+};
+
 /* All zeroes is an empty one. */
 struct picture {
 	struct buf document;

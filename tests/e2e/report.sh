@@ -29,8 +29,8 @@ test_a_flame_graph_has_each_role_with_its_time() {
 
 test_boxes_lie_side_by_side_under_their_caller() {
 	printf 'a;narrow 1\na;wide 2\na 1\n' | wakechain report - -o out.svg
-	expect_match out.svg '>wide \(2, .*<rect x="12.0" y="116" width="587.0"'
-	expect_match out.svg '>narrow \(1, .*<rect x="600.0" y="116" width="293.0"'
+	expect_match out.svg '>wide \(2, .*<rect x="12.0" y="138" width="587.0"'
+	expect_match out.svg '>narrow \(1, .*<rect x="600.0" y="138" width="293.0"'
 }
 
 test_view_options_shape_the_flame_graph() {
@@ -53,13 +53,13 @@ test_folded_chains_draw_as_their_trace_does() {
 test_a_picture_shows_what_its_budget_shortened() {
 	local queue=("$TESTDATA/chains/queue.txt" --keep-repeats --full)
 	expect_status 0 wakechain report "${queue[@]}" -o whole.svg
-	expect_no_match whole.svg 'more waits|shortened'
+	expect_no_match whole.svg 'more waits|shortened chains'
 	expect_no_match stderr 'more waits'
 
 	# Of the queue's 36 ms of waiting, 12 ms are in chains of two hops or more.
 	expect_status 0 wakechain report "${queue[@]}" --keep-idle --budget 1 -o short.svg
 	expect_match stderr '33.3% of the time .*\[more waits\]'
-	expect_match short.svg '>time in shortened chains: 33%<'
+	expect_match short.svg 'time in shortened chains: 33%<'
 	expect_match <(boxes short.svg) '^all all \(36.0 ms'
 	expect_match <(boxes short.svg) '^more \[more waits\] \(12.0 ms'
 	expect_status 0 wakechain report "${queue[@]}" --keep-idle --budget 1 -o short.html
@@ -79,7 +79,7 @@ test_other_tools_lines_keep_every_frame_however_saved() {
 }
 
 test_names_stay_text_in_svg() {
-	need xmllint
+	need xmllint jq
 	{
 		cat "$TESTDATA/report/hostile.folded"
 		printf 'bad\xff\x01\xef\xbf\xbf;%s 40\n' "$(printf '語%.0s' {1..300})"
@@ -87,7 +87,9 @@ test_names_stay_text_in_svg() {
 	wakechain report '<&>' --keep-idle -o out.svg
 	xmllint --xpath '//*[local-name() = "title"]/text()' out.svg >titles
 	expect_match titles '^&lt;img src=x onerror=alert\(2\)&gt; \(30,'
-	expect_equal "$(xmllint --xpath 'count(//*[local-name() = "script"])' out.svg)" 0
+	expect_equal "$(xmllint --xpath 'count(//*[local-name() = "script"])' out.svg)" 1
+	xmllint --xpath 'string(//*[@id = "data"])' out.svg | jq -r '.boxes[][2]' >names
+	expect_match names '\]\]>$'
 }
 
 test_a_very_deep_stack_is_drawn() {
@@ -137,5 +139,20 @@ test_the_page_works_in_a_browser() {
 	} | wakechain report - -o large.html
 	printf 'web;read;--;proxy;--;%s\n' '[more waits];--;db;--;sort;[running] 3' '[running] 1' |
 		wakechain report - -o shortened.html
+	printf '%s;read;--;[irq:block] %s\n' as 2 bash 20 | wakechain report - --keep-idle -o namesakes.html
+	wakechain report "$trace" --thread web --min 1ms -o filtered.html
+	wakechain report "$TESTDATA/chains/queue.txt" --tid --keep-idle -o tid.html
+	wakechain report "$trace" --keep-idle -o trace.svg
+	wakechain report "$TESTDATA/report/hostile.folded" --keep-idle -o hostile.svg
 	node "$ROOT/tests/page/page_test.js"
+}
+
+test_the_figures_of_a_commands_page_are_those_of_collapse_and_explain() {
+	need chromium node cc make
+	need_bpf
+	local name
+	for name in small large; do echo "int $name(void) { return 1; }" >$name.c; done
+	seq -f 'int f%g(int *v, int n) { while (n--) v[n] /= n + 1; return *v; }' 40 >>large.c
+	wakechain record -- make -j2 CFLAGS=-O2 small.o large.o
+	node "$ROOT/tests/page/figures_test.js" wakechain.data 'cc1 large\.c \(pid'
 }

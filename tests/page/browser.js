@@ -66,14 +66,34 @@ class Browser {
     for (const domain of ["Page", "Runtime", "Log", "Network"]) await this.send(`${domain}.enable`);
   }
 
-  async open(file, { width = 1280, height = 900, scheme = "light" } = {}) {
+  async open(file, { width = 1280, height = 900, scheme = "light", hash = "" } = {}) {
+    await this.navigate("about:blank");
     await this.send("Emulation.setDeviceMetricsOverride",
       { width, height, deviceScaleFactor: 1, mobile: false });
     await this.send("Emulation.setEmulatedMedia",
       { features: [{ name: "prefers-color-scheme", value: scheme }] });
+    await this.navigate(pathToFileURL(file).href + hash);
+  }
+
+  async navigate(url) {
     const loaded = this.next("Page.loadEventFired");
-    await this.send("Page.navigate", { url: pathToFileURL(file).href });
+    await this.send("Page.navigate", { url });
     await loaded;
+  }
+
+  /** Goes Back (-1) or Forward (1). */
+  go(steps) {
+    return this.evaluate(`new Promise((done) => {
+      addEventListener("hashchange", () => setTimeout(done), { once: true });
+      history.go(${steps});
+    })`);
+  }
+
+  async screenshot(file) {
+    const { cssContentSize: size } = await this.send("Page.getLayoutMetrics");
+    const { data } = await this.send("Page.captureScreenshot",
+      { captureBeyondViewport: true, clip: { ...size, scale: 1 } });
+    fs.writeFileSync(file, data, "base64");
   }
 
   async evaluate(expression) {
@@ -89,18 +109,38 @@ class Browser {
       `[...document.querySelectorAll(${JSON.stringify(selector)})].map((e) => e.textContent)`);
   }
 
-  /** Clicks the first element that the selector finds, of those that start with this text. */
-  async click(selector, text = "") {
-    const place = await this.evaluate(`{
+  /**
+   * Scrolls to the first element that the selector finds, of those that start with this text.
+   * Returns a point in it, so far across and down.
+   */
+  place(selector, text = "", across = 0.5, down = 0.5) {
+    return this.evaluate(`{
       const element = [...document.querySelectorAll(${JSON.stringify(selector)})]
         .find((e) => e.textContent.trim().startsWith(${JSON.stringify(text)}));
       element.scrollIntoView({ block: "center" });
       const { x, y, width, height } = element.getBoundingClientRect();
-      ({ x: x + width / 2, y: y + height / 2, button: "left", clickCount: 1 });
+      ({ x: x + width * ${across}, y: y + height * ${down} });
     }`);
-    for (const type of ["mousePressed", "mouseReleased"]) {
-      await this.send("Input.dispatchMouseEvent", { type, ...place });
-    }
+  }
+
+  mouse(type, place, button = "left") {
+    return this.send("Input.dispatchMouseEvent", { type, ...place, button, clickCount: 1 });
+  }
+
+  async click(selector, text = "") {
+    const place = await this.place(selector, text);
+    for (const type of ["mousePressed", "mouseReleased"]) await this.mouse(type, place);
+  }
+
+  async hover(selector, across, down) {
+    await this.mouse("mouseMoved", await this.place(selector, "", across, down), "none");
+  }
+
+  /** Drags along an element, from one share of its width to another. */
+  async drag(selector, from, to) {
+    await this.mouse("mousePressed", await this.place(selector, "", from, 0.8));
+    const end = await this.place(selector, "", to, 0.8);
+    for (const type of ["mouseMoved", "mouseReleased"]) await this.mouse(type, end);
   }
 
   async press(...keys) {

@@ -27,6 +27,7 @@ static uint32_t add_lane(struct builder *builder, uint32_t id, enum thread_role 
 	lane.samples.count = lane.joined_waits.count = 0;
 	lane.end_ns = trace->start_ns;
 	vec_push(&trace->threads, lane);
+	vec_push(&builder->lanes->originals, id);
 	vec_resize(&builder->lanes->uses, builder->lanes->uses.count + 1);
 	return trace->threads.count - 1;
 }
@@ -225,6 +226,7 @@ void lanes_destroy(struct lanes *lanes)
 		vec_deinit(&lanes->trace.threads.items[lanes->first + i].spans);
 	}
 	vec_deinit(&lanes->uses);
+	vec_deinit(&lanes->originals);
 	vec_deinit(&lanes->trace.threads);
 	trace_free_kinds(&lanes->trace);
 	free(lanes->by_request);

@@ -21,6 +21,7 @@ struct lanes {
 	struct trace trace;
 	uint32_t first;                 /* the thread that is the first lane */
 	uint32_t *by_request;           /* 0 for one that was not chosen */
+	VEC(uint32_t) originals;        /* by lane from the first: the thread that it stands for */
 	VEC(VEC(struct lane_use)) uses; /* by lane from the first, and then by span */
 };
 
