@@ -1,7 +1,9 @@
 /* wakechain export: a capture or perf text in the formats of Perfetto and pprof. */
 #include "base/alloc.h"
+#include "base/gzip_stream.h"
 #include "base/output.h"
 #include "base/program.h"
+#include "base/text.h"
 #include "report/arguments.h"
 #include "report/export/perfetto.h"
 #include "report/export/pprof.h"
@@ -10,7 +12,7 @@ static const char doc[] =
 	"Write a trace for Perfetto, or a profile for pprof.\v"
 	"FILE is a capture or the text of `perf script`; plain, gzip or zstd. It is " DEFAULT_CAPTURE
 	" when left out, and - for standard input.\n\n"
-	"perfetto is Chrome trace JSON: a track for each thread, an arrow for each wake, and the "
+	"perfetto is Chrome trace JSON: a track for each thread, an arrow for each wake, requests, and the "
 	"critical path of the recorded command, or else of the thread that waited longest. pprof is "
 	"a gzipped profile of one view, with thread and host labels, which Pyroscope and Parca take "
 	"too.\n\n"
@@ -22,12 +24,16 @@ static const char doc[] =
 	"Overhead: none on the traced programs; it only reads a file.";
 
 enum {
-	OPTION_FORMAT = 0x100
+	OPTION_FORMAT = 0x100,
+	OPTION_COMPACT,
 };
 
 static const struct argp_option argp_options[] = {
 	{ "format", OPTION_FORMAT, "FORMAT", 0, "perfetto or pprof", 0 },
-	{ "output", 'o', "OUT", 0, "The file to write; - is standard output", 0 },
+	{ "compact", OPTION_COMPACT, NULL, 0,
+	  "For perfetto: write each stack once, and refer to it by number", 0 },
+	{ "output", 'o', "OUT", 0,
+	  "The file to write, gzipped if it ends in .gz; - is standard output", 0 },
 	{ 0 },
 };
 
@@ -38,6 +44,7 @@ struct outcome {
 
 struct options {
 	struct report_arguments shared;
+	bool compact;
 	struct outcome (*write)(FILE *out, const struct trace *trace,
 				const struct options *options);
 };
@@ -55,8 +62,8 @@ static struct outcome write_pprof(FILE *out, const struct trace *trace,
 static struct outcome write_perfetto(FILE *out, const struct trace *trace,
 				     const struct options *options)
 {
-	return (struct outcome){ .has_lines =
-					 perfetto_write(out, trace, &options->shared.chain) > 0 };
+	return (struct outcome){ .has_lines = perfetto_write(out, trace, &options->shared.chain,
+							     options->compact) > 0 };
 }
 
 static void check_options(const struct options *options, struct argp_state *state)
@@ -72,6 +79,8 @@ static void check_options(const struct options *options, struct argp_state *stat
 			"--view, --depth and --keep-repeats apply to --format pprof only, but for --view request");
 	if (options->write == write_perfetto && chain->budget_bytes)
 		argp_error(state, "--budget applies to --format pprof only");
+	if (options->write != write_perfetto && options->compact)
+		argp_error(state, "--compact applies to --format perfetto only");
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -81,6 +90,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		if (strcmp(text, "perfetto") != 0 && strcmp(text, "pprof") != 0)
 			argp_error(state, "--format takes perfetto or pprof, not '%s'", text);
 		options->write = strcmp(text, "pprof") == 0 ? write_pprof : write_perfetto;
+		return 0;
+	}
+	if (key == OPTION_COMPACT) {
+		options->compact = true;
 		return 0;
 	}
 	if (key == ARGP_KEY_END)
@@ -93,7 +106,12 @@ static int export_trace(const struct trace *trace, const struct options *options
 	struct output *output = output_open(options->shared.output_path, 0666, err);
 	if (!output)
 		return -1;
-	struct outcome outcome = options->write(output_stream(output), trace, options);
+	bool is_gzip =
+		options->write == write_pprof || text_ends_with(options->shared.output_path, ".gz");
+	FILE *out = is_gzip ? gzip_stream_open(output_stream(output)) : output_stream(output);
+	struct outcome outcome = options->write(out, trace, options);
+	if (is_gzip)
+		fclose(out);
 	AUTO_FREE char *budget_note = outcome.budget_note;
 	if (output_commit(output, err))
 		return -1;
@@ -115,6 +133,7 @@ int main(int argc, char **argv)
 				   .children = children };
 	struct options options = { 0 };
 	program_parse("export", &argp, argc, argv, &options);
+	options.shared.load.finds_requests |= options.write == write_perfetto;
 
 	struct error err;
 	struct trace *trace = load_trace(options.shared.path, &options.shared.load, &err);

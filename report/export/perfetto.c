@@ -17,6 +17,7 @@ enum {
 	PATH_ID = 5000000,
 	INTERRUPT_ID = PATH_ID + 1, /* the process that holds a track for each kind of interrupt */
 	REQUESTS_ID = PATH_ID + 2,
+	STACKS_ID = PATH_ID + 99,
 	TIMER_ID = PATH_ID + 3, /* the first of those tracks */
 	SPARE_IDS =
 		PATH_ID + 100, /* a thread whose own id is unknown or taken gets one from here */
@@ -37,7 +38,10 @@ struct exporter {
 	struct selection selection;
 	struct buf json; /* what has not been written to `out` yet */
 	uint64_t arrows;
-	bool chooses_waits; /* whether the filter does more than --from and --to */
+	uint64_t headless_ns; /* the time of the last arrow, if that still needs its head; or 0 */
+	bool chooses_waits;   /* whether the filter does more than --from and --to */
+	bool compact;
+	struct interner stacks; /* their texts, if it is compact */
 	struct map named_tids, named_pids;
 	struct map leaders;           /* by pid: the thread that the process is named after */
 	VEC(struct track) tracks;     /* by thread */
@@ -128,7 +132,7 @@ static const struct slice_text *text_of(struct exporter *exporter, const struct 
 	struct slice_text *text = vec_slot(&exporter->texts, span->kind);
 	if (!text->title)
 		slice_text_init(text, exporter->trace, span_kind(exporter->trace, span),
-				exporter->options);
+				exporter->options, exporter->compact ? &exporter->stacks : NULL);
 	return text;
 }
 
@@ -138,14 +142,21 @@ struct track_slice {
 	const char *category, *title;
 	const char *args; /* JSON members */
 	uint64_t start_ns, end_ns;
+	uint64_t arrow; /* the id of one that starts or ends in it, or 0 */
+	bool is_head;
 };
 
 static void write_slice(struct exporter *exporter, struct track_slice slice)
 {
 	struct buf *event = begin_event(exporter, "X", slice.track, slice.title);
-	json_string(event, "cat", slice.category);
+	if (!exporter->compact)
+		json_string(event, "cat", slice.category);
 	add_timestamp(exporter, slice.start_ns);
 	json_thousandths(event, "dur", slice.end_ns - slice.start_ns);
+	if (slice.arrow) {
+		json_uint(event, "bind_id", slice.arrow);
+		json_bool(event, slice.is_head ? "flow_in" : "flow_out", true);
+	}
 	if (*slice.args) {
 		json_begin_object(event, "args");
 		json_raw(event, NULL, slice.args);
@@ -182,11 +193,34 @@ static void write_wake(struct exporter *exporter, uint32_t thread, const struct 
 	struct track to = thread_track(exporter, thread);
 	AUTO_FREE char *title = xasprintf("wakes %s", name_of(trace, thread));
 	exporter->arrows++;
-	write_slice(exporter, (struct track_slice){ from, "wake", title,
-						    text_of(exporter, sleep)->wake_args, ns, ns });
+	write_slice(exporter, (struct track_slice){
+				      from, "wake", title, text_of(exporter, sleep)->wake_args, ns,
+				      ns, exporter->compact ? exporter->arrows : 0, false });
+	if (exporter->compact) {
+		exporter->headless_ns = ns;
+		return;
+	}
 	write_arrow_end(exporter, false, from, ns);
-	write_slice(exporter, (struct track_slice){ to, "wake", "woken", "", ns, ns });
+	write_slice(exporter, (struct track_slice){ to, "wake", "woken", "", ns, ns, 0, false });
 	write_arrow_end(exporter, true, to, ns);
+}
+
+/*
+ * A compact arrow is part of its two slices. Its head is in the thread's next one, if that starts
+ * at the wake. `next` is NULL if there is none.
+ */
+static void place_head(struct exporter *exporter, uint32_t thread, struct track_slice *next)
+{
+	uint64_t ns = exporter->headless_ns;
+	exporter->headless_ns = 0;
+	if (ns && next && next->start_ns == ns) {
+		next->arrow = exporter->arrows;
+		next->is_head = true;
+	} else if (ns) {
+		write_slice(exporter,
+			    (struct track_slice){ thread_track(exporter, thread), "wake", "woken",
+						  "", ns, ns, exporter->arrows, true });
+	}
 }
 
 static bool shows_span(const struct exporter *exporter, uint32_t id, const struct span *span)
@@ -222,12 +256,14 @@ static size_t write_thread(struct exporter *exporter, uint32_t id)
 			slice.category = text->category;
 			slice.title = text->title;
 			slice.args = text->args;
+			place_head(exporter, id, &slice);
 			write_slice(exporter, slice);
 			written++;
 		}
 		if (kind->state == SPAN_ASLEEP && slice.end_ns == end_ns)
 			write_wake(exporter, id, span, end_ns);
 	}
+	place_head(exporter, id, NULL);
 	return written;
 }
 
@@ -243,9 +279,11 @@ static void write_step(void *context, const struct critical_step *step)
 	write_slice(exporter, (struct track_slice){ { PATH_ID, PATH_ID },
 						    "critical path",
 						    title,
-						    text ? text->args : "",
+						    text && !exporter->compact ? text->args : "",
 						    step->start_ns,
-						    step->end_ns });
+						    step->end_ns,
+						    0,
+						    false });
 }
 
 /* Returns how long a thread waited, in waits that pass the filter and are not idle. */
@@ -307,7 +345,24 @@ static void write_path(struct exporter *exporter)
 	critical_path_walk(trace, id, life.start_ns, life.end_ns, write_step, exporter);
 }
 
-size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_options *options)
+/* Each is an event named "stack N" at the start, which a search for that name finds. */
+static void write_stacks(struct exporter *exporter)
+{
+	for (uint32_t id = 1; id < interner_count(&exporter->stacks); id++) {
+		struct track track = use_track(exporter, (struct track){ STACKS_ID, STACKS_ID },
+					       "stacks", "stacks");
+		AUTO_FREE char *title = xasprintf("stack %u", id);
+		CLEANUP(buf_deinit) struct buf args = { 0 };
+		json_string(&args, "frames", interned_string(&exporter->stacks, id));
+		uint64_t ns = exporter->selection.from_ns + id - 1;
+		write_slice(exporter,
+			    (struct track_slice){ track, "stack", title, buf_string(&args), ns,
+						  ns + 1, 0, false });
+	}
+}
+
+size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_options *options,
+		      bool compact)
 {
 	struct filter unclipped = *options->filter;
 	unclipped.from_ns = 0;
@@ -315,6 +370,7 @@ size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_o
 	struct exporter exporter = { .out = out,
 				     .trace = trace,
 				     .options = options,
+				     .compact = compact,
 				     .chooses_waits = filter_is_set(&unclipped) };
 	selection_init(&exporter.selection, trace, options->filter);
 	assign_tracks(&exporter);
@@ -329,11 +385,14 @@ size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_o
 		written += write_thread(&exporter, id);
 	}
 	program_progress_end();
-	if (options->view == VIEW_REQUEST) {
+	write_stacks(&exporter);
+	bool has_legs = options->view == VIEW_REQUEST;
+	if (has_legs || trace->sockets.requests.count) {
 		use_track(&exporter, (struct track){ REQUESTS_ID, REQUESTS_ID }, "requests",
 			  "requests");
-		written = perfetto_requests_write(out, &exporter.json, &exporter.selection,
-						  REQUESTS_ID);
+		size_t requests = perfetto_requests_write(out, &exporter.json, &exporter.selection,
+							  REQUESTS_ID, has_legs);
+		written = has_legs ? requests : written;
 	}
 	buf_add_char(&exporter.json, '\n');
 	json_end_array(&exporter.json);
@@ -345,6 +404,7 @@ size_t perfetto_write(FILE *out, const struct trace *trace, const struct chain_o
 	map_deinit(&exporter.named_tids);
 	map_deinit(&exporter.named_pids);
 	map_deinit(&exporter.leaders);
+	interner_deinit(&exporter.stacks);
 	vec_deinit(&exporter.tracks);
 	vec_foreach (text, &exporter.texts)
 		slice_text_deinit(text);

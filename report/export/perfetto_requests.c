@@ -8,6 +8,7 @@ struct writer {
 	struct buf *json;
 	const struct trace *trace;
 	uint32_t pid;
+	bool has_legs;
 	size_t id;
 };
 
@@ -39,7 +40,7 @@ static void write_request(const struct writer *writer, const struct request *req
 		&address, trace,
 		&sockets->services.items[sockets->by_id.items[request->socket].service]);
 	write_edge(writer, "b", buf_string(&address), request->start_ns);
-	for (uint32_t i = 0; i < request->leg_count; i++) {
+	for (uint32_t i = 0; writer->has_legs && i < request->leg_count; i++) {
 		const struct leg *leg = &sockets->legs.items[request->first_leg + i];
 		const struct thread *thread = &trace->threads.items[leg->thread];
 		AUTO_FREE char *name =
@@ -52,9 +53,9 @@ static void write_request(const struct writer *writer, const struct request *req
 }
 
 size_t perfetto_requests_write(FILE *out, struct buf *json, const struct selection *selection,
-			       uint32_t pid)
+			       uint32_t pid, bool has_legs)
 {
-	struct writer writer = { json, selection->trace, pid, 0 };
+	struct writer writer = { json, selection->trace, pid, has_legs, 0 };
 	vec_foreach (request, &selection->trace->sockets.requests) {
 		if (request->ns < selection->filter->slower_than_ns ||
 		    request->end_ns < selection->from_ns || request->start_ns > selection->to_ns)

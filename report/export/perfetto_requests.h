@@ -1,4 +1,5 @@
-/* Requests as Perfetto's asynchronous slices, which may overlap, with their phases inside them. */
+/* Requests as Perfetto's asynchronous slices, which may overlap, perhaps with their legs inside
+ * them. */
 #pragma once
 
 #include <stdio.h>
@@ -11,4 +12,4 @@
  * took.
  */
 size_t perfetto_requests_write(FILE *out, struct buf *json, const struct selection *selection,
-			       uint32_t pid);
+			       uint32_t pid, bool has_legs);

@@ -1,7 +1,5 @@
 #include "report/export/pprof.h"
 
-#include <zlib.h>
-
 #include "base/alloc.h"
 #include "base/text.h"
 #include "report/picture/painter.h"
@@ -40,7 +38,6 @@ enum {
 	WIRE_VARINT = 0,
 	WIRE_BYTES = 2,
 	THE_MAPPING = 1,
-	GZIP_WINDOW_BITS = 16 + MAX_WBITS,
 };
 
 /* A function, its location and the string of its name all have the same id. */
@@ -157,24 +154,6 @@ static void add_header(struct encoder *encoder, const struct trace *trace, enum 
 	put_message(&encoder->out, PROFILE_MAPPING, &encoder->message);
 }
 
-static void write_gzip(FILE *out, const struct buf *data)
-{
-	z_stream stream = { .next_in = (Bytef *)data->data };
-	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
-			 MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-		out_of_memory();
-	Bytef block[1 << 16];
-	for (int status = Z_OK; status == Z_OK;) {
-		size_t left = data->size - stream.total_in;
-		stream.avail_in = left < sizeof(block) ? left : sizeof(block);
-		stream.next_out = block;
-		stream.avail_out = sizeof(block);
-		status = deflate(&stream, stream.avail_in == left ? Z_FINISH : Z_NO_FLUSH);
-		fwrite(block, 1, sizeof(block) - stream.avail_out, out);
-	}
-	deflateEnd(&stream);
-}
-
 void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view)
 {
 	struct encoder encoder = { 0 };
@@ -183,7 +162,7 @@ void pprof_write(FILE *out, const struct trace *trace, const struct chains *chai
 	for (uint32_t id = 0; id < interner_count(&encoder.strings); id++)
 		put_bytes(&encoder.out, PROFILE_STRING_TABLE, interned_data(&encoder.strings, id),
 			  interned_size(&encoder.strings, id));
-	write_gzip(out, &encoder.out);
+	fwrite(encoder.out.data, 1, encoder.out.size, out);
 
 	buf_deinit(&encoder.out);
 	buf_deinit(&encoder.message);

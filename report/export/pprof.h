@@ -1,9 +1,9 @@
-/* Writes chains as a gzipped pprof profile (profile.proto), with `thread` and `host` labels. */
+/* Writes chains as a pprof profile (profile.proto), with `thread` and `host` labels. */
 #pragma once
 
 #include <stdio.h>
 
 #include "collapse/chains/chains.h"
 
-/* Write errors stay in `out`. */
+/* The caller gzips it. Write errors stay in `out`. */
 void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view);

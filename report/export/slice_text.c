@@ -58,12 +58,15 @@ static void add_member(struct buf *args, const char *key, const char *value)
 }
 
 static void add_stack(struct buf *args, const struct trace *trace, uint32_t stack,
-		      const struct chain_options *options)
+		      const struct chain_options *options, struct interner *stacks)
 {
 	CLEANUP(stack_text_deinit)
 	struct stack_text text =
 		describe_stack(trace, stack, options->filter->frames, options->brief);
-	add_member(args, "stack", buf_string(&text.frames));
+	if (stacks && text.frames.size)
+		json_uint(args, "stack", intern(stacks, text.frames.data, text.frames.size));
+	else
+		add_member(args, "stack", buf_string(&text.frames));
 }
 
 static char *sleep_title(const struct trace *trace, const struct span_kind *kind,
@@ -80,7 +83,8 @@ static const char *waker_of(const struct trace *trace, const struct span_kind *k
 }
 
 void slice_text_init(struct slice_text *text, const struct trace *trace,
-		     const struct span_kind *kind, const struct chain_options *options)
+		     const struct span_kind *kind, const struct chain_options *options,
+		     struct interner *stacks)
 {
 	static const char *const categories[] = {
 		[SPAN_UNTRACED] = "untraced",
@@ -97,10 +101,10 @@ void slice_text_init(struct slice_text *text, const struct trace *trace,
 		add_member(&args, "on", buf_string(&object));
 		add_member(&args, "woken_by", waker_of(trace, kind));
 		if (!options->brief)
-			add_stack(&wake_args, trace, kind->wake_stack, options);
+			add_stack(&wake_args, trace, kind->wake_stack, options, stacks);
 	}
 	if (kind->state == SPAN_ASLEEP || kind->flags & SPAN_PREEMPTED)
-		add_stack(&args, trace, kind->stack, options);
+		add_stack(&args, trace, kind->stack, options, stacks);
 	if (kind->state == SPAN_RUNNING && kind->cpu != CPU_UNKNOWN)
 		json_uint(&args, "cpu", kind->cpu);
 

@@ -10,6 +10,8 @@ struct slice_text {
 	char *wake_args; /* the same, for the wake that ends a sleep */
 };
 
+/* With `stacks`, the arguments have the number of a stack in that table, in place of its text. */
 void slice_text_init(struct slice_text *text, const struct trace *trace,
-		     const struct span_kind *kind, const struct chain_options *options);
+		     const struct span_kind *kind, const struct chain_options *options,
+		     struct interner *stacks);
 void slice_text_deinit(struct slice_text *text);

@@ -68,7 +68,7 @@ class Arrows {
     const threads = ranked.filter((id) => threadOfBox[id]);
     const others = new Set(threads.length > MAX_THREADS ? threads.slice(MAX_THREADS - 1) : []);
     this.otherCount = others.size;
-    /** The vertices that are drawn, and for each box the place here of the one that stands for it. */
+    /** The vertices that are drawn; and by box, the place here of the one that stands for it. */
     this.shown = [OTHER_THREADS, ...ranked.filter((id) => !others.has(id))];
     this.places = new Uint8Array(allBoxes.length);
     this.shown.forEach((id, place) => {

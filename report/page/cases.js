@@ -52,7 +52,8 @@ function drawCases() {
 function describeWaterfall(item) {
   const which = item.kind === "wait" ? "This wait" : item.count === 1 ? "This request" :
     item.kind === "all" || item.kind === "typical" ? "The median one" : "The longest of them";
-  const origin = item.time ? ` came at ${item.time}${item.peer ? ` from ${item.peer}` : ""}, and` : "";
+  const origin =
+    item.time ? ` came at ${item.time}${item.peer ? ` from ${item.peer}` : ""}, and` : "";
   const took = item.kind === "open" ? "had been open for" : "took";
   return `${which}${origin} ${took} ${formatDuration(item.ns)}.`;
 }

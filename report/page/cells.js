@@ -71,13 +71,15 @@ class Placer {
     if (hidden > 1) path.splice(2, hidden - 1);
     /** @type {Omit<Cell, "above" | "row" | "x" | "width">[]} */
     const rows = path.map((node) =>
-      ({ node, box: node.box, value: this.tree.valueOf(node, this.values), skip: 0, bundled: null }));
+      ({ node, box: node.box, value: this.tree.valueOf(node, this.values), skip: 0,
+        bundled: null }));
     if (hidden > 1) rows[2].box = { role: "all", gloss: "", name: `… ${hidden} more levels` };
     const whole = rows[rows.length - 1].value;
     if (skip && skip < this.children(top, whole).length) rows.push(this.bundle(top, whole, skip));
     /** @type {Cell[]} */
     const cells = [];
-    rows.forEach((cell, row) => cells.push({ ...cell, above: cells[row - 1] ?? null, row, x: 0, width: 1 }));
+    rows.forEach((cell, row) =>
+      cells.push({ ...cell, above: cells[row - 1] ?? null, row, x: 0, width: 1 }));
     return cells;
   }
 

@@ -121,7 +121,8 @@ class Flame {
     const element = /** @type {Element} */ (event.target).closest("[role=treeitem]");
     if (element) return this.cells[Number(element.id.slice("cell-".length))];
     const { left, top, width } = this.element.getBoundingClientRect();
-    const [x, row] = [(event.clientX - left) / width, Math.floor((event.clientY - top) / ROW_PIXELS)];
+    const [x, row] =
+      [(event.clientX - left) / width, Math.floor((event.clientY - top) / ROW_PIXELS)];
     return this.cells.find((cell) => cell.row === row && cell.x <= x && x < cell.x + cell.width);
   }
 

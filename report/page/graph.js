@@ -40,7 +40,8 @@ function pickFlow(element, flow, carrying) {
 
 /** @param {Vertex} vertex */
 function drawVertex({ box, y, value }) {
-  const [x, width] = isInColumn(box) ? [0, GRAPH.boxWidth] : [GRAPH.boxWidth + GRAPH.gap, GRAPH.endWidth];
+  const [x, width] =
+    isInColumn(box) ? [0, GRAPH.boxWidth] : [GRAPH.boxWidth + GRAPH.gap, GRAPH.endWidth];
   const letters = [...box.gloss || (isInColumn(box) ? box.name : box.name.slice(1, -1))];
   if (letters.length > MAX_LETTERS) letters.splice(10, letters.length - MAX_LETTERS + 1, "…");
   return svg("g", { class: `vertex ${box.role}` },
@@ -101,5 +102,6 @@ function drawGraph({ arrows, values }) {
     ...vertices.map((vertex) => pickFlow(drawVertex(vertex), vertex, carrying)),
     ...drawn.map((parts) => parts.label)));
   const omitted = arrows.edges.length - edges.length;
-  byId("omitted").textContent = omitted ? `Left out: ${formatCount(omitted, "smaller arrow")}.` : "";
+  byId("omitted").textContent =
+    omitted ? `Left out: ${formatCount(omitted, "smaller arrow")}.` : "";
 }

@@ -10,7 +10,8 @@
  * @typedef {[Point, Point, Point, Point]} Curve
  */
 
-const GRAPH = { boxWidth: 190, endWidth: 112, boxHeight: 42, step: 80, gap: 160, arc: 46, margin: 34 };
+const GRAPH =
+  { boxWidth: 190, endWidth: 112, boxHeight: 42, step: 80, gap: 160, arc: 46, margin: 34 };
 
 /**
  * Threads go in the order in which chains pass through them, except that each is followed by the

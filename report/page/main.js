@@ -90,7 +90,7 @@ function makeControls() {
   }
   byId("views").hidden = report.views.length < 2;
   byId("full-switch").hidden = !report.sets.some((set) => set.full);
-  byId("idle-switch").hidden = !report.sets.length || !areChains || !allTags.some((tag) => tag.isIdle);
+  byId("idle-switch").hidden = !allTags.some((tag) => tag.isIdle);
   for (const id of SWITCHES) {
     byId(id).addEventListener("change", () => change({ [id]: byId(id).checked }));
   }
@@ -136,6 +136,5 @@ function prepareViews() {
 drawHeading();
 makeControls();
 measure();
-onStateChange = draw;
 draw();
 prepareViews();

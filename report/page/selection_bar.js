@@ -49,7 +49,8 @@ function drawSelectionBar(selected) {
     return chip;
   }));
   byId("clear").hidden = !parts.length;
-  byId("idle-total").textContent = `(${selected.idleTotal ? formatValue(selected.idleTotal) : "none"})`;
+  byId("idle-total").textContent =
+    `(${selected.idleTotal ? formatValue(selected.idleTotal) : "none"})`;
 
   byId("empty").hidden = total > 0;
   byId("empty").textContent = viewTotal ? "None of this view's time is in the selection." :

@@ -108,7 +108,6 @@ function formatState(chosen) {
 }
 
 let state = parseState(location.hash.slice(1));
-let onStateChange = () => {};
 let lastChanged = "";
 
 /**
@@ -123,7 +122,7 @@ function change(changes) {
   else location.hash = hash;
   lastChanged = changed;
   state = parseState(hash);
-  onStateChange();
+  draw();
 }
 
 window.addEventListener("hashchange", () => {
@@ -131,5 +130,5 @@ window.addEventListener("hashchange", () => {
   if (formatState(linked) === formatState(state)) return;
   lastChanged = "";
   state = linked;
-  onStateChange();
+  draw();
 });

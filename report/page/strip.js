@@ -95,7 +95,8 @@ class Strip {
    * @param {State["window"]} span
    */
   choose(span) {
-    change({ window: span, case: state.case >= 0 && isDated(allCases[state.case]) ? -1 : state.case });
+    change({ window: span, case: state.case >= 0 && isDated(allCases[state.case]) ? -1 :
+      state.case });
     this.drawShade(state.window);
   }
 
@@ -116,7 +117,8 @@ class Strip {
     this.shade.replaceChildren();
     if (!span) return;
     const [left, right] = span.map((bin) => this.x(binStart(bin)));
-    const outside = rectangle(0, left, 0, this.height) + rectangle(right, this.width, 0, this.height);
+    const outside =
+      rectangle(0, left, 0, this.height) + rectangle(right, this.width, 0, this.height);
     this.shade.append(svg("path", { d: outside }),
       svg("rect", { x: left, y: 1, width: Math.max(right - left, 1), height: this.height - 1 }));
   }
@@ -164,11 +166,13 @@ class Strip {
   drawCauses(selected, top) {
     const { lines, counted, masks, view } = selected;
     const coloured = colouredCauses(selected);
-    const all = once(`strip ${lines.key} ${!counted}`, () => timeByColour(lines, [counted], coloured));
+    const all =
+      once(`strip ${lines.key} ${!counted}`, () => timeByColour(lines, [counted], coloured));
     const chosen = masks.length ? timeByColour(lines, [counted, ...masks], coloured) : all;
     /** @param {number} bin */
     const lengthOf = (bin) => binStart(bin + 1) - binStart(bin) || 1;
-    const most = Math.max(...all[0].map((_, bin) => sum(all.map((row) => row[bin])) / lengthOf(bin)));
+    const most =
+      Math.max(...all[0].map((_, bin) => sum(all.map((row) => row[bin])) / lengthOf(bin)));
     /** @type {(sums: Float64Array[], className: string) => SVGElement} */
     const stack = (sums, className) => {
       const tops = all[0].map(() => top + STRIP.heading + STRIP.causes);
@@ -190,7 +194,8 @@ class Strip {
       bars: svg("g", {}, ...masks.length ? [stack(all, "unselected")] : [], stack(chosen, "")),
       labels: svg("text", { x: 0, y: top + 16 }, heading),
       /** @param {number} bin */
-      describe: (bin) => [html("b", "", windowText([bin, bin + 1])), ...chosen.flatMap((row, colour) =>
+      describe: (bin) =>
+        [html("b", "", windowText([bin, bin + 1])), ...chosen.flatMap((row, colour) =>
         row[bin] ? html("p", "", html("i", `swatch cause-${colour}`), ` ${formatValue(row[bin])} `,
           causeTexts.get(coloured[colour - 1]) ?? "other causes") : [])],
     };
@@ -218,7 +223,8 @@ class Strip {
     this.height = top + STRIP.heading + STRIP.causes;
     const causes = this.drawCauses(selected, top);
     const parts = hasLatencies ? [this.drawLatencies(service), causes] : [causes];
-    this.describe = (bin, x, y) => y < top ? this.describeLatencies(service, x) : causes.describe(bin);
+    this.describe = (bin, x, y) =>
+      y < top ? this.describeLatencies(service, x) : causes.describe(bin);
     this.drawShade(state.window);
     this.element.replaceChildren(svg("svg", { width: this.width, height: this.height + STRIP.axis },
       drawAxis(this.trace.from_ns, this.trace.to_ns, this.width, this.height),

@@ -27,7 +27,8 @@ class SvgGraph {
     this.nodes = [];
     for (let at = 0; at < data.cells.length; at += 3) {
       const parent = this.nodes[data.cells[at + 1]];
-      const node = { box: data.cells[at], value: data.cells[at + 2], parent, children: [], matched: 0 };
+      const node =
+        { box: data.cells[at], value: data.cells[at + 2], parent, children: [], matched: 0 };
       parent?.children.push(node);
       this.nodes.push(node);
     }
@@ -66,7 +67,8 @@ class SvgGraph {
     const y = top + row * height;
     const mark = this.matches?.[node.box] ? "match" : hidesMatch ? "over-match" : "";
     const element = svg("g", { class: `${this.data.boxes[node.box][0]} ${mark}` },
-      svg("title", {}, `${this.labels[node.box]} (${value}, ${formatShare(node.value, this.nodes[0].value)})`),
+      svg("title", {},
+        `${this.labels[node.box]} (${value}, ${formatShare(node.value, this.nodes[0].value)})`),
       svg("rect", { x, y, width: width > 3 ? width - 1 : width, height: height - 1, rx: 2 }));
     const letters = [...this.labels[node.box]];
     const room = Math.floor((width - 2 * padding) / letter);
@@ -74,7 +76,8 @@ class SvgGraph {
     if (room >= 3) element.append(svg("text", { x: x + padding, y: y + 13 }, letters.join("")));
     const isNews = node.value < 0.99 * (node.parent?.value ?? Infinity) || !node.children.length;
     if (isNews && room > letters.length + value.length + 1) {
-      element.append(svg("text", { x: x + width - 1 - padding, y: y + 13, "text-anchor": "end" }, value));
+      element.append(svg("text", { x: x + width - 1 - padding, y: y + 13, "text-anchor": "end" },
+        value));
     }
     element.addEventListener("click", () => this.zoom(node));
     return element;
@@ -82,7 +85,8 @@ class SvgGraph {
 
   draw() {
     const { top, row: height, margin } = this.data.sizes;
-    const width = Math.max(document.documentElement.getBoundingClientRect().width - 2 * margin, 100);
+    const width =
+      Math.max(document.documentElement.getBoundingClientRect().width - 2 * margin, 100);
     const scale = width / this.top.value;
     /** @type {SvgNode[]} */
     const above = [];
@@ -133,7 +137,8 @@ function startSvg() {
     svg("foreignObject", { x: -212, y: 72, width: 200, height: 24 }, input)));
   window.addEventListener("keydown", (event) => {
     if (event.key === "Escape") graph.zoom(graph.nodes[0]);
-    const opensSearch = event.key === "/" || (event.key === "f" && (event.ctrlKey || event.metaKey));
+    const opensSearch =
+      event.key === "/" || (event.key === "f" && (event.ctrlKey || event.metaKey));
     if (!opensSearch || event.target === input) return;
     event.preventDefault();
     input.focus();

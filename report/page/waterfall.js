@@ -67,7 +67,8 @@ function describeSlice(row, slice) {
   return [html("b", "", slice.who || row.name),
     html("p", "", html("i", `swatch ${slice.role}`),
       ` ${length}${slice.isMixed ? " of short spells, the longest" : ""} ${slice.title}`),
-    html("p", "quiet", detail ?? ""), html("ol", "", ...frames.map((frame) => html("li", "", frame)))];
+    html("p", "quiet", detail ?? ""),
+      html("ol", "", ...frames.map((frame) => html("li", "", frame)))];
 }
 
 /**
@@ -114,7 +115,8 @@ function drawWake(x, from, to) {
  */
 function drawRows(waterfall, all, [from, to], origin, width) {
   const inOrder = waterfall.phases ? [...all.slice(-1), ...all.slice(0, -1)] : all;
-  const rows = inOrder.filter((row) => row.slices.some(({ start, end }) => start < to && end > from));
+  const rows =
+    inOrder.filter((row) => row.slices.some(({ start, end }) => start < to && end > from));
   /** @param {number} time */
   const x = (time) => Math.min(Math.max((time - from) / (to - from || 1), 0), 1) * width;
   const height = rows.length * WATERFALL.row;

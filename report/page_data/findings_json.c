@@ -113,8 +113,10 @@ static void add_case_of_requests(struct buf *out, const struct explanation *expl
 	add_text(out, "peer", &text);
 	json_string(out, "time", request_phrase_time(trace, each->request->start_ns).text);
 	json_begin_array(out, "named");
-	map_foreach (entry, &each->named_causes)
-		add_named_cause(out, entry->key, &each->band->explanation->causes, entry->pointer);
+	if (each->band)
+		map_foreach (entry, &each->named_causes)
+			add_named_cause(out, entry->key, &each->band->explanation->causes,
+					entry->pointer);
 	json_end_array(out);
 }
 

@@ -97,6 +97,10 @@ measure_all() {
 			"$(calc "$scale * $(instructions "$verb" "$1-10") / $(instructions "$verb" "$1-1")")" '<=' 13
 	done
 	row 'report: MB of the page' "$(calc "$(wc -c <"$1-10.html") / 1e6")" '<=' 10
+	page_rows "$1-10.html"
+	wakechain export "$1-10.data" --format perfetto --compact -o compact.json.gz 2>/dev/null
+	row 'export --compact, gzipped: bytes an event' \
+		"$(ratio "$(wc -c <compact.json.gz)" "$(events "$1-10")")" '<=' 30
 	row 'collapse: MB of lines' "$(calc "$(wc -c <collapse-10.out) / 1e6")"
 }
 

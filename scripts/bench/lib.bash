@@ -106,3 +106,12 @@ row() {
 	fi
 	printf '| %-60s | %10s | %-10s | %-6s |\n' "$1" "$shown" "${*:3}" "$result"
 }
+
+# page_rows PAGE: rows for how quick it is in a browser. The figures of each run are in ./browser.
+page_rows() {
+	if ! peer chromium || ! peer node; then return; fi
+	for _ in 1 2 3; do node "$ROOT/tests/page/time_page.js" "$1"; done >browser
+	row 'seconds to open the page' "$(cut -d ' ' -f 1 browser | median)" '<' 2
+	row 'seconds to answer a click, at the median' "$(cut -d ' ' -f 2 browser | median)" '<' 0.1
+	row 'the same, at most' "$(cut -d ' ' -f 3 browser | median)" '<' 0.1
+}

@@ -47,12 +47,6 @@ for input in chains samples; do
 	row 'seconds to write the SVG' "$(wall svg)"
 	[ ! -e inferno.times ] || row 'times as fast as inferno' "$(ratio "$(wall inferno)" "$(wall svg)")"
 	[ ! -e perl.times ] || row 'times as fast as flamegraph.pl' "$(ratio "$(wall perl)" "$(wall svg)")"
-	if ! peer chromium || ! peer node; then continue; fi
-
-	for _ in 1 2 3; do node "$ROOT/tests/page/time_page.js" page.html; done >browser
-	expect_equal "$(cut -d ' ' -f 4 browser | sort -u)" "$(total "$input")"
-	row 'seconds to open the page' "$(cut -d ' ' -f 1 browser | median)" '<' 2
-	row 'CPU seconds of its renderer until then' "$(cut -d ' ' -f 5 browser | median)"
-	row 'seconds to search' "$(cut -d ' ' -f 2 browser | median)"
-	row 'seconds to invert' "$(cut -d ' ' -f 3 browser | median)"
+	page_rows page.html
+	[ ! -e browser ] || expect_equal "$(cut -d ' ' -f 4 browser | sort -u)" "$(total "$input")"
 done

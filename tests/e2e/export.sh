@@ -52,6 +52,19 @@ test_perfetto_has_the_critical_path_of_the_longest_waiter() {
 	EOF
 }
 
+test_a_compact_trace_has_each_stack_once_and_is_gzipped_by_name() {
+	wakechain export "$trace" --format perfetto -o plain.json
+	wakechain export "$trace" --format perfetto --compact -o out.json.gz
+	gzip -d out.json.gz
+	diff <(slices plain.json db) <(slices out.json db)
+	expect_equal "$(grep -c 'main;commit;fsync' plain.json) $(grep -c 'main;commit;fsync' out.json)" '2 1'
+	expect_equal "$(jq -r '.traceEvents | first(.[] | select(.name == "asleep in read")).args.stack as $id
+		| .[] | select(.name == "stack \($id)").args.frames' out.json)" 'main;query;read'
+	expect_equal "$(jq -r '.traceEvents | map(select(.bind_id)) | group_by(.bind_id)[] | sort_by(.flow_in)
+		| map("\(.ts + 0) \(.name)") | join(" > ")' out.json | sort -n)" \
+		$'8000 wakes db > 8000 runnable\n11000 wakes web > 11000 runnable'
+}
+
 test_filters_narrow_a_perfetto_trace() {
 	wakechain export "$trace" --format perfetto --thread db --from 0.004 --to 0.0085 -o out.json
 	expect_equal "$(slices out.json db)" $'4000 4000 asleep in fsync\n8000 500 runnable'
@@ -107,6 +120,7 @@ test_wrong_usage_is_refused() {
 	expect_match stderr 'perfetto or --format pprof'
 	expect_status 2 wakechain export "$trace" --format svg -o out
 	expect_status 2 wakechain export "$trace" --format pprof
+	expect_status 2 wakechain export "$trace" --format pprof --compact -o out
 	expect_status 2 wakechain export "$trace" --format perfetto --view cpu -o out
 	expect_status 2 wakechain export "$trace" --format perfetto --budget 1M -o out
 }

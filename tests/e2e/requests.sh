@@ -93,6 +93,15 @@ test_sendfile_and_io_uring_are_seen() {
 	expect_as_timed timed
 }
 
+test_the_figures_of_a_servers_page_are_those_of_collapse_and_explain() {
+	need chromium node
+	serve loop
+	client others --connections 3 --count 30 --pause 0.01 'spin 0'
+	client culprit --pause 0.1 --count 2 'nap 100'
+	record_clients
+	node "$ROOT/tests/page/figures_test.js" wakechain.data 'python3.* \(pid'
+}
+
 test_a_server_with_too_few_workers_has_its_time_in_the_accept_queue() {
 	local place
 	for place in 0 serial.sock; do
@@ -129,6 +138,8 @@ test_one_stall_of_a_loop_is_one_finding() {
 	grep -qa '\[queued\]' profile || fail 'the profile has no queued time'
 	wakechain export --format perfetto --view request --slower-than 200ms -o slow.json
 	expect_equal "$(jq "[.traceEvents[] | select(.ph == \"b\" and .name == \"127.0.0.1:$address\")] | length" slow.json)" 5
+	wakechain export --format perfetto -o all.json
+	expect_equal "$(jq '[.traceEvents[] | select(.ph == "b")] | length' all.json)" 241
 	wakechain collapse --view request --slower-than 5s >none 2>errors
 	expect_match errors 'the longest request took 3[0-9]{2} ms: see --slower-than'
 }

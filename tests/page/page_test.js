@@ -79,7 +79,8 @@ const tests = {
 
   async "the link has the whole state, and Back and Forward follow it"(browser) {
     const all = async () => [await parts(browser), await labels(browser), await total(browser),
-      await browser.evaluate("[...document.querySelectorAll('input')].map((e) => e.checked || e.value)")];
+      await browser.evaluate(
+        "[...document.querySelectorAll('input')].map((e) => e.checked || e.value)")];
     await browser.open("trace.html");
     const first = await all();
     await browser.drag("#strip", 0.1, 0.9);
@@ -98,7 +99,7 @@ const tests = {
     await browser.open("trace.html", { hash: await browser.evaluate("location.hash") });
     same(await all(), last);
     await browser.open("trace.html",
-      { hash: "#view=x&idle=1&from=9&to=-1&case=99&cause=1e9&who=7.99999&zoom=__proto__&search=(" });
+      { hash: "#view=x&idle&search=(&from=9&to=-1&case=99&who=7.99999&zoom=__proto__" });
     same([await total(browser), ...await parts(browser)], ["18.0 ms"]);
   },
 
