@@ -90,7 +90,7 @@ function makeControls() {
   }
   byId("views").hidden = report.views.length < 2;
   byId("full-switch").hidden = !report.sets.some((set) => set.full);
-  byId("idle-switch").hidden = !allTags.some((tag) => tag.isIdle);
+  byId("idle-switch").hidden = !areChains || !allTags.some((tag) => tag.isIdle);
   for (const id of SWITCHES) {
     byId(id).addEventListener("change", () => change({ [id]: byId(id).checked }));
   }
