@@ -96,6 +96,19 @@ static __always_inline bool target_has_thread(const struct task_struct *task)
 	return bpf_map_lookup_elem(&target_ids, &key);
 }
 
+/* Whether the kernel's string at that address is the name in the configuration. */
+__noinline int target_is_cgroup_name(__u64 name)
+{
+	for (__u32 at = 0; at < 8 * TARGET_CGROUP_NAME_WORDS && at < target_config.cgroup_name_size;
+	     at += 8) {
+		__u64 word = 0, left = target_config.cgroup_name_size - at;
+		bpf_probe_read_kernel(&word, left < 8 ? left : 8, (void *)name + at);
+		if (word != target_config.cgroup_name[at / 8])
+			return false;
+	}
+	return true;
+}
+
 static __always_inline bool target_has_cgroup(const struct task_struct *task)
 {
 	const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
@@ -105,6 +118,9 @@ static __always_inline bool target_has_cgroup(const struct task_struct *task)
 		const struct cgroup_subsys_state *parent = cgroup->self.parent;
 		if (!parent)
 			break;
+		if (target_config.cgroup_parent_id &&
+		    parent->cgroup->kn->id == target_config.cgroup_parent_id)
+			return target_is_cgroup_name((__u64)BPF_CORE_READ(cgroup, kn, name));
 		cgroup = parent->cgroup;
 	}
 	return false;

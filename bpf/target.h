@@ -15,9 +15,15 @@ enum target_mark {
 	TARGET_MARK_AFTER_EXEC,
 };
 
+#define TARGET_CGROUP_NAME_WORDS 32
+
 /* A thread is selected when it passes every test that is switched on. */
 struct target_config {
 	__u64 cgroup_id; /* 0 for any */
+	/* Unless this is 0, a later cgroup with this parent and this name counts too. */
+	__u64 cgroup_parent_id;
+	__u64 cgroup_name[TARGET_CGROUP_NAME_WORDS];
+	__u32 cgroup_name_size; /* with its NUL */
 	__u32 pid_namespace;
 	__u32 own_pid;
 	bool by_pid, by_tid;

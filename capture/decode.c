@@ -158,6 +158,8 @@ ALWAYS_INLINE bool take_field(struct decoder *decoder, struct cursor *body,
 static bool define(struct decoder *decoder, struct cursor body, enum field_kind kind)
 {
 	uint64_t id = take_field_number(&body);
+	if (decoder->takes_any_id)
+		return true;
 	if (id != decoder->highest[kind] + UINT64_C(1) || id == UINT32_MAX)
 		return id && (kind == FIELD_THREAD || kind == FIELD_PROCESS);
 	decoder->highest[kind]++;

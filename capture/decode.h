@@ -8,8 +8,9 @@
 struct decoder {
 	struct cursor times, records;
 	uint64_t time_ns;
-	uint32_t highest[FIELD_RANGED_KINDS];   /* for ids, how many are defined */
-	uint64_t definitions_size;              /* roughly what a caller needs to keep them */
+	uint32_t highest[FIELD_RANGED_KINDS]; /* for ids, how many are defined */
+	bool takes_any_id;         /* definitions need not count up, as in a part of a recording */
+	uint64_t definitions_size; /* roughly what a caller needs to keep them */
 	uint32_t ids[CAPTURE_MAX_STACK_FRAMES]; /* of a stack's frames, or a process's arguments */
 	struct capture_name names[CAPTURE_MAX_INLINE_DEPTH];
 };

@@ -273,6 +273,9 @@ struct capture_socket {
 	uint64_t bytes_read, bytes_sent; /* TCP: before its next event, since it was connected */
 };
 
+/* This is set in a number that was made from a tag, as those of a census are. */
+#define CAPTURE_SOCKET_ALIAS (UINT32_C(1) << 31)
+
 enum capture_socket_what {
 	CAPTURE_READ = 0,
 	CAPTURE_SENT = 1,

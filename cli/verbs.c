@@ -9,13 +9,14 @@
 static const struct verb verbs[] = {
 	{ "run", "record, explain and draw, in one step", "Record" },
 	{ "record", "write switches, wakeups and stacks to a capture", NULL },
+	{ "watch", "keep the last seconds in memory, and save them when something stalls", NULL },
 	{ "doctor", "show what works on this machine, and how to fix the rest", NULL },
 
 	{ "explain", "say where the time went and where the chains end",
 	  "Read a capture or perf script text" },
 	{ "report", "draw an HTML page or an SVG flame graph", NULL },
 	{ "collapse", "print wake chains as folded lines", NULL },
-	{ "export", "convert to pprof or Perfetto", NULL },
+	{ "export", "convert to pprof, Perfetto or CSV", NULL },
 	{ "diff", "rank the causes that grew and shrank", NULL },
 	{ "symbolize", "put function names into a capture", NULL },
 	{ "dump", "print a capture as text", NULL },

@@ -1,7 +1,9 @@
 /* wakechain explain: why it was slow, on one screen. */
 #include "base/alloc.h"
 #include "base/program.h"
+#include "base/text.h"
 #include "explain/analysis/explain_trace.h"
+#include "explain/analysis/stalls.h"
 #include "explain/render/explanation_json.h"
 #include "explain/render/explanation_text.h"
 #include "sources/load.h"
@@ -29,17 +31,23 @@ enum {
 	OPTION_JSON = 0x100,
 	OPTION_VIEW,
 	OPTION_ONLY_CHECK,
+	OPTION_LIST_REQUESTS,
+	OPTION_LIST_WAITS,
 };
 
 static const struct argp_option argp_options[] = {
 	{ "json", OPTION_JSON, NULL, 0, "Print JSON, with every cause and wait", 0 },
 	{ "view", OPTION_VIEW, "request", 0, "Lead with the requests, also for a command", 0 },
 	{ "only-check", OPTION_ONLY_CHECK, NULL, OPTION_HIDDEN, "Check the options for `run`", 0 },
+	{ "list-requests", OPTION_LIST_REQUESTS, "TIME", OPTION_HIDDEN, "List stalls for `watch`",
+	  0 },
+	{ "list-waits", OPTION_LIST_WAITS, "TIME", OPTION_HIDDEN, "List stalls for `watch`", 0 },
 	{ 0 },
 };
 
 struct options {
 	bool json, only_check;
+	struct stall_limits listed;
 	struct explain_options explain;
 	struct filter filter;
 	struct load_options load;
@@ -67,6 +75,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_ONLY_CHECK:
 		options->only_check = true;
 		break;
+	case OPTION_LIST_REQUESTS:
+	case OPTION_LIST_WAITS:
+		if (!text_to_duration(argument, 1,
+				      key == OPTION_LIST_WAITS ? &options->listed.wait_ns
+							       : &options->listed.request_ns))
+			argp_error(state, "'%s' is not a time", argument);
+		break;
 	case ARGP_KEY_ARG:
 		program_take_file(state, argument, &options->explain.path);
 		break;
@@ -79,12 +94,24 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	return 0;
 }
 
+static int list_stalls(struct trace *trace, struct stall_limits limits)
+{
+	stall_vec stalls = stalls_find(trace, limits);
+	vec_foreach (stall, &stalls)
+		fwrite(stall, sizeof(*stall), 1, stdout);
+	vec_deinit(&stalls);
+	trace_destroy(trace);
+	return program_finish(STATUS_DONE);
+}
+
 static int explain(const struct options *options)
 {
 	struct error err;
 	struct trace *trace = load_trace(options->explain.path, &options->load, &err);
 	if (!trace)
 		return program_fail(&err);
+	if (options->listed.request_ns || options->listed.wait_ns)
+		return list_stalls(trace, options->listed);
 	struct explanation *explanation = explain_trace(trace, &options->explain);
 	CLEANUP(buf_deinit) struct buf out = { 0 };
 	if (options->json) {

@@ -24,6 +24,9 @@
 
 #include "bpf/record/census.bpf.h"
 
+/* The event is stamped a little after this is judged, so it is a little under 1 ms. */
+#define SHORT_WAIT_NS (950 * 1000)
+
 /* The kernel offers the helpers that read stacks only to programs that declare this. */
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
@@ -35,6 +38,18 @@ static __always_inline void take_user_stacks(struct record_stacks *stacks, const
 		return;
 	stacks->user = current_user_stack(out, task, user_registers(task), thread->signal_sp);
 	stacks->interpreted = current_interpreted(out, thread, is_sample);
+}
+
+/* A stack that is spared shows as [truncated]. */
+static __always_inline void take_or_spare_user_stacks(struct record_stacks *stacks,
+						      const struct outlet *out,
+						      struct task_struct *task,
+						      struct thread *thread, bool spares)
+{
+	if (!spares)
+		take_user_stacks(stacks, out, task, thread, false);
+	else if (settings.user_stacks && has_user_stack(task, thread))
+		stacks->user = RECORD_KEY_LOST;
 }
 
 static __always_inline char switch_state(const __u64 *ctx, struct task_struct *prev)
@@ -54,8 +69,10 @@ static __always_inline void describe_sleep(struct record_switch *event, const st
 		event->stacks.kernel = current_kernel_stack(out, ctx, task, regs, STACK_OF_SLEEP);
 	/* A thread that is preempted in its own code is hardly ever where it was before. */
 	bool preempted = event->head.state == 'R';
-	if (!preempted || settings.preempt_stacks || user_syscall(regs) != SYSCALL_NONE)
-		take_user_stacks(&event->stacks, out, task, thread, false);
+	bool is_optional = preempted && !settings.preempt_stacks;
+	if (!is_optional || user_syscall(regs) != SYSCALL_NONE)
+		take_or_spare_user_stacks(&event->stacks, out, task, thread,
+					  is_optional && settings.spares_short_waits);
 	if (!preempted && settings.objects && has_user_stack(task, thread))
 		find_sleep_object(out, task, thread, regs, event);
 	if (event->stacks.interpreted && event->head.flags & RECORD_ON_FUTEX &&
@@ -278,7 +295,10 @@ static __always_inline int on_wake(__u64 *ctx, __u8 flags)
 		adopt(&out, task, waker);
 	bool announced = announce(&out, woken, wakee) && announce(&out, task, waker);
 	if (announced && is_traced(waker))
-		take_user_stacks(&event.stacks, &out, task, waker, false);
+		take_or_spare_user_stacks(&event.stacks, &out, task, waker,
+					  settings.spares_short_waits &&
+						  bpf_ktime_get_ns() - wakee->waiting_since_ns <
+							  SHORT_WAIT_NS);
 	event.wakee = wakee->identity.key;
 	if (!announced || !send_wake(&out, &event)) {
 		count_lost_event(&out);
@@ -308,6 +328,9 @@ static __always_inline void on_birth(struct task_struct *task)
 		return;
 	}
 	thread->born = true;
+	/* Nor are the programs that the recorder starts traced, as those that make a save. */
+	if (parent && !parent->selectable)
+		thread->selectable = false;
 	choose_role(task, thread);
 	if (thread->role == RECORD_OUTSIDER)
 		history_switch_out(thread, 'N', bpf_ktime_get_ns());

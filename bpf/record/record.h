@@ -515,15 +515,16 @@ struct record_counters {
 struct record_settings {
 	bool wakes, follow, objects, preempt_stacks;
 	bool user_stacks, kernel_stacks, interpreters;
-	bool culprits;         /* look for programs, holders, limits and the turns of outsiders */
-	bool arguments;        /* send the arguments of new programs */
-	bool file_locks;       /* the kernel has them, and their tracepoints */
-	bool recheck_targets;  /* the target is a cgroup, which threads enter and leave */
-	bool switch_has_state; /* sched_switch has a fourth argument */
-	bool lockless_storage; /* task storage may be made under the scheduler's locks */
-	__u32 cpus;            /* that the machine could have */
-	__u32 wakeup_size;     /* the reader is woken once this many bytes wait in a ring */
-	__u64 pressure_size;   /* snapshots are given up while more than this wait */
+	bool culprits;           /* look for programs, holders, limits and the turns of outsiders */
+	bool arguments;          /* send the arguments of new programs */
+	bool file_locks;         /* the kernel has them, and their tracepoints */
+	bool recheck_targets;    /* the target is a cgroup, which threads enter and leave */
+	bool switch_has_state;   /* sched_switch has a fourth argument */
+	bool spares_short_waits; /* no user stack for their wakes, nor for any preemption */
+	bool lockless_storage;   /* task storage may be made under the scheduler's locks */
+	__u32 cpus;              /* that the machine could have */
+	__u32 wakeup_size;       /* the reader is woken once this many bytes wait in a ring */
+	__u64 pressure_size;     /* snapshots are given up while more than this wait */
 };
 
 /* Changed by the recorder while the programs run. */
@@ -531,7 +532,8 @@ struct record_control {
 	__u32 recording;
 	__u32 pass;
 	__u32 unenrolled; /* set by BPF when a thread got no storage: the recorder must try again */
-	__u32 socket_flags; /* RECORD_FROM_THE_START or RECORD_AT_THE_END, for those censuses */
+	__u32 socket_flags;     /* RECORD_FROM_THE_START or RECORD_AT_THE_END, for those censuses */
+	__u32 renewals, unused; /* when the first changes, each socket is told of again */
 	__u64 epoch; /* seeds the keys of all but user stacks; a new one has all sent again */
 	__u64 long_before_ns; /* for RECORD_PASS_HOLDS, a sleep is long if it began before this */
 	__u64 has_interpreters;

@@ -39,6 +39,7 @@ struct socket_state {
 	__u8 has_unread;  /* an arrival has been told since the last read */
 	/* it was last used by a process that only shares the target's listener */
 	__u8 is_outsiders;
+	__u8 renewals; /* those of `control` when the recorder was last told of it */
 };
 
 struct {
@@ -241,6 +242,11 @@ __noinline int describe_stream(struct record_socket *message, struct socket_stat
 	return 0;
 }
 
+static __always_inline bool needs_telling(const struct socket_state *state)
+{
+	return !state->number || state->renewals != (__u8)control.renewals;
+}
+
 /* `bytes` have just been read or sent, and are not counted as moved before. */
 __noinline int send_stream(struct socket_state *state, __u64 sock, __u32 numberer, __u64 bytes)
 {
@@ -248,6 +254,7 @@ __noinline int send_stream(struct socket_state *state, __u64 sock, __u32 numbere
 	struct outlet out;
 	if (!state || !outlet_open(&out))
 		return 0;
+	state->renewals = control.renewals;
 	describe_stream(&message, state, sock, numberer);
 	if (message.family != AF_UNIX) {
 		message.bytes_read -= numberer == BY_READ ? bytes : 0;
@@ -301,7 +308,7 @@ __noinline int on_connection(struct socket_state *state, __u64 listener)
 	if (!state || !outlet_open(&out))
 		return 0;
 	__u64 now = bpf_ktime_get_ns(), connection = newest_connection(listener);
-	if (!state->number)
+	if (needs_telling(state))
 		send_stream(state, listener, BY_ARRIVAL, 0);
 	note_listener(state, listener);
 	send_socket_event(&out,
@@ -341,7 +348,7 @@ static __always_inline void note_arrival(struct socket_state *state, __u64 sock)
 	state->copied_seq = copied_seq;
 	struct record_socket_event event = { .head.time_ns = bpf_ktime_get_ns(),
 					     .what = RECORD_ARRIVED };
-	if (!state->number)
+	if (needs_telling(state))
 		send_stream(state, sock, BY_ARRIVAL, 0);
 	event.socket = state->number;
 	if (state->side == RECORD_CONNECTED && (is_unix(sock) || has_local_peer((void *)sock)))
@@ -391,7 +398,7 @@ static __always_inline int on_transfer(struct sock *sock, int bytes, bool is_rea
 						       .number = bytes },
 					     .thread = thread,
 					     .what = is_read ? RECORD_READ : RECORD_SENT };
-	if (!state->number)
+	if (needs_telling(state))
 		send_stream(state, address, is_read ? BY_READ : BY_SEND, bytes);
 	event.socket = state->number;
 	if (is_read) {

@@ -23,7 +23,7 @@ struct thread {
 	__u8 lost;       /* events of it were dropped, and the recorder has yet to be told */
 	__u8 born;       /* its birth has been dealt with */
 	__u8 execed;     /* the recorder has yet to be told of an exec */
-	__u8 selectable; /* false for the recorder's own threads */
+	__u8 selectable; /* false for the recorder's own threads, and their descendants */
 	__u8 newest;     /* the index of the latest cycle in `history` */
 	__u64 switches;  /* the kernel's count at the last switch-out, which shows a missed one */
 	__u64 mm;        /* differs from the task's inside exec, when its registers are stale */
@@ -175,7 +175,7 @@ static __always_inline struct thread *enrol(struct task_struct *task)
 static __always_inline void choose_role(struct task_struct *task, struct thread *thread)
 {
 	thread->cgroups = address_of(task->cgroups);
-	bool selected = target_selects(task);
+	bool selected = thread->selectable && target_selects(task);
 	if (selected)
 		*target_hint(task) = true;
 	if (selected == (thread->role == RECORD_TARGET) || (task->flags & PF_EXITING))

@@ -161,7 +161,7 @@ static int begin(void *context, const struct lifecycle *life, struct record_sink
 	tool->sums = sums_create(&tool->options->rules);
 	tool->names = stack_names_create(&tool->name_notes);
 	tool->full = false;
-	*sink = (struct record_sink){ take_record, tool, &tool->full };
+	*sink = (struct record_sink){ take_record, tool, .full = &tool->full };
 	return 0;
 }
 

@@ -103,9 +103,23 @@ static int check_ids(const struct target_options *options, struct error *err)
 	return 0;
 }
 
-/* Also takes a path as /proc/PID/cgroup and systemd print it. */
-static int find_cgroup(const char *path, __u64 *id, struct error *err)
+/* The root of the hierarchy has no parent there, and is never replaced. */
+static void name_cgroup(const char *path, const struct stat *status, struct target_config *config)
 {
+	AUTO_FREE char *real = realpath(path, NULL), *above = xasprintf("%s/..", path);
+	struct stat parent;
+	if (!real || stat(above, &parent) || parent.st_dev != status->st_dev)
+		return;
+	config->cgroup_parent_id = parent.st_ino;
+	config->cgroup_name_size = 1 + snprintf((char *)config->cgroup_name,
+						sizeof(config->cgroup_name), "%s", basename(real));
+}
+
+/* Also takes a path as /proc/PID/cgroup and systemd print it. */
+static int find_cgroup(const struct target_options *options, struct target_config *config,
+		       struct error *err)
+{
+	const char *path = options->cgroup;
 	static const char *const roots[] = { "", "/sys/fs/cgroup/", "/sys/fs/cgroup/unified/" };
 	bool exists = false;
 	for (size_t i = 0; *path && i < ARRAY_SIZE(roots); i++) {
@@ -116,7 +130,9 @@ static int find_cgroup(const char *path, __u64 *id, struct error *err)
 			continue;
 		exists = true;
 		if (S_ISDIR(status.st_mode) && system.f_type == CGROUP2_SUPER_MAGIC) {
-			*id = status.st_ino;
+			config->cgroup_id = status.st_ino;
+			if (options->follows_new_cgroup)
+				name_cgroup(full, &status, config);
 			return 0;
 		}
 	}
@@ -153,7 +169,7 @@ int target_open(struct target *target, const struct target_options *options, pid
 	};
 	if (find_pid_namespace(&target->config.pid_namespace, err) || check_ids(options, err))
 		return -1;
-	return options->cgroup ? find_cgroup(options->cgroup, &target->config.cgroup_id, err) : 0;
+	return options->cgroup ? find_cgroup(options, &target->config, err) : 0;
 }
 
 /* Returns 1 if the key is new. */

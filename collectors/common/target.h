@@ -28,6 +28,7 @@ typedef VEC(pid_t) id_list;
 struct target_options {
 	id_list pids, tids;
 	const char *cgroup; /* v2, with its descendants; a path, or a name under /sys/fs/cgroup */
+	bool follows_new_cgroup; /* that takes its place, as when a service is restarted */
 	bool user_threads_only, kernel_threads_only;
 	bool children; /* of `pids`, present and future. A command's are always selected. */
 };

@@ -25,10 +25,11 @@ struct session_options {
 	bool requests; /* watch the target's sockets, if the kernel allows */
 	enum argument_policy arguments;
 	bool kernel_stacks, user_stacks;
-	bool native;           /* leave interpreted frames unread */
-	bool goroutines;       /* probe the schedulers of Go programs */
-	bool preempt_stacks;   /* user stacks also for threads preempted in their own code */
-	bool sink_reads_files; /* its thread keeps the capability to read any file */
-	uint32_t sample_hz;    /* 0 for none */
-	size_t ring_size;      /* of each CPU, a power of two; 0 for the default */
+	bool native;             /* leave interpreted frames unread */
+	bool goroutines;         /* probe the schedulers of Go programs */
+	bool preempt_stacks;     /* user stacks also for threads preempted in their own code */
+	bool spares_short_waits; /* see struct record_settings */
+	bool sink_reads_files;   /* its thread keeps the capability to read any file */
+	uint32_t sample_hz;      /* 0 for none */
+	size_t ring_size;        /* of each CPU, a power of two; 0 for the default */
 };

@@ -47,6 +47,7 @@ static void configure(struct probes *probes, const struct session_options *optio
 		.follow = options->follow && options->wakes,
 		.objects = options->objects,
 		.preempt_stacks = options->preempt_stacks,
+		.spares_short_waits = options->spares_short_waits,
 		.user_stacks = options->user_stacks,
 		.interpreters = options->user_stacks && !options->native,
 		.kernel_stacks = options->kernel_stacks,

@@ -68,7 +68,8 @@ static int run_sessions(struct recording *recording, struct error *err)
 		bool last;
 		if (run_session(recording, &last, err) < 0)
 			return -1;
-		if (last)
+		if (last || (recording->steps->pause &&
+			     !recording->steps->pause(recording->tool, &recording->life)))
 			return 0;
 		if (recording->session_options->command) {
 			/* The command is running, so the next session takes it by its pid. */

@@ -21,6 +21,8 @@ struct recording_steps {
 	int (*begun)(void *tool, struct error *err);
 	/* The session is over. If that is because the sink was full, it is not the `last`. */
 	int (*end)(void *tool, const struct session_totals *totals, bool last, struct error *err);
+	/* This optional step comes between sessions, with nothing attached. False ends it all. */
+	bool (*pause)(void *tool, const struct lifecycle *life);
 };
 
 /* Returns the exit status. It sets the target in `session`, and frees what `options` holds. */

@@ -42,6 +42,7 @@ struct session {
 	struct catalog *catalog;
 	struct translator *translator;
 	const atomic_bool *sink_full;
+	struct sink_wishes *wishes; /* or NULL */
 	uint64_t tick_ns;
 };
 
@@ -252,6 +253,7 @@ int session_start(struct session *session, struct record_sink sink, struct error
 	uint64_t start_ns = session->tick_ns = monotonic_ns();
 	session->catalog = catalog_create(sink);
 	session->sink_full = sink.full;
+	session->wishes = sink.wishes;
 	write_info(session, start_ns);
 	if (check_sink(session, err) < 0)
 		return -1;
@@ -266,6 +268,7 @@ int session_start(struct session *session, struct record_sink sink, struct error
 		.kallsyms = probes->kallsyms,
 		.memos = probes->memos,
 		.epoch = &probes->control->epoch,
+		.renewals = &probes->control->renewals,
 		.start_ns = start_ns,
 		.command_pid = command,
 		.sink_reads_files = session->options->sink_reads_files,
@@ -274,15 +277,16 @@ int session_start(struct session *session, struct record_sink sink, struct error
 	return session->translator ? 0 : -1;
 }
 
-static void send_progress(struct session *session, uint16_t kind, uint64_t lost_events)
+static void send_progress(struct session *session, uint16_t kind, uint64_t lost_events,
+			  bool after_census)
 {
 	struct progress_message progress = { session->drain.complete_ns, lost_events,
-					     session->drain.lost_mappings };
+					     session->drain.lost_mappings, after_census };
 	channel_send(session->drain.channel, kind, 0, &progress, sizeof(progress));
 	channel_flush(session->drain.channel);
 }
 
-static void tick(struct session *session, uint64_t now_ns)
+static void tick(struct session *session, uint64_t now_ns, bool after_census)
 {
 	session->tick_ns = now_ns;
 	if (sideband_follow_cpus(session->drain.sideband))
@@ -291,7 +295,32 @@ static void tick(struct session *session, uint64_t now_ns)
 	if (__atomic_exchange_n(&session->probes.control->unenrolled, false, __ATOMIC_SEQ_CST))
 		run_census(session, RECORD_PASS_ENROL, meet_thread, &ignored);
 	mapped_files_tick(session->files);
-	send_progress(session, MESSAGE_PROGRESS, probes_lost_events(&session->probes));
+	send_progress(session, MESSAGE_PROGRESS, probes_lost_events(&session->probes),
+		      after_census);
+}
+
+/* Finds what only the end of a recording tells: the last holders, and what is still open. */
+static void take_last_census(struct session *session)
+{
+	if (session->options->culprits) {
+		drain_until(&session->drain, monotonic_ns());
+		holder_search_run_last(&session->holders);
+	}
+	socket_search_end(&session->sockets);
+}
+
+static void drain_all_until(struct session *session, uint64_t time_ns)
+{
+	while (!drain_until(&session->drain, time_ns) || session->drain.complete_ns < time_ns)
+		usleep(ALERT_WAIT_MS * 1000);
+}
+
+static void take_wished_census(struct session *session)
+{
+	take_last_census(session);
+	uint64_t now_ns = monotonic_ns();
+	drain_all_until(session, now_ns);
+	tick(session, now_ns, true);
 }
 
 static bool has_ended(const struct session *session)
@@ -326,10 +355,12 @@ int session_run(struct session *session, struct stop *stop, struct error *err)
 		else if (alert_rounds)
 			alert_rounds--;
 		if (now_ns - session->tick_ns >= TICK_NS) {
-			tick(session, now_ns);
+			tick(session, now_ns, false);
 			if (has_ended(session))
 				break;
 		}
+		if (session->wishes && !behind && atomic_exchange(&session->wishes->census, false))
+			take_wished_census(session);
 		if (session->options->culprits && !behind)
 			holder_search_run_if_due(&session->holders, now_ns);
 		socket_search_run_if_due(&session->sockets, now_ns);
@@ -354,21 +385,16 @@ static void vouch_for_thread(void *context, const void *item)
 
 int session_finish(struct session *session, struct session_totals *totals, struct error *err)
 {
-	if (session->options->culprits) {
-		drain_until(&session->drain, monotonic_ns());
-		holder_search_run_last(&session->holders);
-	}
-	socket_search_end(&session->sockets);
+	take_last_census(session);
 	uint64_t stop_ns = monotonic_ns();
 	__atomic_store_n(&session->probes.control->recording, false, __ATOMIC_SEQ_CST);
 	uint64_t lost_events = probes_lost_events(&session->probes);
 	uint64_t skipped_runs = probes_skipped_runs(&session->probes);
 	totals->skipped_runs = skipped_runs < lost_events ? skipped_runs : lost_events;
-	while (!drain_until(&session->drain, stop_ns) || session->drain.complete_ns < stop_ns)
-		usleep(ALERT_WAIT_MS * 1000);
+	drain_all_until(session, stop_ns);
 	int status = lost_events ? run_census(session, RECORD_PASS_LIST, vouch_for_thread, err) : 0;
 	mapped_files_tick(session->files);
-	send_progress(session, MESSAGE_END, lost_events);
+	send_progress(session, MESSAGE_END, lost_events, false);
 	stop_translator(session, &totals->counts);
 	return check_sink(session, err) < 0 ? -1 : status;
 }

@@ -9,8 +9,6 @@ enum {
 	BULK_BYTES = 8192,
 };
 
-#define ALIAS_BIT (UINT32_C(1) << 31) /* in a number that was made from a tag */
-
 /* A connection in a listener's queue. */
 struct entry {
 	uint64_t joined_ns;
@@ -78,7 +76,7 @@ static uint32_t find_restated(struct socket_replay *replay, const struct capture
 	if (!id || known->peer_port != stated->peer_port ||
 	    map_find(&replay->newcomers, stated->tag))
 		return 0;
-	return stated->number & ALIAS_BIT || !known->has_own_number ? id : 0;
+	return stated->number & CAPTURE_SOCKET_ALIAS || !known->has_own_number ? id : 0;
 }
 
 static uint32_t add_socket(struct socket_replay *replay, const struct capture_socket *stated)
@@ -108,7 +106,7 @@ static uint32_t add_socket(struct socket_replay *replay, const struct capture_so
 static void take_socket(struct socket_replay *replay, const struct capture_socket *stated)
 {
 	uint32_t id = find_restated(replay, stated) ?: add_socket(replay, stated);
-	replay->details.items[id].has_own_number |= !(stated->number & ALIAS_BIT);
+	replay->details.items[id].has_own_number |= !(stated->number & CAPTURE_SOCKET_ALIAS);
 	map_slot(&replay->by_number, stated->number)->value = id;
 }
 

@@ -4,6 +4,7 @@
 #include "collectors/record/drain/census.h"
 
 #define FIRST_PAUSE_NS (50 * NS_PER_MS)
+#define LONGEST_PAUSE_NS (60 * NS_PER_S)
 
 static void on_socket(void *context, const void *item)
 {
@@ -24,7 +25,7 @@ static void run(struct socket_search *search, uint32_t flags)
 	census_iterate(search->probes->find_sockets_fd, sizeof(struct record_socket_census),
 		       on_socket, search, &ignored);
 	search->next_ns = monotonic_ns() + search->pause_ns;
-	search->pause_ns += search->pause_ns / 2;
+	search->pause_ns += search->pause_ns < LONGEST_PAUSE_NS ? search->pause_ns / 2 : 0;
 }
 
 void socket_search_begin(struct socket_search *search, const struct probes *probes,

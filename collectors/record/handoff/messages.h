@@ -53,6 +53,7 @@ struct held_wait_message {
 struct progress_message {
 	uint64_t time_ns;
 	uint64_t lost_events, lost_mappings;
+	bool after_census; /* the sink has wished for that */
 };
 
 /*

@@ -149,3 +149,12 @@ void bpf_keys_tick(struct bpf_keys *keys, uint64_t time_ns)
 	__atomic_add_fetch(keys->epoch, 1, __ATOMIC_RELAXED);
 	keys->epoch_ns = monotonic_ns();
 }
+
+void bpf_keys_renew(struct bpf_keys *keys)
+{
+	map_foreach (entry, &keys->current)
+		((struct meaning *)entry->pointer)->id = 0;
+	map_foreach (entry, &keys->previous)
+		((struct meaning *)entry->pointer)->id = 0;
+	map_deinit(&keys->futexes);
+}

@@ -33,3 +33,6 @@ uint32_t bpf_keys_futex(struct bpf_keys *keys, uint64_t address, bool is_mutex);
 
 /* Says that no event from before `time_ns` is still to come. */
 void bpf_keys_tick(struct bpf_keys *keys, uint64_t time_ns);
+
+/* Forgets the catalog's ids, but not what the keys mean. */
+void bpf_keys_renew(struct bpf_keys *keys);

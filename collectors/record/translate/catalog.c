@@ -55,13 +55,35 @@ const struct error *catalog_failure(const struct catalog *catalog)
 	return catalog->failed ? &catalog->failure : NULL;
 }
 
+void catalog_tell(struct catalog *catalog, enum sink_news news, uint32_t thread)
+{
+	if (catalog->sink.tell)
+		catalog->sink.tell(catalog->sink.context, news, thread);
+}
+
+static void forget(struct id_table *table)
+{
+	table->forgotten += interner_count(&table->keys) - 1;
+	interner_deinit(&table->keys);
+}
+
+bool catalog_renew_if_wished(struct catalog *catalog)
+{
+	if (!catalog->sink.wishes || !atomic_exchange(&catalog->sink.wishes->renewal, false))
+		return false;
+	struct id_table *tables[] = { &catalog->strings, &catalog->files, &catalog->frames,
+				      &catalog->stacks, &catalog->objects };
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		forget(tables[i]);
+	return true;
+}
+
 /* Sets *id for a key that is not empty, and returns whether it is new. */
 static bool assign(struct id_table *table, const void *key, size_t size, uint32_t *id)
 {
 	uint32_t next = interner_count(&table->keys);
 	if (table->keys.stored_size + (size_t)next * SIZE_OF_AN_ID > LARGEST_TABLE_SIZE) {
-		table->forgotten += next - 1;
-		interner_deinit(&table->keys);
+		forget(table);
 		next = 1;
 	}
 	uint32_t index = intern(&table->keys, key, size);

@@ -22,6 +22,7 @@ enum {
 struct code_module {
 	struct code_file *file;
 	uint32_t id; /* This is the file's id in the capture. */
+	struct capture_file description;
 	uint64_t used_ns;
 	/* Each of these is NULL for the kinds of file that have no use for it. */
 	struct unwind_module *unwind;
@@ -125,6 +126,7 @@ static struct code_module *module_create(struct code_modules *modules, struct co
 	}
 	if (module->unwind && file->interpreter.description.kind)
 		description.runtime = file->interpreter.version;
+	module->description = description;
 	module->id = catalog_file(modules->catalog, &description);
 	return module;
 }
@@ -233,4 +235,14 @@ void code_modules_tick(struct code_modules *modules, uint64_t now_ns)
 		if ((*module)->jit)
 			jit_names_update((*module)->jit, (*module)->file, false, modules->catalog);
 	trim_modules(modules);
+}
+
+void code_modules_renew(struct code_modules *modules)
+{
+	vec_foreach (item, &modules->all) {
+		struct code_module *module = *item;
+		module->id = catalog_file(modules->catalog, &module->description);
+		if (module->jit)
+			jit_names_forget_frames(module->jit);
+	}
 }

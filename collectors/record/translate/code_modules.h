@@ -34,3 +34,6 @@ enum native_role code_modules_role(const struct unwind_frame *frame);
 void code_modules_on_exit(struct code_modules *modules);
 /* Call this a few times a second. */
 void code_modules_tick(struct code_modules *modules, uint64_t now_ns);
+
+/* Defines every file again, in a catalog that has been renewed. */
+void code_modules_renew(struct code_modules *modules);

@@ -90,3 +90,9 @@ void jit_names_update(struct jit_names *names, const struct code_file *file, boo
 			name_frame(names, frame, catalog);
 	names->changed = false;
 }
+
+void jit_names_forget_frames(struct jit_names *names)
+{
+	names->frames.count = 0;
+	map_clear(&names->index_by_id);
+}

@@ -20,3 +20,6 @@ void jit_names_see(struct jit_names *names, uint32_t frame, uint64_t address, ui
 /* Reads what is new in the file's maps, and writes the names that this changes. */
 void jit_names_update(struct jit_names *names, const struct code_file *file, bool last,
 		      struct catalog *catalog);
+
+/* Frames that were seen so far get no more names. */
+void jit_names_forget_frames(struct jit_names *names);

@@ -170,3 +170,9 @@ uint32_t runtime_stacks_find(struct runtime_stacks *stacks, struct user_stack na
 	native.outline = native.outline ?: &empty;
 	return entry->value = merger.runtime ? merge(&merger, native) : 0;
 }
+
+void runtime_stacks_renew(struct runtime_stacks *stacks)
+{
+	map_clear(&stacks->stacks);
+	map_clear(&stacks->frames);
+}

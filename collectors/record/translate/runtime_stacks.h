@@ -15,3 +15,6 @@ void runtime_stacks_destroy(struct runtime_stacks *stacks);
 /* `interpreted` is the key of a struct record_interpreted. Returns the stack's id, or 0. */
 uint32_t runtime_stacks_find(struct runtime_stacks *stacks, struct user_stack native,
 			     uint64_t interpreted);
+
+/* Forgets the catalog's ids. */
+void runtime_stacks_renew(struct runtime_stacks *stacks);

@@ -77,6 +77,7 @@ struct known_thread *threads_update(struct threads *threads, const struct record
 									  .thread = record });
 	map_remove(&threads->tid_by_inner, inner_key(thread, thread->inner_tid));
 	thread->record = record;
+	thread->is_mentioned_only = !message->head.kind;
 	thread->record.flags &= ~CAPTURE_AFTER_EXEC;
 	thread->inner_tid = message->inner_tid;
 	if (thread->inner_tid)
@@ -93,7 +94,19 @@ void threads_remove(struct threads *threads, uint64_t key)
 	map_remove(&threads->tid_by_inner, inner_key(thread, thread->inner_tid));
 	map_remove(&threads->by_key, key);
 	identities_leave(&threads->identities, thread->process);
+	catalog_tell(threads->catalog, NEWS_THREAD_GONE, thread->record.id);
 	free(thread);
+}
+
+void threads_remove_mentioned_only(struct threads *threads)
+{
+	VEC(uint64_t) keys = { 0 };
+	map_foreach (entry, &threads->by_key)
+		if (((struct known_thread *)entry->pointer)->is_mentioned_only)
+			vec_push(&keys, entry->key);
+	vec_foreach (key, &keys)
+		threads_remove(threads, *key);
+	vec_deinit(&keys);
 }
 
 struct known_thread *threads_find(struct threads *threads, uint64_t key, uint64_t time_ns)

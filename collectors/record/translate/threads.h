@@ -11,6 +11,7 @@ struct known_thread {
 	uint32_t inner_tid;
 	bool has_events; /* its timeline has begun */
 	bool vouched;
+	bool is_mentioned_only; /* BPF has never announced it, and so will not tell of its end */
 };
 
 struct threads {
@@ -28,6 +29,8 @@ void threads_deinit(struct threads *threads);
 struct known_thread *threads_update(struct threads *threads, const struct record_thread *message,
 				    const char *whole_name, uint64_t time_ns);
 void threads_remove(struct threads *threads, uint64_t key);
+/* Those that live on are defined again when they are next mentioned. */
+void threads_remove_mentioned_only(struct threads *threads);
 
 /* The id of a living thread that the capture has, or else 0. */
 static inline uint32_t threads_known_id(const struct threads *threads, uint64_t key)

@@ -108,6 +108,18 @@ static void take_counts(struct translator *translator, const struct progress_mes
 	translator->totals.lost_mappings = progress->lost_mappings;
 }
 
+/* Whatever remembers an id of the catalog's has to ask for it again. */
+static void renew(struct translator *translator)
+{
+	catalog_tell(translator->setup.catalog, NEWS_RENEWED, 0);
+	code_modules_renew(translator->code);
+	user_stacks_renew(translator->user_stacks);
+	runtime_stacks_renew(translator->runtime_stacks);
+	bpf_keys_renew(translator->keys);
+	threads_remove_mentioned_only(&translator->threads);
+	__atomic_add_fetch(translator->setup.renewals, 1, __ATOMIC_RELAXED);
+}
+
 static void on_progress(struct translator *translator, const struct channel_message *message)
 {
 	take_counts(translator, channel_body(message));
@@ -116,9 +128,13 @@ static void on_progress(struct translator *translator, const struct channel_mess
 	code_modules_tick(translator->code, translator->now_ns);
 	user_stacks_tick(translator->user_stacks, translator->now_ns);
 	bpf_keys_tick(translator->keys, translator->now_ns);
+	if (((const struct progress_message *)channel_body(message))->after_census)
+		catalog_tell(translator->setup.catalog, NEWS_CENSUS_TAKEN, 0);
 	catalog_write(translator->setup.catalog,
 		      &(struct capture_record){ .type = CAPTURE_PROGRESS,
 						.time_ns = translator->now_ns });
+	if (catalog_renew_if_wished(translator->setup.catalog))
+		renew(translator);
 }
 
 /*

@@ -298,3 +298,9 @@ void user_stacks_tick(struct user_stacks *stacks, uint64_t time_ns)
 	}
 	stacks->evicted.count = kept;
 }
+
+void user_stacks_renew(struct user_stacks *stacks)
+{
+	map_foreach (entry, &stacks->known)
+		((struct known_stack *)entry->pointer)->valid_until_ns = 0;
+}

@@ -41,3 +41,6 @@ struct user_stack user_stacks_missing(struct user_stacks *stacks);
 
 /* Says that no event from before `time_ns` is still to come. */
 void user_stacks_tick(struct user_stacks *stacks, uint64_t time_ns);
+
+/* Forgets the catalog's ids: each remembered stack is unwound again when it is next used. */
+void user_stacks_renew(struct user_stacks *stacks);
