@@ -17,6 +17,7 @@ struct sorter {
 	const struct trace *trace;
 	const struct lanes *lanes;
 	uint16_t *bands; /* by request */
+	bool has_only_slow_ones;
 };
 
 static size_t index_of(const struct sorter *sorter, const struct request *request)
@@ -80,13 +81,13 @@ static void find_stalls(struct sorter *sorter, struct service_findings *found,
 			const request_list *by_length)
 {
 	enum band_kind kind = BAND_STALLS;
+	uint64_t usual_ns = sorter->has_only_slow_ones ? 0 : found->p50_ns;
 	for (size_t i = by_length->count; i-- && kind < BAND_COUNT;) {
 		const struct request *longest = by_length->items[i];
 		if (sorter->bands[index_of(sorter, longest)] >> BAND_STALLS)
 			continue;
 		add_to_band(sorter, found, kind, longest);
-		for (size_t j = i;
-		     j-- && by_length->items[j]->ns / SLOW_TIMES_MEDIAN >= found->p50_ns;)
+		for (size_t j = i; j-- && by_length->items[j]->ns / SLOW_TIMES_MEDIAN >= usual_ns;)
 			if (!(sorter->bands[index_of(sorter, by_length->items[j])] >>
 			      BAND_STALLS) &&
 			    is_held_with(sorter, by_length->items[j], longest))
@@ -161,7 +162,8 @@ uint16_t *request_bands_find(struct request_findings *findings, const struct sel
 {
 	const struct sockets *sockets = &selection->trace->sockets;
 	struct sorter sorter = { selection->trace, findings->lanes,
-				 xcalloc(sockets->requests.count + 1, sizeof(uint16_t)) };
+				 xcalloc(sockets->requests.count + 1, sizeof(uint16_t)),
+				 selection->filter && selection->filter->slower_than_ns };
 	AUTO_FREE request_list *lists = xcalloc(sockets->services.count + 1, sizeof(*lists));
 	vec_foreach (request, &sockets->requests)
 		if (findings->lanes->by_request[index_of(&sorter, request)] &&
