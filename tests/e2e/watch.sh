@@ -87,8 +87,8 @@ test_a_save_has_the_lines_of_a_recording_of_its_window() {
 	to=$(wakechain dump "$(nth_save 1).data" | awk -v from="$from" '$2 == "end" { printf "%.9f\n", from + $1 }')
 	expect_that "$from > 1 && $to - $from >= 1 && $to - $from < 1.6"
 	# The waits that the window cuts cannot have the same chains.
-	fold recorded --view sleep --from "$from" --to "$to"
-	wakechain collapse "$(nth_save 1).data" --unit ns --view sleep >saved 2>notes
+	fold recorded --view offcpu --from "$from" --to "$to"
+	wakechain collapse "$(nth_save 1).data" --unit ns --view offcpu >saved 2>notes
 	expect_that "$(total saved) / $(total recorded) > 0.99 && $(total saved) / $(total recorded) < 1.01"
 	fold recorded --min 10ms --from "$(awk "BEGIN { print $from + 0.1 }")" --to "$(awk "BEGIN { print $from + 0.9 }")"
 	wakechain collapse "$(nth_save 1).data" --unit ns --min 10ms --from 0.1 --to 0.9 >saved 2>notes
