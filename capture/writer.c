@@ -1,5 +1,6 @@
 #include "capture/writer.h"
 
+#include <pthread.h>
 #include <zstd.h>
 
 #include "base/alloc.h"
@@ -16,26 +17,49 @@ enum {
 struct capture_writer {
 	int fd;
 	char *name;
+	enum block_kind kind; /* of the block being filled */
+	struct encoder encoder;
+	bool may_use_threads, has_thread;
+	pthread_t
+		thread; /* It stores one block. Until it is joined, all that follows is its own. */
+
 	uint64_t written_size;
 	bool failed; /* a block may be half written, so no other may follow it */
 	struct error failure;
-
-	enum block_kind kind; /* of the block being filled */
 	uint32_t blocks[BLOCK_KINDS];
-	struct encoder encoder;
+	enum block_kind contents_kind;
 	struct buf contents, stored;
 	ZSTD_CCtx *zstd;
 };
 
-int capture_write_bytes(struct capture_writer *writer, const void *data, size_t size,
-			struct error *err)
+static void store_bytes(struct capture_writer *writer, const void *data, size_t size)
 {
 	if (!writer->failed)
 		writer->failed = write_all(writer->fd, data, size, writer->name, &writer->failure);
-	if (writer->failed)
-		return error_set(err, "%s", writer->failure.message);
-	writer->written_size += size;
-	return 0;
+	if (!writer->failed)
+		writer->written_size += size;
+}
+
+/* Waits for any block that is being stored, and tells whether all have been. */
+static int settle(struct capture_writer *writer, struct error *err)
+{
+	if (writer->has_thread)
+		pthread_join(writer->thread, NULL);
+	writer->has_thread = false;
+	return writer->failed ? error_set(err, "%s", writer->failure.message) : 0;
+}
+
+int capture_write_bytes(struct capture_writer *writer, const void *data, size_t size,
+			struct error *err)
+{
+	if (!settle(writer, err))
+		store_bytes(writer, data, size);
+	return settle(writer, err);
+}
+
+void capture_writer_use_threads(struct capture_writer *writer)
+{
+	writer->may_use_threads = true;
 }
 
 struct capture_writer *capture_writer_create(int fd, const char *name, bool named,
@@ -60,6 +84,7 @@ void capture_writer_destroy(struct capture_writer *writer)
 {
 	if (!writer)
 		return;
+	settle(writer, &(struct error){ 0 });
 	ZSTD_freeCCtx(writer->zstd);
 	encoder_deinit(&writer->encoder);
 	buf_deinit(&writer->contents);
@@ -68,14 +93,10 @@ void capture_writer_destroy(struct capture_writer *writer)
 	free(writer);
 }
 
-int capture_flush(struct capture_writer *writer, struct error *err)
+static void *store_contents(void *argument)
 {
-	if (!writer->encoder.records.size)
-		return capture_write_bytes(writer, "", 0, err);
-	struct buf *contents = &writer->contents;
-	contents->size = 0;
-	encoder_finish(&writer->encoder, contents);
-
+	struct capture_writer *writer = argument;
+	const struct buf *contents = &writer->contents;
 	size_t room = ZSTD_compressBound(contents->size);
 	uint8_t *block = (uint8_t *)buf_reserve(&writer->stored, BLOCK_HEADER_SIZE + room);
 	uint8_t *stored = block + BLOCK_HEADER_SIZE;
@@ -84,14 +105,36 @@ int capture_flush(struct capture_writer *writer, struct error *err)
 	if (ZSTD_isError(stored_size))
 		out_of_memory(); /* with that much room, nothing else can fail */
 	struct block_header header = {
-		.kind = writer->kind,
-		.number = ++writer->blocks[writer->kind],
+		.kind = writer->contents_kind,
+		.number = ++writer->blocks[writer->contents_kind],
 		.stored_size = stored_size,
 		.size = contents->size,
 		.checksum = capture_checksum(stored, stored_size),
 	};
 	block_header_encode(&header, block);
-	return capture_write_bytes(writer, block, BLOCK_HEADER_SIZE + stored_size, err);
+	store_bytes(writer, block, BLOCK_HEADER_SIZE + stored_size);
+	return NULL;
+}
+
+static int end_block(struct capture_writer *writer, bool on_a_thread, struct error *err)
+{
+	int status = settle(writer, err);
+	if (!writer->encoder.records.size)
+		return status;
+	writer->contents.size = 0;
+	writer->contents_kind = writer->kind;
+	encoder_finish(&writer->encoder, &writer->contents);
+	writer->has_thread =
+		on_a_thread && !pthread_create(&writer->thread, NULL, store_contents, writer);
+	if (writer->has_thread)
+		return status;
+	store_contents(writer);
+	return settle(writer, err);
+}
+
+int capture_flush(struct capture_writer *writer, struct error *err)
+{
+	return end_block(writer, false, err);
 }
 
 int capture_write(struct capture_writer *writer, const struct capture_record *record,
@@ -102,7 +145,9 @@ int capture_write(struct capture_writer *writer, const struct capture_record *re
 		return -1;
 	writer->kind = kind;
 	encoder_add(&writer->encoder, record);
-	return writer->encoder.records.size < FULL_BLOCK_SIZE ? 0 : capture_flush(writer, err);
+	return writer->encoder.records.size < FULL_BLOCK_SIZE
+		       ? 0
+		       : end_block(writer, writer->may_use_threads, err);
 }
 
 uint64_t capture_written_size(const struct capture_writer *writer)

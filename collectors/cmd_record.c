@@ -100,8 +100,11 @@ static int begin(void *tool, const struct lifecycle *life, struct record_sink *s
 	recorder->life = life;
 	recorder->writer =
 		capture_writer_create(output_fd(life->output), life->output_name, false, err);
+	if (!recorder->writer)
+		return -1;
+	capture_writer_use_threads(recorder->writer);
 	*sink = (struct record_sink){ .write = write_record, .context = recorder->writer };
-	return recorder->writer ? 0 : -1;
+	return 0;
 }
 
 static int begun(void *tool, struct error *err)

@@ -15,3 +15,7 @@ bench: bench-programs
 	$(Q)status=0; for name in $(BENCH); do \
 		BUILD=$(BUILD) bash scripts/bench/$$name.sh || status=1; \
 	done; exit $$status
+
+$(BUILD)/bench/feed-rings: $(call objects,scripts/bench/feed-rings.c) $(call archives,$(call linked,collectors))
+	$(call say,LINK)
+	$(Q)$(CC) $(ALL_LDFLAGS) $^ $(call system_libs,$(call linked,collectors)) $(LDLIBS) -o $@

@@ -16,6 +16,9 @@
 #include "collectors/record/translate/translator.h"
 
 #define TICK_NS (250 * NS_PER_MS)
+/* How often titles are read. The first takes a hundredth of two CPUs from a busy database. */
+#define TITLE_PERIOD_NS (30 * NS_PER_MS)
+#define SPARING_TITLE_PERIOD_NS (90 * NS_PER_MS)
 
 enum {
 	/*
@@ -257,8 +260,11 @@ int session_start(struct session *session, struct record_sink sink, struct error
 	write_info(session, start_ns);
 	if (check_sink(session, err) < 0)
 		return -1;
+	uint64_t title_period_ns =
+		session->options->spares_short_waits ? SPARING_TITLE_PERIOD_NS : TITLE_PERIOD_NS;
 	if (session->options->culprits &&
-	    !(session->inspector = inspector_start(session->options->arguments, err)))
+	    !(session->inspector =
+		      inspector_start(session->options->arguments, title_period_ns, err)))
 		return -1;
 	holder_search_init(&session->holders, probes, &session->drain, start_ns);
 	struct translator_setup setup = {

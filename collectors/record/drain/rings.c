@@ -15,6 +15,7 @@ enum {
 	OFFLINE_RING_SIZE = 256 << 10,
 	/* Room is given back in steps, as each one takes a cache line away from the producer. */
 	RELEASE_SIZE = 32 << 10,
+	PREFETCH_DISTANCE = 192,
 };
 
 struct ring {
@@ -161,6 +162,8 @@ static bool ring_peek(struct rings *rings, struct ring *ring)
 {
 	for (; ring->position < ring->end; ring_skip(ring)) {
 		const uint32_t *header = (const uint32_t *)ring_head(ring) - 2;
+		/* With many rings, the processor cannot tell that each is read in order. */
+		__builtin_prefetch((const char *)header + PREFETCH_DISTANCE);
 		uint32_t length = __atomic_load_n(header, __ATOMIC_ACQUIRE);
 		if (length & BPF_RINGBUF_BUSY_BIT) {
 			if (ring->last_ns < rings->limit_ns)

@@ -9,7 +9,9 @@
 enum {
 	BATCH_SIZE = 128 << 10,
 	MOST_BATCHES = 256,
-	CACHE_LINE = 64
+	CACHE_LINE = 64,
+	/* A batch's memory was last in the other thread's cache, so both ask for it early. */
+	PREFETCH_DISTANCE = 16 * CACHE_LINE,
 };
 
 struct batch {
@@ -110,6 +112,7 @@ void channel_send(struct channel *channel, uint16_t kind, uint16_t cpu, const vo
 		start_batch(channel);
 	struct batch *batch = channel->writing;
 	struct channel_message *message = (void *)&batch->words[batch->size / 8];
+	__builtin_prefetch((char *)message + PREFETCH_DISTANCE, 1);
 	*message = (struct channel_message){ size, kind, cpu };
 	memcpy(message + 1, body, size);
 	batch->size += padded_size(size);
@@ -156,6 +159,7 @@ const struct channel_message *channel_receive(struct channel *channel)
 		return NULL;
 	const struct channel_message *message =
 		(const void *)&channel->reading->words[channel->read_size / 8];
+	__builtin_prefetch((const char *)message + PREFETCH_DISTANCE);
 	channel->read_size += padded_size(message->size);
 	return message;
 }

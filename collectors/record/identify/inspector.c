@@ -8,7 +8,6 @@
 #include "base/heap.h"
 
 /* A process without a title may yet set one, but that grows less likely as it gets older. */
-#define TITLE_PERIOD_NS (30 * NS_PER_MS)
 #define LONGEST_PERIOD_NS (4 * NS_PER_S)
 #define PATIENCE_NS (200 * NS_PER_MS)
 
@@ -27,6 +26,7 @@ struct watched {
 
 struct inspector {
 	enum argument_policy policy;
+	uint64_t title_period_ns;
 	pthread_t thread;
 	/* Only the thread uses this. It has each one under the time of its next look. */
 	struct heap watched;
@@ -84,7 +84,7 @@ static void look(struct inspector *inspector, struct watched *watched)
 	struct inspection found =
 		inspection_make(&watched->request, inspector->policy, watched->needs_whole_look);
 	watched->needs_whole_look = found.may_lack_files && ++watched->looks < MOST_WHOLE_LOOKS;
-	watched->period_ns = found.has_title ? TITLE_PERIOD_NS : 2 * watched->period_ns;
+	watched->period_ns = found.has_title ? inspector->title_period_ns : 2 * watched->period_ns;
 	if (watched->period_ns > LONGEST_PERIOD_NS)
 		watched->period_ns = LONGEST_PERIOD_NS;
 	if (found.has_ended || !watched->request.is_traced || inspector->policy == ARGUMENTS_NONE)
@@ -92,7 +92,7 @@ static void look(struct inspector *inspector, struct watched *watched)
 	else
 		heap_push(&inspector->watched,
 			  (struct heap_entry){ found.time_ns + watched->period_ns -
-						       TITLE_PERIOD_NS / 2,
+						       inspector->title_period_ns / 2,
 					       .pointer = watched });
 
 	pthread_mutex_lock(&inspector->lock);
@@ -108,7 +108,7 @@ static void answer_requests(struct inspector *inspector)
 {
 	while (inspector->requests_taken < inspector->requests.count && !inspector->must_stop) {
 		struct watched watched = { inspector->requests.items[inspector->requests_taken++],
-					   TITLE_PERIOD_NS / 2, 0, true };
+					   inspector->title_period_ns / 2, 0, true };
 		if (inspector->requests_taken == inspector->requests.count)
 			inspector->requests_taken = inspector->requests.count = 0;
 		look(inspector, xmemdup(&watched, sizeof(watched)));
@@ -128,7 +128,7 @@ static void *inspect(void *context)
 		     i++)
 			look(inspector, take_first_watched(inspector));
 		if (now_ns >= round_ns)
-			round_ns = now_ns + TITLE_PERIOD_NS;
+			round_ns = now_ns + inspector->title_period_ns;
 		const struct heap_entry *next = heap_first(&inspector->watched);
 		uint64_t due_ns = next ? next->key : now_ns + LONGEST_PERIOD_NS;
 		if (!inspector->requests.count && !inspector->must_stop)
@@ -141,10 +141,12 @@ static void *inspect(void *context)
 	return NULL;
 }
 
-struct inspector *inspector_start(enum argument_policy policy, struct error *err)
+struct inspector *inspector_start(enum argument_policy policy, uint64_t title_period_ns,
+				  struct error *err)
 {
 	struct inspector *inspector = xcalloc(1, sizeof(*inspector));
 	inspector->policy = policy;
+	inspector->title_period_ns = title_period_ns;
 	pthread_condattr_t monotonic;
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);

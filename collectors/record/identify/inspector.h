@@ -13,7 +13,8 @@ struct inspector;
 typedef VEC(struct inspection) inspection_vec;
 
 /* The thread has the caller's capabilities. */
-struct inspector *inspector_start(enum argument_policy policy, struct error *err);
+struct inspector *inspector_start(enum argument_policy policy, uint64_t title_period_ns,
+				  struct error *err);
 /* Takes NULL too. If the thread is blocked, it is left to free itself. */
 void inspector_destroy(struct inspector *inspector);
 

@@ -25,6 +25,7 @@ struct known_stack {
 };
 
 struct user_stacks {
+	uint32_t missing; /* the id of the stack with no frames, or 0 until it is needed */
 	struct catalog *catalog;
 	struct code_modules *code;
 	struct stack_memo_table table;
@@ -83,7 +84,9 @@ void user_stacks_destroy(struct user_stacks *stacks)
 
 struct user_stack user_stacks_missing(struct user_stacks *stacks)
 {
-	return (struct user_stack){ catalog_stack(stacks->catalog, NULL, 0, true), .whole = false };
+	if (!stacks->missing)
+		stacks->missing = catalog_stack(stacks->catalog, NULL, 0, true);
+	return (struct user_stack){ stacks->missing, .whole = false };
 }
 
 static bool locate(void *context, uint64_t pc, struct unwind_place *place)
@@ -301,6 +304,7 @@ void user_stacks_tick(struct user_stacks *stacks, uint64_t time_ns)
 
 void user_stacks_renew(struct user_stacks *stacks)
 {
+	stacks->missing = 0;
 	map_foreach (entry, &stacks->known)
 		((struct known_stack *)entry->pointer)->valid_until_ns = 0;
 }
