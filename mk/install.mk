@@ -7,6 +7,8 @@ LIBEXEC = $(DEST)/libexec/wakechain
 MAN1 = $(DEST)/share/man/man1
 DOC = $(DEST)/share/doc/wakechain
 BASH_COMPLETION = $(DEST)/share/bash-completion/completions/wakechain
+UNIT = $(DEST)/lib/systemd/system/wakechain-watch@.service
+FLEET = $(DEST)/share/wakechain/fleet
 ZSH_COMPLETION = $(DEST)/share/zsh/site-functions/_wakechain
 
 BCC_TOOLS := offcputime offwaketime wakeuptime runqslower funclatency criticalstat
@@ -26,6 +28,10 @@ install: $(PROGRAMS)
 		install -D -m 644 $$file $(DOC)/$$file || exit; done
 	$(Q)install -D -m 644 packaging/wakechain.bash $(BASH_COMPLETION)
 	$(Q)install -D -m 644 packaging/wakechain.zsh $(ZSH_COMPLETION)
+	$(Q)umask 022 && mkdir -p $(DEST)/lib/systemd/system $(FLEET) && \
+		sed 's|=/usr/local/|=$(PREFIX)/|' packaging/wakechain-watch@.service >$(UNIT)
+	$(Q)install -m 644 packaging/fleet/*.sql $(FLEET)
+	$(Q)install -m 755 packaging/fleet/load-clickhouse $(FLEET)
 ifeq ($(OLD_NAMES),1)
 	$(Q)cd $(DEST)/bin && for name in $(REPLACED); do \
 		if [ ! -e $$name ] && [ ! -L $$name ]; then ln -s wakechain $$name || exit; fi; \
@@ -36,9 +42,9 @@ endif
 uninstall:
 	$(Q)for name in $(REPLACED); do \
 		! $(call is_our_link,$(DEST)/bin/$$name) || rm $(DEST)/bin/$$name || exit; done
-	$(Q)rm -f $(DEST)/bin/wakechain $(BASH_COMPLETION) $(ZSH_COMPLETION) \
+	$(Q)rm -f $(DEST)/bin/wakechain $(BASH_COMPLETION) $(ZSH_COMPLETION) $(UNIT) \
 		$(foreach program,$(PROGRAMS),$(MAN1)/$(notdir $(program)).1)
-	$(Q)rm -rf $(LIBEXEC) $(DOC)
+	$(Q)rm -rf $(LIBEXEC) $(DOC) $(FLEET)
 
 deb: $(PROGRAMS)
 	$(Q)rm -rf $(BUILD)/deb

@@ -1,37 +1,46 @@
-/* wakechain export: a capture or perf text in the formats of Perfetto and pprof. */
+/* wakechain export: a capture or perf text in the formats of Perfetto and pprof, or as CSV. */
 #include "base/alloc.h"
 #include "base/gzip_stream.h"
 #include "base/output.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "report/arguments.h"
+#include "report/export/csv.h"
 #include "report/export/perfetto.h"
 #include "report/export/pprof.h"
 
 static const char doc[] =
-	"Write a trace for Perfetto, or a profile for pprof.\v"
+	"Write a trace for Perfetto, a profile for pprof, or rows for a database.\v"
 	"FILE is a capture or the text of `perf script`; plain, gzip or zstd. It is " DEFAULT_CAPTURE
 	" when left out, and - for standard input.\n\n"
 	"perfetto is Chrome trace JSON: a track for each thread, an arrow for each wake, requests, and the "
 	"critical path of the recorded command, or else of the thread that waited longest. pprof is "
 	"a gzipped profile of one view, with thread and host labels, which Pyroscope and Parca take "
-	"too.\n\n"
+	"too. csv has a row for each wait, or with --view request each request, and each of its root "
+	"causes.\n\n"
 	"Examples:\n"
 	"  wakechain export --format perfetto --from 1 --to 1.5 -o trace.json\n"
 	"      half a second of " DEFAULT_CAPTURE ", to open in Perfetto\n"
 	"  wakechain export db.data --format pprof --brief -o db.pb.gz\n"
-	"      wake chains for `go tool pprof`\n\n"
+	"      wake chains for `go tool pprof`\n"
+	"  wakechain export --format csv --min 1ms -o waits.csv\n"
+	"      the longer waits, for DuckDB, ClickHouse or a spreadsheet\n\n"
 	"Overhead: none on the traced programs; it only reads a file.";
 
 enum {
 	OPTION_FORMAT = 0x100,
 	OPTION_COMPACT,
+	OPTION_MAX_SAMPLES,
+	OPTION_KEEP_IDLE,
 };
 
 static const struct argp_option argp_options[] = {
-	{ "format", OPTION_FORMAT, "FORMAT", 0, "perfetto or pprof", 0 },
+	{ "format", OPTION_FORMAT, "FORMAT", 0, "perfetto, pprof or csv", 0 },
 	{ "compact", OPTION_COMPACT, NULL, 0,
 	  "For perfetto: write each stack once, and refer to it by number", 0 },
+	{ "max-samples", OPTION_MAX_SAMPLES, "N", 0,
+	  "For pprof: sum the lightest into [other], to leave at most so many", 0 },
+	{ "keep-idle", OPTION_KEEP_IDLE, NULL, 0, "For csv: give idle waits rows too", 0 },
 	{ "output", 'o', "OUT", 0,
 	  "The file to write, gzipped if it ends in .gz; - is standard output", 0 },
 	{ 0 },
@@ -44,7 +53,8 @@ struct outcome {
 
 struct options {
 	struct report_arguments shared;
-	bool compact;
+	bool compact, keep_idle;
+	uint64_t most_samples; /* or 0 */
 	struct outcome (*write)(FILE *out, const struct trace *trace,
 				const struct options *options);
 };
@@ -53,7 +63,7 @@ static struct outcome write_pprof(FILE *out, const struct trace *trace,
 				  const struct options *options)
 {
 	struct chains *chains = chains_build(trace, &options->shared.chain);
-	pprof_write(out, trace, chains, options->shared.chain.view);
+	pprof_write(out, trace, chains, options->shared.chain.view, options->most_samples);
 	struct outcome outcome = { chains->lines.count > 0, chains_budget_note(chains) };
 	chains_destroy(chains);
 	return outcome;
@@ -66,34 +76,51 @@ static struct outcome write_perfetto(FILE *out, const struct trace *trace,
 							     options->compact) > 0 };
 }
 
+static struct outcome write_csv(FILE *out, const struct trace *trace, const struct options *options)
+{
+	struct explain_options chosen = { &options->shared.filter, options->keep_idle,
+					  .requests = options->shared.chain.view == VIEW_REQUEST };
+	return (struct outcome){ .has_lines = csv_write(out, trace, &chosen) > 0 };
+}
+
 static void check_options(const struct options *options, struct argp_state *state)
 {
 	const struct chain_options *chain = &options->shared.chain;
 	if (!options->write)
-		argp_error(state, "choose --format perfetto or --format pprof");
-	if (options->write == write_perfetto &&
+		argp_error(state, "choose --format perfetto or --format pprof, or --format csv");
+	if (options->write != write_pprof &&
 	    ((chain->view != VIEW_CHAIN && chain->view != VIEW_REQUEST) || chain->depth ||
 	     chain->keep_repeats))
 		argp_error(
 			state,
 			"--view, --depth and --keep-repeats apply to --format pprof only, but for --view request");
-	if (options->write == write_perfetto && chain->budget_bytes)
-		argp_error(state, "--budget applies to --format pprof only");
+	if (options->write != write_pprof && (chain->budget_bytes || options->most_samples))
+		argp_error(state, "--budget and --max-samples apply to --format pprof only");
 	if (options->write != write_perfetto && options->compact)
 		argp_error(state, "--compact applies to --format perfetto only");
+	if (options->write != write_csv && options->keep_idle)
+		argp_error(state, "--keep-idle applies to --format csv only");
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct options *options = state->input;
 	if (key == OPTION_FORMAT) {
-		if (strcmp(text, "perfetto") != 0 && strcmp(text, "pprof") != 0)
-			argp_error(state, "--format takes perfetto or pprof, not '%s'", text);
-		options->write = strcmp(text, "pprof") == 0 ? write_pprof : write_perfetto;
+		options->write = strcmp(text, "pprof") == 0      ? write_pprof
+				 : strcmp(text, "perfetto") == 0 ? write_perfetto
+				 : strcmp(text, "csv") == 0      ? write_csv
+								 : NULL;
+		if (!options->write)
+			argp_error(state, "--format takes perfetto, pprof or csv, not '%s'", text);
 		return 0;
 	}
-	if (key == OPTION_COMPACT) {
-		options->compact = true;
+	if (key == OPTION_MAX_SAMPLES) {
+		if (!text_to_u64(text, &options->most_samples) || !options->most_samples)
+			argp_error(state, "--max-samples takes a number from 1, not '%s'", text);
+		return 0;
+	}
+	if (key == OPTION_COMPACT || key == OPTION_KEEP_IDLE) {
+		*(key == OPTION_COMPACT ? &options->compact : &options->keep_idle) = true;
 		return 0;
 	}
 	if (key == ARGP_KEY_END)
@@ -134,6 +161,7 @@ int main(int argc, char **argv)
 	struct options options = { 0 };
 	program_parse("export", &argp, argc, argv, &options);
 	options.shared.load.finds_requests |= options.write == write_perfetto;
+	options.shared.load.explains |= options.write == write_csv;
 
 	struct error err;
 	struct trace *trace = load_trace(options.shared.path, &options.shared.load, &err);

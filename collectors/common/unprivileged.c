@@ -27,9 +27,9 @@ static const char *drop_capabilities(bool keep_reading)
 	struct __user_cap_data_struct kept[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	if (syscall(SYS_capget, &header, had))
 		return "capget";
-	if (keep_reading)
-		kept[0].effective = kept[0].permitted =
-			had[0].effective & CAP_TO_MASK(CAP_DAC_READ_SEARCH);
+	__u32 mask = keep_reading ? CAP_TO_MASK(CAP_DAC_READ_SEARCH) : 0;
+	kept[0].effective = kept[0].permitted = had[0].effective & mask;
+	kept[0].inheritable = had[0].inheritable & mask;
 	/* Without this, root would get everything back at its next exec. */
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 		return "prctl";
@@ -40,6 +40,11 @@ static const char *drop_capabilities(bool keep_reading)
 	if (syscall(SYS_capget, &header, had) || memcmp(had, kept, sizeof(kept)) != 0)
 		return "capset";
 	return NULL;
+}
+
+int unprivileged_become(bool reads_any_file)
+{
+	return drop_capabilities(reads_any_file) ? -1 : 0;
 }
 
 static void *drop_and_work(void *context)

@@ -16,6 +16,9 @@ struct unprivileged_work {
 	void *context;
 };
 
+/* For a child that is about to run a program, which then has no capabilities either. Sets errno. */
+int unprivileged_become(bool reads_any_file);
+
 /* Returns once the capabilities are gone and the work has started. The caller joins `thread`. */
 int unprivileged_start(const struct unprivileged_work *work, pthread_t *thread, struct error *err);
 

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -13,6 +14,7 @@
 #include "base/input.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "collectors/common/unprivileged.h"
 
 enum {
 	CHILD_NICENESS = 10,
@@ -22,6 +24,15 @@ enum {
 static bool connect_to(int fd, int standard)
 {
 	return dup2(fd < 0 ? open("/dev/null", O_RDWR | O_CLOEXEC) : fd, standard) >= 0;
+}
+
+/* A hook is the user's own program, but the capabilities of a service are not meant for it. */
+static int limit_privileges(const struct child *child)
+{
+	if (!child->is_hook)
+		return unprivileged_become(true);
+	return prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
+		       ?: program_become_sudo_user();
 }
 
 static _Noreturn void become(const struct child *child)
@@ -37,7 +48,7 @@ static _Noreturn void become(const struct child *child)
 	    connect_to(child->output_fd, STDOUT_FILENO) &&
 	    connect_to(child->error_fd, STDERR_FILENO) &&
 	    !(child->input_name && setenv(INPUT_ALREADY_OPEN, child->input_name, 1)) &&
-	    !(child->as_invoker && program_become_sudo_user()))
+	    !limit_privileges(child))
 		execv(child->argv[0], (char *const *)child->argv);
 	_exit(STATUS_NOT_RUN);
 }

@@ -11,10 +11,10 @@ struct child {
 	const char *name;        /* for messages */
 	/* Each is -1 for /dev/null. The first is read from its start. */
 	int input_fd, output_fd, error_fd;
-	const char *input_name; /* if not NULL, wakechain's verbs read the input in place of that
-				   file */
-	bool as_invoker;        /* under sudo, it runs as the user who asked */
-	uint64_t timeout_ns;    /* after which its whole process group is killed */
+	/* If this is not NULL, wakechain's verbs read the input in place of that file. */
+	const char *input_name;
+	bool is_hook; /* under sudo, it runs as the user who asked; others may only read files */
+	uint64_t timeout_ns; /* after which its whole process group is killed */
 };
 
 /* Waits for it, and fails unless it exits with 0. It runs at a low priority. */

@@ -1,9 +1,14 @@
 #include "report/export/pprof.h"
 
+#include <sys/param.h>
+
 #include "base/alloc.h"
+#include "base/heap.h"
 #include "base/text.h"
 #include "report/picture/painter.h"
 #include "report/views.h"
+
+#define OTHER "[other]"
 
 /* The field numbers of profile.proto. */
 enum {
@@ -40,12 +45,12 @@ enum {
 	THE_MAPPING = 1,
 };
 
-/* A function, its location and the string of its name all have the same id. */
+/* A function and its location have the same id. Parca needs those to count up from 1. */
 struct encoder {
 	struct buf out, message, inner, text;
 	struct interner strings;
-	VEC(bool) defined;         /* by string: whether it has a function yet */
-	VEC(uint32_t) box_strings; /* by box, or 0 if it has not been used */
+	struct map by_string; /* the functions */
+	VEC(uint32_t) by_box; /* the same, or 0 if it has not been used */
 };
 
 static void put_number(struct buf *out, unsigned field, uint64_t value)
@@ -76,10 +81,16 @@ static uint32_t string_id(struct encoder *encoder, const char *text)
 	return intern_string(&encoder->strings, buf_string(&encoder->text));
 }
 
-static void define_function(struct encoder *encoder, uint32_t id)
+/* Returns the id of the location with that name, which it defines if this is its first use. */
+static uint32_t location_named(struct encoder *encoder, const char *name)
 {
+	uint32_t string = string_id(encoder, name);
+	struct map_entry *known = map_slot(&encoder->by_string, string);
+	if (known->value)
+		return known->value;
+	uint32_t id = known->value = encoder->by_string.count;
 	put_number(&encoder->message, FUNCTION_ID, id);
-	put_number(&encoder->message, FUNCTION_NAME, id);
+	put_number(&encoder->message, FUNCTION_NAME, string);
 	put_message(&encoder->out, PROFILE_FUNCTION, &encoder->message);
 
 	put_number(&encoder->inner, LINE_FUNCTION_ID, id);
@@ -87,22 +98,18 @@ static void define_function(struct encoder *encoder, uint32_t id)
 	put_number(&encoder->message, LOCATION_MAPPING_ID, THE_MAPPING);
 	put_message(&encoder->message, LOCATION_LINE, &encoder->inner);
 	put_message(&encoder->out, PROFILE_LOCATION, &encoder->message);
+	return id;
 }
 
-/* Returns the id of the location of a box, which it defines if this is its first use. */
 static uint32_t location_of(struct encoder *encoder, const struct boxes *boxes, uint32_t box_id)
 {
-	uint32_t *id = vec_slot(&encoder->box_strings, box_id);
+	uint32_t *id = vec_slot(&encoder->by_box, box_id);
 	if (*id)
 		return *id;
 	struct box box = boxes_get(boxes, box_id);
 	AUTO_FREE char *name =
 		xasprintf("%s%s", box.role == BOX_WAKER ? "woken by " : "", box.name);
-	*id = string_id(encoder, name);
-	if (!*vec_slot(&encoder->defined, *id))
-		define_function(encoder, *id);
-	encoder->defined.items[*id] = true;
-	return *id;
+	return *id = location_named(encoder, name);
 }
 
 static void add_label(struct encoder *encoder, const char *key, const char *text)
@@ -112,25 +119,59 @@ static void add_label(struct encoder *encoder, const char *key, const char *text
 	put_message(&encoder->message, SAMPLE_LABEL, &encoder->inner);
 }
 
-static void add_samples(struct encoder *encoder, const struct chains *chains, const char *host)
+/* Its locations are in `inner`. */
+static void add_sample(struct encoder *encoder, double ns, const char *thread, const char *host)
+{
+	put_message(&encoder->message, SAMPLE_LOCATION_ID, &encoder->inner);
+	put_number(&encoder->message, SAMPLE_VALUE, ns < 0x1p63 ? (uint64_t)ns : INT64_MAX);
+	add_label(encoder, "thread", thread);
+	add_label(encoder, "host", host);
+	put_message(&encoder->out, PROFILE_SAMPLE, &encoder->message);
+}
+
+/* Returns, by line, whether it is one of the `count` heaviest. */
+static bool *choose_lines(const struct profile *lines, uint64_t count)
+{
+	CLEANUP(heap_deinit) struct heap heaviest = { 0 };
+	for (uint32_t i = 0; i < profile_line_count(lines); i++) {
+		heap_push(&heaviest,
+			  (struct heap_entry){ (uint64_t)MIN(profile_line(lines, i).value, 0x1p63),
+					       .value = i });
+		if (heaviest.entries.count > count)
+			heap_remove_first(&heaviest);
+	}
+	bool *chosen = xcalloc(profile_line_count(lines) + 1, sizeof(bool));
+	vec_foreach (entry, &heaviest.entries)
+		chosen[entry->value] = true;
+	return chosen;
+}
+
+static void add_samples(struct encoder *encoder, const struct chains *chains, const char *host,
+			uint64_t most)
 {
 	CLEANUP(boxes_deinit) struct boxes boxes = { 0 };
 	CLEANUP(profile_deinit) struct profile lines = { 0 };
 	paint_chains(&lines, &boxes, chains, 0, BOX_SLEEP);
+	AUTO_FREE bool *chosen =
+		most && profile_line_count(&lines) > most ? choose_lines(&lines, most - 1) : NULL;
+	double other_ns = 0;
 	for (uint32_t i = 0; i < profile_line_count(&lines); i++) {
 		struct profile_line line = profile_line(&lines, i);
+		if (chosen && !chosen[i]) {
+			other_ns += line.value;
+			continue;
+		}
 		/* Defining a location uses the buffers of the sample, so that has to come first. */
 		for (size_t j = 0; j < line.count; j++)
 			location_of(encoder, &boxes, line.frames[j]);
 		for (size_t j = line.count; j--;)
 			buf_add_varint(&encoder->inner,
 				       location_of(encoder, &boxes, line.frames[j]));
-		put_message(&encoder->message, SAMPLE_LOCATION_ID, &encoder->inner);
-		put_number(&encoder->message, SAMPLE_VALUE,
-			   line.value < 0x1p63 ? (uint64_t)line.value : INT64_MAX);
-		add_label(encoder, "thread", boxes_get(&boxes, line.frames[0]).name);
-		add_label(encoder, "host", host);
-		put_message(&encoder->out, PROFILE_SAMPLE, &encoder->message);
+		add_sample(encoder, line.value, boxes_get(&boxes, line.frames[0]).name, host);
+	}
+	if (chosen) {
+		buf_add_varint(&encoder->inner, location_named(encoder, OTHER));
+		add_sample(encoder, other_ns, OTHER, host);
 	}
 }
 
@@ -154,11 +195,12 @@ static void add_header(struct encoder *encoder, const struct trace *trace, enum 
 	put_message(&encoder->out, PROFILE_MAPPING, &encoder->message);
 }
 
-void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view)
+void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view,
+		 uint64_t most_samples)
 {
 	struct encoder encoder = { 0 };
 	add_header(&encoder, trace, view);
-	add_samples(&encoder, chains, *trace->host ? trace->host : "unknown");
+	add_samples(&encoder, chains, *trace->host ? trace->host : "unknown", most_samples);
 	for (uint32_t id = 0; id < interner_count(&encoder.strings); id++)
 		put_bytes(&encoder.out, PROFILE_STRING_TABLE, interned_data(&encoder.strings, id),
 			  interned_size(&encoder.strings, id));
@@ -169,6 +211,6 @@ void pprof_write(FILE *out, const struct trace *trace, const struct chains *chai
 	buf_deinit(&encoder.inner);
 	buf_deinit(&encoder.text);
 	interner_deinit(&encoder.strings);
-	vec_deinit(&encoder.defined);
-	vec_deinit(&encoder.box_strings);
+	map_deinit(&encoder.by_string);
+	vec_deinit(&encoder.by_box);
 }

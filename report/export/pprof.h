@@ -5,5 +5,6 @@
 
 #include "collapse/chains/chains.h"
 
-/* The caller gzips it. Write errors stay in `out`. */
-void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view);
+/* The caller gzips it. `most_samples` may be 0, for any number. Write errors stay in `out`. */
+void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view,
+		 uint64_t most_samples);

@@ -115,10 +115,70 @@ test_pprof_keeps_to_a_budget() {
 	expect_match top ' 12000us .*\[more waits\]'
 }
 
+# pprof_ids FILE FIELD: the ids of the profile's messages in that field, in the order of the file.
+pprof_ids() { gzip -dc "$1" | python3 "$ROOT/tests/pprof_ids.py" "$2" | xargs; }
+
+test_pprof_has_ids_from_one_in_order() {
+	need python3
+	wakechain export "$trace" --format pprof -o out.pb.gz
+	local locations
+	locations=$(pprof_ids out.pb.gz 4)
+	expect_equal "$locations" "$(seq "$(wc -w <<<"$locations")" | xargs)"
+	expect_equal "$(pprof_ids out.pb.gz 5)" "$locations"
+	expect_that "$(wc -w <<<"$locations") > 10"
+}
+
+test_pprof_sums_the_lightest_samples() {
+	need go
+	wakechain export "$trace" --format pprof --max-samples 2 -o out.pb.gz
+	pprof -traces out.pb.gz >traces
+	local heaviest
+	heaviest=$(wakechain collapse "$trace" | awk '$NF > most { most = $NF } END { print most }')
+	expect_equal "$(grep -Eo '[0-9]+us' traces | xargs)" "18000us ${heaviest}us $((18000 - heaviest))us"
+	expect_match traces 'us +\[other\]'
+}
+
+# csv_sums KEY-COLUMN VALUE-COLUMN: "KEY SUM" for each key of out.csv.
+csv_sums() {
+	python3 -c 'import collections, csv, sys
+sums = collections.Counter()
+for row in csv.DictReader(open("out.csv")):
+    sums[row[sys.argv[1]]] += int(row[sys.argv[2]])
+for pair in sorted(sums.items()):
+    print(*pair)' "$@"
+}
+
+test_csv_divides_each_wait_as_explain_divides_all() {
+	need python3 jq
+	local input
+	for input in "$trace" "$TESTDATA/captures/relay-v1.data"; do
+		wakechain export "$input" --format csv -o out.csv
+		expect_equal "$(csv_sums cause_kind cause_ns)" "$(wakechain explain "$input" --waits --json |
+			jq -r '.causes | group_by(.kind)[] | "\(.[0].kind) \(map(.ns) | add)"')"
+		csv_sums id cause_ns >parts
+		{ head -n 1 out.csv && grep -E '",1,"[a-z_]+",' out.csv; } >firsts.csv
+		mv firsts.csv out.csv
+		csv_sums id length_ns | diff - parts
+	done
+	wakechain export "$trace" --format csv --thread web --min 1ms -U -o out.csv
+	expect_match out.csv '^x[0-9a-f]{16},wait,,[0-9]+,.*,"web",[0-9]+,[0-9]+,.*,"db","main;query[^"]*",1,"disk",.*,5000000$'
+}
+
+test_csv_names_stay_text() {
+	need python3
+	sed 's/web/=1+"2",3/g' "$trace" >named.txt
+	wakechain export named.txt --format csv -o out.csv
+	csv_sums thread cause_ns >threads
+	expect_match threads "^'=1\+\"2\",3 [0-9]+$"
+	expect_no_match out.csv '(^|,)"? *[=+@-]'
+}
+
 test_wrong_usage_is_refused() {
 	expect_status 2 wakechain export "$trace" -o out
 	expect_match stderr 'perfetto or --format pprof'
 	expect_status 2 wakechain export "$trace" --format svg -o out
+	expect_status 2 wakechain export "$trace" --format csv --max-samples 5 -o out
+	expect_status 2 wakechain export "$trace" --format pprof --max-samples 0 -o out
 	expect_status 2 wakechain export "$trace" --format pprof
 	expect_status 2 wakechain export "$trace" --format pprof --compact -o out
 	expect_status 2 wakechain export "$trace" --format perfetto --view cpu -o out

@@ -38,6 +38,14 @@ test_uninstall_removes_all_that_is_ours_and_no_more() {
 	expect_equal "$(cat usr/bin/runqslower)" theirs
 }
 
+test_systemd_accepts_the_installed_unit() {
+	need systemd-analyze
+	install_here
+	expect_status 0 env SYSTEMD_UNIT_PATH="$PWD/usr/lib/systemd/system:" \
+		systemd-analyze verify --man=no wakechain-watch@shop.service
+	expect_no_match stderr wakechain
+}
+
 test_every_verb_has_a_manual_page_with_all_its_options() {
 	need groff
 	install_here

@@ -179,6 +179,26 @@ test_a_storm_of_stalls_shares_saves_and_none_is_left_out() {
 	expect_that "$(sed -n 's/.* for \([0-9]*\) request.*/\1/p' log | awk '{ sum += $1 } END { print sum + 0 }') >= 3 * 12"
 }
 
+test_the_capabilities_of_the_unit_are_enough_and_no_hook_gets_them() {
+	need setpriv
+	open_for_business
+	[ "$EUID" = 0 ] || skip "needs root"
+	(($(</proc/sys/kernel/perf_event_paranoid) < 3)) || skip "needs kernel.perf_event_paranoid below 3"
+	local wanted
+	wanted=-all$(sed -n 's/^AmbientCapabilities=/ /p' "$ROOT/packaging/wakechain-watch@.service" | sed 's/ CAP_/,+/g')
+	mkdir -m 777 saves .cache
+	chmod 777 .
+	# shellcheck disable=SC2034 # start_watcher uses it
+	local watcher_prefix=(setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs
+		--{inh-caps,ambient-caps,bounding-set}"=${wanted,,}")
+	start_watcher -p "$bakery" --keep 2 --slower-than 400ms --exec 'grep CapEff /proc/self/status; :'
+	order nap 500
+	wait_until logged 1 '^CapEff'
+	stop_watcher
+	expect_says 1 "${CHORE_WORDS[nap]}"
+	expect_match log '^CapEff:.0+$'
+}
+
 test_a_command_keeps_its_status_and_its_signals() {
 	need_bpf
 	expect_status 7 wakechain watch -- sh -c 'grep SigBlk /proc/$$/status; exit 7'

@@ -349,3 +349,25 @@ TEST(a_long_random_history_comes_back_and_is_small)
 	CU_ASSERT(file.size < 4 * records.count);
 	vec_deinit(&records);
 }
+
+static struct buf write_many_switches(bool uses_threads)
+{
+	struct sink sink = sink_open(false);
+	struct error err;
+	if (uses_threads)
+		capture_writer_use_threads(sink.writer);
+	for (uint32_t i = 0; i < 300000; i++) {
+		struct capture_record record = { CAPTURE_SWITCH, 1000ULL * i,
+						 .sched_switch = { .prev = i, .state = 'S' } };
+		if (capture_write(sink.writer, &record, &err))
+			CU_FAIL("a write failed");
+	}
+	return sink_close(sink);
+}
+
+TEST(blocks_that_threads_store_are_the_same_and_in_order)
+{
+	CLEANUP(buf_deinit)
+	struct buf plain = write_many_switches(false), threaded = write_many_switches(true);
+	CU_ASSERT(plain.size == threaded.size && !memcmp(plain.data, threaded.data, plain.size));
+}
