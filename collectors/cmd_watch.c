@@ -46,6 +46,7 @@ enum {
 	KEY_EXEC_TIMEOUT,
 
 	DEFAULT_MAX_DISK = 1 << 30,
+	LARGEST_HEAP_BLOCK = 64 << 10,
 	DEFAULT_EXEC_SECONDS = 60,
 	LONGEST_EXEC_SECONDS = 86400,
 };
@@ -270,6 +271,8 @@ int main(int argc, char **argv)
 	watch.options.only_reason =
 		watch.options.every_ns && !has_limits(&watch) ? "--every" : NULL;
 
+	/* Chunks of many sizes would leave holes in the heap that add up to several windows. */
+	mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
 	watch.options.signal_fd = open_demands();
 
 	int status = recording_run(&steps, &watch, &arguments->common, &arguments->session);

@@ -84,7 +84,7 @@ megabytes() { awk -v field="$1:" '$1 == field { print $2 / 1024 }' "/proc/$watch
 
 bench_soak() {
 	local seconds=${SOAK_SECONDS:-1800} part
-	serve_load 8 600
+	serve_load 8 1000
 	start_watcher -p "$bakery" --slower-than 2s --stalled 2s
 	for part in {1..6}; do
 		for _ in {1..10}; do sleep "$(calc "$seconds / 60")" && megabytes VmRSS; done >"part$part"

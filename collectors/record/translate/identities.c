@@ -45,6 +45,19 @@ void identities_leave(struct identities *identities, struct known_process *proce
 	free(process);
 }
 
+void identities_remove_parents(struct identities *identities)
+{
+	VEC(uint64_t) pids = { 0 };
+	map_foreach (entry, &identities->by_pid)
+		if (!((struct known_process *)entry->pointer)->threads)
+			vec_push(&pids, entry->key);
+	vec_foreach (pid, &pids) {
+		free(map_get_pointer(&identities->by_pid, *pid));
+		map_remove(&identities->by_pid, *pid);
+	}
+	vec_deinit(&pids);
+}
+
 /* Each exec moves the start of the stack. An outsider's execs and forks show in no other way. */
 static bool is_another(const struct known_process *process, const struct record_thread *thread)
 {

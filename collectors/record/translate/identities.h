@@ -39,6 +39,8 @@ struct known_process *identities_join(struct identities *identities,
 				      struct known_process *previous);
 /* Takes NULL too. */
 void identities_leave(struct identities *identities, struct known_process *process);
+/* Forgets the processes that are known only as parents, since nothing tells of their ends. */
+void identities_remove_parents(struct identities *identities);
 
 void identities_on_arguments(struct identities *identities, struct known_process *process,
 			     const struct record_arguments *arguments);

@@ -117,6 +117,7 @@ static void renew(struct translator *translator)
 	runtime_stacks_renew(translator->runtime_stacks);
 	bpf_keys_renew(translator->keys);
 	threads_remove_mentioned_only(&translator->threads);
+	identities_remove_parents(&translator->threads.identities);
 	__atomic_add_fetch(translator->setup.renewals, 1, __ATOMIC_RELAXED);
 }
 
