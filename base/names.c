@@ -137,10 +137,25 @@ static bool opens_scope(const char *at, const char *end)
 	return past(at, end, "::");
 }
 
+/* A JIT's name for a function may end in its source file. Returns where that starts, or `end`. */
+static const char *find_path(const char *start, const char *end)
+{
+	for (const char *at = start; (at = memchr(at, '/', end - at)); at++)
+		if (at > start && at + 1 < end && at[1] != ' ' && strchr(" :@.", at[-1]) &&
+		    !follows(start, at, "operator "))
+			return at;
+	return end;
+}
+
+static bool is_folder(const char *start, const char *open, const char *after, const char *end)
+{
+	return past(after, end, "/") || (open[-1] == '/' && !follows(start, open, "operator/"));
+}
+
 static bool part_of_name(const char *start, const char *open, const char *end, bool keep_remarks)
 {
 	const char *after = past_group(open, end);
-	return open == start || opens_scope(after, end) ||
+	return open == start || is_folder(start, open, after, end) || opens_scope(after, end) ||
 	       past(open, end, "(anonymous namespace)") ||
 	       (open[-1] == '.' && past(after, end, ".")) ||
 	       follows_keyword(start, open, "decltype") ||
@@ -151,9 +166,9 @@ static size_t before_parentheses(const char *text, size_t length, bool keep_rema
 {
 	if (!length || !memchr(text, '(', length))
 		return length;
-	const char *end = text + length, *after;
+	const char *end = text + length, *path = find_path(text, end), *after;
 	size_t angles = 0;
-	for (const char *at = text; at < end; at = after) {
+	for (const char *at = text; at < path; at = after) {
 		if (follows_keyword(text, at, "operator") && (after = past_operator(at, end)))
 			continue;
 		after = at + 1;

@@ -28,7 +28,7 @@ void name_add_text(struct buf *out, const char *text, size_t length);
  * The length of a demangled name less its argument list and all that follows (" const",
  * " [clone .cold]", a Java return type). Parentheses that are part of the name stay: in template
  * arguments and lambdas, "operator()", "(anonymous namespace)", an enclosing function's
- * ("outer(int)::Local::run"), a Go receiver, and any that follow a space.
+ * ("outer(int)::Local::run"), a Go receiver, those in a file's path, and any that follow a space.
  */
 size_t name_without_arguments(const char *text, size_t length);
 

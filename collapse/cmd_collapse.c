@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/program.h"
 #include "collapse/chains/chains.h"
+#include "collapse/counted_stacks.h"
 #include "collapse/folded_writer.h"
 #include "sources/load.h"
 
@@ -91,6 +92,24 @@ static void print_lines(const struct trace *trace, const struct options *options
 	chains_destroy(chains);
 }
 
+static int print_counted(const struct loaded *loaded, const struct options *options)
+{
+	struct error err;
+	if (counted_check_options(loaded, &options->chain, &err)) {
+		program_fail(&err);
+		return STATUS_USAGE;
+	}
+	size_t written =
+		counted_write(stdout, &loaded->profile, &options->filter, options->chain.unit_ns);
+	fflush(stdout);
+	if (loaded->note)
+		program_note("%s", loaded->note);
+	program_note("%s holds %s, and no scheduler events, so %s", loaded->name, loaded->holds,
+		     written || ferror(stdout) ? "these lines are not wake chains"
+					       : "only its stacks can pass the filters; none does");
+	return program_finish(STATUS_DONE);
+}
+
 static int collapse(const struct options *options)
 {
 	const char *path = options->path;
@@ -99,16 +118,17 @@ static int collapse(const struct options *options)
 		path = unasked ? "-" : DEFAULT_CAPTURE;
 
 	struct error err;
-	struct trace *trace = load_trace(path, &options->load, &err);
-	if (!trace) {
+	CLEANUP(loaded_deinit) struct loaded loaded;
+	if (load_any(&loaded, path, &options->load, &err)) {
 		program_fail(&err);
 		if (unasked && access(DEFAULT_CAPTURE, F_OK) == 0)
 			program_note("standard input was read as it is a pipe or a file; for the "
 				     "capture here, run: wakechain collapse " DEFAULT_CAPTURE);
 		return STATUS_FAILED;
 	}
-	print_lines(trace, options);
-	trace_destroy(trace);
+	if (!loaded.trace)
+		return print_counted(&loaded, options);
+	print_lines(loaded.trace, options);
 	return program_finish(STATUS_DONE);
 }
 
@@ -128,7 +148,8 @@ int main(int argc, char **argv)
 				   .args_doc = "[FILE]",
 				   .doc = doc,
 				   .children = children };
-	struct options options = { .chain = { .unit_ns = NS_PER_US, .filter = &options.filter } };
+	struct options options = { .chain = { .unit_ns = NS_PER_US, .filter = &options.filter },
+				   .load.no_folded_lines = true };
 	program_parse("collapse", &argp, argc, argv, &options);
 	chain_options_prepare_load(&options.chain, &options.load);
 	int status = collapse(&options);

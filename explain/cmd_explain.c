@@ -2,8 +2,10 @@
 #include "base/alloc.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "collapse/counted_stacks.h"
 #include "explain/analysis/explain_trace.h"
 #include "explain/analysis/stalls.h"
+#include "explain/render/counted_answer.h"
 #include "explain/render/explanation_json.h"
 #include "explain/render/explanation_text.h"
 #include "sources/load.h"
@@ -94,22 +96,49 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	return 0;
 }
 
-static int list_stalls(struct trace *trace, struct stall_limits limits)
+static int list_stalls(const struct trace *trace, struct stall_limits limits)
 {
 	stall_vec stalls = stalls_find(trace, limits);
 	vec_foreach (stall, &stalls)
 		fwrite(stall, sizeof(*stall), 1, stdout);
 	vec_deinit(&stalls);
-	trace_destroy(trace);
+	return program_finish(STATUS_DONE);
+}
+
+static int explain_counted(const struct loaded *loaded, const struct options *options)
+{
+	struct error err;
+	struct chain_options chain = { .view = options->explain.requests ? VIEW_REQUEST
+									 : VIEW_CHAIN,
+				       .filter = &options->filter };
+	if (counted_check_options(loaded, &chain, &err)) {
+		program_fail(&err);
+		return STATUS_USAGE;
+	}
+	CLEANUP(counted_places_deinit) struct counted_places places;
+	counted_places_init(&places, &loaded->profile, &options->explain);
+	CLEANUP(buf_deinit) struct buf out = { 0 };
+	if (options->json)
+		counted_answer_add_json(&out, &places, loaded->holds);
+	else
+		counted_answer_add_text(&out, &places, loaded->holds,
+					program_wants_colour(STDOUT_FILENO));
+	printf("%s%s", buf_string(&out), options->json ? "\n" : "");
+	fflush(stdout);
+	if (loaded->note)
+		program_note("%s", loaded->note);
 	return program_finish(STATUS_DONE);
 }
 
 static int explain(const struct options *options)
 {
 	struct error err;
-	struct trace *trace = load_trace(options->explain.path, &options->load, &err);
-	if (!trace)
+	CLEANUP(loaded_deinit) struct loaded loaded;
+	if (load_any(&loaded, options->explain.path, &options->load, &err))
 		return program_fail(&err);
+	const struct trace *trace = loaded.trace;
+	if (!trace)
+		return explain_counted(&loaded, options);
 	if (options->listed.request_ns || options->listed.wait_ns)
 		return list_stalls(trace, options->listed);
 	struct explanation *explanation = explain_trace(trace, &options->explain);
@@ -125,7 +154,6 @@ static int explain(const struct options *options)
 	vec_foreach (note, &trace->notes)
 		program_note("%s", *note);
 	explanation_destroy(explanation);
-	trace_destroy(trace);
 	return program_finish(STATUS_DONE);
 }
 
@@ -140,7 +168,8 @@ int main(int argc, char **argv)
 	const struct argp argp = {
 		argp_options, parse_option, "[FILE]", doc, children, NULL, NULL
 	};
-	struct options options = { .explain.filter = &options.filter, .load.explains = true };
+	struct options options = { .explain.filter = &options.filter,
+				   .load = { .explains = true, .no_folded_lines = true } };
 	program_parse("explain", &argp, argc, argv, &options);
 	options.load.slower_than_ns = options.filter.slower_than_ns;
 	options.explain.lines = options.load.lines;

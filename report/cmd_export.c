@@ -4,6 +4,7 @@
 #include "base/output.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "collapse/counted_stacks.h"
 #include "report/arguments.h"
 #include "report/export/csv.h"
 #include "report/export/perfetto.h"
@@ -128,26 +129,55 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	return report_parse_argument(&options->shared, key, text, state);
 }
 
-static int export_trace(const struct trace *trace, const struct options *options, struct error *err)
+static int check_counted(const struct loaded *loaded, const struct options *options,
+			 struct error *err)
 {
+	if (options->write != write_pprof)
+		return error_set(
+			err,
+			"%s holds %s, and no scheduler events, so it can only be exported with --format pprof",
+			loaded->name, loaded->holds);
+	return counted_check_options(loaded, &options->shared.chain, err);
+}
+
+static void print_notes(const struct loaded *loaded, const struct options *options,
+			struct outcome outcome)
+{
+	if (loaded->trace)
+		load_print_notes(loaded->trace);
+	if (loaded->note || outcome.budget_note)
+		program_note("%s", loaded->note ?: outcome.budget_note);
+	if (!outcome.has_lines && loaded->trace)
+		report_note_empty(loaded->trace, &options->shared.chain);
+	else if (!outcome.has_lines)
+		program_note("nothing to show: no line passes the filters");
+}
+
+static int export(const struct options *options, struct error *err)
+{
+	CLEANUP(loaded_deinit) struct loaded loaded;
+	if (load_any(&loaded, options->shared.path, &options->shared.load, err) ||
+	    (!loaded.trace && check_counted(&loaded, options, err)))
+		return -1;
 	struct output *output = output_open(options->shared.output_path, 0666, err);
 	if (!output)
 		return -1;
 	bool is_gzip =
 		options->write == write_pprof || text_ends_with(options->shared.output_path, ".gz");
 	FILE *out = is_gzip ? gzip_stream_open(output_stream(output)) : output_stream(output);
-	struct outcome outcome = options->write(out, trace, options);
+	struct outcome outcome = { 0 };
+	if (loaded.trace)
+		outcome = options->write(out, loaded.trace, options);
+	else
+		outcome.has_lines = pprof_write_counted(
+			out, &loaded.profile, &options->shared.filter, options->most_samples);
 	if (is_gzip)
 		fclose(out);
-	AUTO_FREE char *budget_note = outcome.budget_note;
-	if (output_commit(output, err))
-		return -1;
-	load_print_notes(trace);
-	if (budget_note)
-		program_note("%s", budget_note);
-	if (!outcome.has_lines)
-		report_note_empty(trace, &options->shared.chain);
-	return 0;
+	int status = output_commit(output, err);
+	if (!status)
+		print_notes(&loaded, options, outcome);
+	free(outcome.budget_note);
+	return status;
 }
 
 int main(int argc, char **argv)
@@ -158,15 +188,13 @@ int main(int argc, char **argv)
 				   .args_doc = "[FILE] --format FORMAT -o OUT",
 				   .doc = doc,
 				   .children = children };
-	struct options options = { 0 };
+	struct options options = { .shared.load.no_folded_lines = true };
 	program_parse("export", &argp, argc, argv, &options);
 	options.shared.load.finds_requests |= options.write == write_perfetto;
 	options.shared.load.explains |= options.write == write_csv;
 
 	struct error err;
-	struct trace *trace = load_trace(options.shared.path, &options.shared.load, &err);
-	int status = trace ? export_trace(trace, &options, &err) : -1;
-	trace_destroy(trace);
+	int status = export(&options, &err);
 	filter_deinit(&options.shared.filter);
 	return status ? program_fail(&err) : STATUS_DONE;
 }

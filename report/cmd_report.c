@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "collapse/counted_stacks.h"
 #include "report/arguments.h"
 #include "report/picture/folded_picture.h"
 #include "report/picture/trace_picture.h"
@@ -79,46 +80,19 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	return report_parse_argument(&options->shared, key, text, state);
 }
 
-/* Returns the first option given that needs events, or NULL. */
-static const char *option_needing_events(const struct chain_options *chain)
-{
-	const struct filter *filter = chain->filter;
-	const struct {
-		bool given;
-		const char *name;
-	} options[] = {
-		{ chain->view != VIEW_CHAIN, "--view" },
-		{ chain->depth > 0, "--depth" },
-		{ chain->budget_bytes > 0, "--budget" },
-		{ chain->tid, "--tid" },
-		{ chain->keep_repeats, "--keep-repeats" },
-		{ filter->states[0] != '\0', "--state" },
-		{ filter->min_ns > 0, "--min" },
-		{ filter->has_max, "--max" },
-		{ filter->has_from, "--from" },
-		{ filter->has_to, "--to" },
-		{ filter->slower_than_ns > 0, "--slower-than" },
-		{ filter->frames == FILTER_USER_FRAMES, "-U" },
-		{ filter->frames == FILTER_KERNEL_FRAMES, "-K" },
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
-		if (options[i].given)
-			return options[i].name;
-	return NULL;
-}
-
 static int draw_folded(struct picture *picture, const struct loaded *loaded,
 		       const struct options *options)
 {
-	const char *option = option_needing_events(&options->picture.chain);
-	if (option) {
-		program_note("%s holds %s, and %s needs a capture or perf text", loaded->name,
-			     loaded->holds, option);
+	struct error err;
+	if (counted_check_options(loaded, &options->picture.chain, &err)) {
+		program_fail(&err);
 		return STATUS_USAGE;
 	}
+	struct picture_options chosen = options->picture;
+	chosen.unit_ns = loaded->profile.unit_ns ?: chosen.unit_ns;
 	if (loaded->note)
 		program_note("%s", loaded->note);
-	folded_picture_draw(picture, &loaded->profile, basename(loaded->name), &options->picture);
+	folded_picture_draw(picture, &loaded->profile, basename(loaded->name), &chosen);
 	if (!picture->has_lines)
 		program_note("nothing to show: %s", loaded->profile.total > 0
 							    ? "no line passes the filters"

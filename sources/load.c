@@ -3,9 +3,14 @@
 #include "base/alloc.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "sources/bcc/source.h"
+#include "sources/bpftrace/source.h"
 #include "sources/capture/source.h"
 #include "sources/folded/source.h"
+#include "sources/ftrace/source.h"
 #include "sources/perf/source.h"
+#include "sources/perf_data/source.h"
+#include "sources/refusals.h"
 #include "trace/joins/joins.h"
 #include "trace/requests/narrow.h"
 #include "trace/requests/requests.h"
@@ -16,23 +21,22 @@
  * input.
  */
 static const struct source *const sources[] = {
-	&capture_source,
-	&folded_source,
-	&perf_source,
+	&capture_source, &perf_data_source, &bpftrace_source, &bcc_source,
+	&ftrace_source,  &folded_source,    &perf_source,
 };
 
-static const struct source *find_source(struct input *input, bool needs_events, struct error *err)
+static const struct source *find_source(struct input *input, bool takes_folded, struct error *err)
 {
 	const char *head;
 	ssize_t size = input_peek(input, 1, &head, err);
 	if (size == 0)
 		error_format(err, "%s is empty: expected a capture or the text of `perf script`",
 			     input_name(input));
-	if (size <= 0)
+	if (size <= 0 || refusals_check(input, err))
 		return NULL;
 	size_t last = ARRAY_SIZE(sources) - 1;
 	for (size_t i = 0; i < last; i++) {
-		if (needs_events && !sources[i]->read_events)
+		if (sources[i] == &folded_source && !takes_folded)
 			continue;
 		int recognized = sources[i]->recognize(input, err);
 		if (recognized)
@@ -41,18 +45,8 @@ static const struct source *find_source(struct input *input, bool needs_events, 
 	return sources[last];
 }
 
-static struct trace *read_trace(const struct source *source, struct input *input,
-				const struct load_options *options, struct error *err)
+static struct trace *finish_trace(struct events *events, const struct load_options *options)
 {
-	struct events *events = events_create(source->origin, input_name(input));
-	if (options->explains)
-		events_divide_cpu_waits(events);
-	int status = source->read_events(input, options, events, err);
-	program_progress_end();
-	if (status < 0) {
-		events_destroy(events);
-		return NULL;
-	}
 	struct trace *trace = events_finish(events);
 	if (options->explains || options->joins_retries)
 		joins_apply(trace, options->explains ? JOIN_ALL : JOIN_RETRIES);
@@ -62,11 +56,43 @@ static struct trace *read_trace(const struct source *source, struct input *input
 	return trace;
 }
 
+static int load(struct loaded *loaded, struct input *input, const struct load_options *options,
+		bool needs_events, struct error *err)
+{
+	*loaded = (struct loaded){ .name = xstrdup(input_name(input)) };
+	const struct source *source =
+		find_source(input, !needs_events && !options->no_folded_lines, err);
+	if (!source)
+		return -1;
+	loaded->holds = source->holds;
+	if (source->read_stacks && needs_events)
+		return error_set(err, "%s holds %s, and no scheduler events", loaded->name,
+				 loaded->holds);
+	if (source->read_stacks)
+		return source->read_stacks(input, options, &loaded->profile, &loaded->note, err);
+
+	struct events *events = events_create(source->origin, loaded->name);
+	if (options->explains)
+		events_divide_cpu_waits(events);
+	struct either either = { events, needs_events ? NULL : &loaded->profile, &loaded->note };
+	int status = source->read_events ? source->read_events(input, options, events, err)
+					 : source->read_either(input, options, either, err);
+	program_progress_end();
+	if (status == READ_EVENTS)
+		loaded->trace = finish_trace(events, options);
+	else
+		events_destroy(events);
+	return status < 0 ? -1 : 0;
+}
+
 struct trace *load_trace_from(struct input *input, const struct load_options *options,
 			      struct error *err)
 {
-	const struct source *source = find_source(input, true, err);
-	return source ? read_trace(source, input, options, err) : NULL;
+	CLEANUP(loaded_deinit) struct loaded loaded;
+	load(&loaded, input, options, true, err);
+	struct trace *trace = loaded.trace;
+	loaded.trace = NULL;
+	return trace;
 }
 
 struct trace *load_trace(const char *path, const struct load_options *options, struct error *err)
@@ -80,15 +106,7 @@ struct trace *load_trace(const char *path, const struct load_options *options, s
 int load_any_from(struct loaded *loaded, struct input *input, const struct load_options *options,
 		  struct error *err)
 {
-	*loaded = (struct loaded){ .name = xstrdup(input_name(input)) };
-	const struct source *source = find_source(input, false, err);
-	if (!source)
-		return -1;
-	loaded->holds = source->holds;
-	if (source->read_stacks)
-		return source->read_stacks(input, options, &loaded->profile, &loaded->note, err);
-	loaded->trace = read_trace(source, input, options, err);
-	return loaded->trace ? 0 : -1;
+	return load(loaded, input, options, false, err);
 }
 
 int load_any(struct loaded *loaded, const char *path, const struct load_options *options,

@@ -11,7 +11,7 @@
 #include "trace/profile.h"
 #include "trace/trace.h"
 
-/* For a verb that needs events. Only the sources of events are tried. */
+/* For a caller that needs events. */
 struct trace *load_trace(const char *path, const struct load_options *options, struct error *err);
 struct trace *load_trace_from(struct input *input, const struct load_options *options,
 			      struct error *err);

@@ -15,7 +15,9 @@ struct load_options {
 	 * showing them, its waits for a CPU are divided, and its retries and holders are joined.
 	 */
 	bool explains;
-	bool finds_requests; /* as `explains` also does */
+	bool prefers_cpu;     /* to off-CPU samples, where an input has both */
+	bool no_folded_lines; /* they are not tried, as any text may look like one */
+	bool finds_requests;  /* as `explains` also does */
 	uint64_t
 		slower_than_ns; /* if not 0, only time inside requests that took this long counts */
 	unsigned threads;       /* how many read perf's text; 0 is the default */

@@ -12,8 +12,20 @@
 #include "trace/events.h"
 #include "trace/profile.h"
 
+/* Where a source puts an input that may hold either. `profile` is NULL if only events will do. */
+struct either {
+	struct events *events;
+	struct profile *profile;
+	char **note;
+};
+
+enum {
+	READ_EVENTS,
+	READ_STACKS,
+};
+
 struct source {
-	/* Completes the sentence "FILE holds ...". */
+	/* Completes the sentence "FILE holds ...", which is said of counted stacks. */
 	const char *holds;
 	/*
 	 * Peeks at the start of an input that is not empty, and uses none of it up. Returns 1 if
@@ -33,4 +45,8 @@ struct source {
 	 */
 	int (*read_stacks)(struct input *input, const struct load_options *options,
 			   struct profile *profile, char **note, struct error *err);
+
+	/* Or it has `origin` and this, which returns READ_EVENTS, READ_STACKS or -1. */
+	int (*read_either)(struct input *input, const struct load_options *options,
+			   struct either either, struct error *err);
 };

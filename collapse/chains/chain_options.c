@@ -52,6 +52,7 @@ bool chain_options_follow_wakers(const struct chain_options *options)
 
 void chain_options_prepare_load(const struct chain_options *options, struct load_options *load)
 {
+	load->prefers_cpu = options->view == VIEW_CPU;
 	load->finds_requests = options->view == VIEW_REQUEST;
 	load->slower_than_ns = options->filter->slower_than_ns;
 }

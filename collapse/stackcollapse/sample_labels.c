@@ -113,7 +113,7 @@ void sample_labels_add_frame(struct buf *out, const struct perf_frame *frame, bo
 	if (options->kernel &&
 	    (slice_starts(frame->module, "[") || frame_origin_is_kernel_file(frame)))
 		buf_add_string(out, "_[k]");
-	else if (options->jit && jitted)
+	else if (options->jit && frame_origin_is_jitted(frame))
 		add_mark(out, start, "_[j]");
 	if (options->srcline && !(slice_empty(frame->symbol) && slice_empty(frame->module)))
 		add_source(out, frame->source);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "sources/perf/parse/payload.h"
 #include "sources/perf/reader.h"
 
 enum {
@@ -161,8 +162,10 @@ static bool counts(struct samples *samples, const struct perf_record *record)
 	struct buf *chosen = &samples->event;
 	if (!chosen->size)
 		buf_add(chosen, event.start, slice_size(event));
+	struct slice wanted = slice_over(chosen->data, chosen->size);
+	const char *filter = samples->options.event_filter;
 	if (slice_empty(event) ||
-	    slice_equal(event, (struct slice){ chosen->data, chosen->data + chosen->size }))
+	    (filter && *filter ? slice_equal : payload_is_same_event)(event, wanted))
 		return true;
 	if (interner_count(&samples->others) <= OTHER_EVENTS_SHOWN)
 		intern(&samples->others, event.start, slice_size(event));
@@ -178,7 +181,9 @@ static int fold_records(struct fold *fold, struct error *err)
 		     record++) {
 			if (record->kind == PERF_LOST)
 				fold->lost += record->period;
-			else if (counts(fold->samples, record) && add_sample(fold, record, err))
+			else if (record->kind != PERF_SWITCH_IN &&
+				 record->kind != PERF_SWITCH_OUT && counts(fold->samples, record) &&
+				 add_sample(fold, record, err))
 				return -1;
 		}
 	}

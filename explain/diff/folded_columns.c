@@ -48,15 +48,13 @@ static void add_lines(struct folded_columns *columns, enum column column,
 		      struct folded_parts *parts, bool keep_idle)
 {
 	CLEANUP(buf_deinit) struct buf stack = { 0 };
+	double scale = parts->profile->unit_ns ? (double)parts->profile->unit_ns / NS_PER_US : 1;
 	for (uint32_t i = 0; i < profile_line_count(parts->profile); i++) {
 		struct profile_line line = profile_line(parts->profile, i);
 		if (!keep_idle && idle_has_line(parts, line))
 			continue;
-		for (size_t j = 0; j < line.count; j++) {
-			buf_add_string(&stack, j ? ";" : "");
-			buf_add_string(&stack, profile_frame(parts->profile, line.frames[j]));
-		}
-		add_value(columns, column, &stack, line.value);
+		profile_add_line_text(&stack, parts->profile, line);
+		add_value(columns, column, &stack, line.value * scale);
 	}
 }
 

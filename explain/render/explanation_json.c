@@ -15,7 +15,6 @@
 #include "trace/like_stacks.h"
 
 enum {
-	JSON_VERSION = 1,
 	MOST_PARTS = 10, /* in each list that divides the time of a cause or a wait */
 };
 
@@ -396,7 +395,7 @@ void explanation_json_add(struct buf *out, const struct explanation *explanation
 				 .explanation = explanation,
 				 .like.stacks = &explanation->trace->stacks };
 	json_begin_object(&json, NULL);
-	json_uint(&json, "version", JSON_VERSION);
+	json_uint(&json, "version", EXPLANATION_JSON_VERSION);
 	json_string(&json, "mode", explanation->of_command ? "command" : "waits");
 	sentences_add_answer(&writer.text, explanation);
 	write_text(&writer, "summary");

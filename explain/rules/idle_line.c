@@ -1,17 +1,23 @@
 #include "explain/rules/idle_line.h"
 
+#include "base/kernel_frames.h"
 #include "explain/rules/idle.h"
 #include "trace/stack_test.h"
 
 bool idle_has_line(struct folded_parts *parts, struct profile_line line)
 {
 	struct folded_part part = folded_parts_first(parts, line);
+	if (parts->profile->measure == MEASURE_CPU)
+		return frame_matches("swapper*", part.thread);
+	if (parts->profile->measure == MEASURE_OFF_CPU && frame_matches("swapper*", part.thread))
+		return true;
 	if (part.end == CHAIN_END_RUNNING || part.end == CHAIN_END_RUNNABLE)
 		return false;
 	uint32_t stack = folded_parts_stack(parts, &part);
 	/* A bare stack that does not stop in the scheduler may be a CPU sample, and no sleep. */
 	bool is_bare_stack = part.end == CHAIN_END_NONE && part.count + 1 == line.count;
-	if (is_bare_stack && !stack_has_frame(&parts->stacks, stack, "schedule*") &&
+	if (is_bare_stack && !parts->profile->measure &&
+	    !stack_has_frame(&parts->stacks, stack, "schedule*") &&
 	    !stack_has_frame(&parts->stacks, stack, "__schedule"))
 		return false;
 

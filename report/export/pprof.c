@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/heap.h"
 #include "base/text.h"
+#include "collapse/counted_stacks.h"
 #include "report/picture/painter.h"
 #include "report/views.h"
 
@@ -51,6 +52,12 @@ struct encoder {
 	struct interner strings;
 	struct map by_string; /* the functions */
 	VEC(uint32_t) by_box; /* the same, or 0 if it has not been used */
+};
+
+struct about {
+	const char *measure, *host;
+	uint64_t unit_ns; /* of the lines' values, or 0 if they are no times */
+	uint64_t start_ns, length_ns, most_samples;
 };
 
 static void put_number(struct buf *out, unsigned field, uint64_t value)
@@ -146,61 +153,62 @@ static bool *choose_lines(const struct profile *lines, uint64_t count)
 	return chosen;
 }
 
-static void add_samples(struct encoder *encoder, const struct chains *chains, const char *host,
-			uint64_t most)
+static void add_samples(struct encoder *encoder, const struct profile *lines,
+			const struct boxes *boxes, const struct about *about)
 {
-	CLEANUP(boxes_deinit) struct boxes boxes = { 0 };
-	CLEANUP(profile_deinit) struct profile lines = { 0 };
-	paint_chains(&lines, &boxes, chains, 0, BOX_SLEEP);
+	const char *host = about->host;
+	uint64_t most = about->most_samples;
 	AUTO_FREE bool *chosen =
-		most && profile_line_count(&lines) > most ? choose_lines(&lines, most - 1) : NULL;
-	double other_ns = 0;
-	for (uint32_t i = 0; i < profile_line_count(&lines); i++) {
-		struct profile_line line = profile_line(&lines, i);
+		most && profile_line_count(lines) > most ? choose_lines(lines, most - 1) : NULL;
+	double other = 0;
+	for (uint32_t i = 0; i < profile_line_count(lines); i++) {
+		struct profile_line line = profile_line(lines, i);
 		if (chosen && !chosen[i]) {
-			other_ns += line.value;
+			other += line.value;
 			continue;
 		}
 		/* Defining a location uses the buffers of the sample, so that has to come first. */
 		for (size_t j = 0; j < line.count; j++)
-			location_of(encoder, &boxes, line.frames[j]);
+			location_of(encoder, boxes, line.frames[j]);
 		for (size_t j = line.count; j--;)
 			buf_add_varint(&encoder->inner,
-				       location_of(encoder, &boxes, line.frames[j]));
-		add_sample(encoder, line.value, boxes_get(&boxes, line.frames[0]).name, host);
+				       location_of(encoder, boxes, line.frames[j]));
+		add_sample(encoder, line.value * (double)(about->unit_ns ?: 1),
+			   boxes_get(boxes, line.frames[0]).name, host);
 	}
 	if (chosen) {
 		buf_add_varint(&encoder->inner, location_named(encoder, OTHER));
-		add_sample(encoder, other_ns, OTHER, host);
+		add_sample(encoder, other * (double)(about->unit_ns ?: 1), OTHER, host);
 	}
 }
 
-static void add_value_type(struct encoder *encoder, unsigned field, const char *type)
+static void add_value_type(struct encoder *encoder, unsigned field, const struct about *about)
 {
-	put_number(&encoder->message, VALUE_TYPE_TYPE, string_id(encoder, type));
-	put_number(&encoder->message, VALUE_TYPE_UNIT, string_id(encoder, "nanoseconds"));
+	put_number(&encoder->message, VALUE_TYPE_TYPE, string_id(encoder, about->measure));
+	put_number(&encoder->message, VALUE_TYPE_UNIT,
+		   string_id(encoder, about->unit_ns ? "nanoseconds" : "count"));
 	put_message(&encoder->out, field, &encoder->message);
 }
 
-static void add_header(struct encoder *encoder, const struct trace *trace, enum view view)
+static void add_header(struct encoder *encoder, const struct about *about)
 {
-	add_value_type(encoder, PROFILE_SAMPLE_TYPE, view_infos[view].measure);
-	add_value_type(encoder, PROFILE_PERIOD_TYPE, view_infos[view].measure);
+	add_value_type(encoder, PROFILE_SAMPLE_TYPE, about);
+	add_value_type(encoder, PROFILE_PERIOD_TYPE, about);
 	put_number(&encoder->out, PROFILE_PERIOD, 1);
-	put_number(&encoder->out, PROFILE_TIME_NANOS, trace->start_realtime_ns);
-	put_number(&encoder->out, PROFILE_DURATION_NANOS, trace->end_ns - trace->start_ns);
+	put_number(&encoder->out, PROFILE_TIME_NANOS, about->start_ns);
+	put_number(&encoder->out, PROFILE_DURATION_NANOS, about->length_ns);
 	/* This keeps readers from looking for binaries to name the locations with. */
 	put_number(&encoder->message, MAPPING_ID, THE_MAPPING);
 	put_number(&encoder->message, MAPPING_HAS_FUNCTIONS, true);
 	put_message(&encoder->out, PROFILE_MAPPING, &encoder->message);
 }
 
-void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view,
-		 uint64_t most_samples)
+static void write_lines(FILE *out, const struct profile *lines, const struct boxes *boxes,
+			const struct about *about)
 {
 	struct encoder encoder = { 0 };
-	add_header(&encoder, trace, view);
-	add_samples(&encoder, chains, *trace->host ? trace->host : "unknown", most_samples);
+	add_header(&encoder, about);
+	add_samples(&encoder, lines, boxes, about);
 	for (uint32_t id = 0; id < interner_count(&encoder.strings); id++)
 		put_bytes(&encoder.out, PROFILE_STRING_TABLE, interned_data(&encoder.strings, id),
 			  interned_size(&encoder.strings, id));
@@ -213,4 +221,38 @@ void pprof_write(FILE *out, const struct trace *trace, const struct chains *chai
 	interner_deinit(&encoder.strings);
 	map_deinit(&encoder.by_string);
 	vec_deinit(&encoder.by_box);
+}
+
+void pprof_write(FILE *out, const struct trace *trace, const struct chains *chains, enum view view,
+		 uint64_t most_samples)
+{
+	CLEANUP(boxes_deinit) struct boxes boxes = { 0 };
+	CLEANUP(profile_deinit) struct profile lines = { 0 };
+	paint_chains(&lines, &boxes, chains, 0, BOX_SLEEP);
+	write_lines(out, &lines, &boxes,
+		    &(struct about){ view_infos[view].measure,
+				     *trace->host ? trace->host : "unknown", 1,
+				     trace->start_realtime_ns, trace->end_ns - trace->start_ns,
+				     most_samples });
+}
+
+size_t pprof_write_counted(FILE *out, const struct profile *profile, const struct filter *filter,
+			   uint64_t most_samples)
+{
+	CLEANUP(folded_parts_deinit) struct folded_parts parts;
+	folded_parts_init(&parts, profile);
+	line_index_vec chosen = { 0 };
+	for (uint32_t i = 0; i < profile_line_count(profile); i++)
+		if (counted_line_passes(profile, profile_line(profile, i), filter))
+			vec_push(&chosen, i);
+	CLEANUP(boxes_deinit) struct boxes boxes = { 0 };
+	CLEANUP(profile_deinit) struct profile lines = { 0 };
+	paint_folded(&lines, &boxes, &parts, &chosen, PAINT_PLAIN);
+	vec_deinit(&chosen);
+	const char *measure =
+		view_infos[profile->measure == MEASURE_CPU ? VIEW_CPU : VIEW_OFFCPU].measure;
+	write_lines(out, &lines, &boxes,
+		    &(struct about){ profile->measure && profile->unit_ns ? measure : "samples",
+				     "unknown", profile->unit_ns, .most_samples = most_samples });
+	return profile_line_count(&lines);
 }

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "collapse/counted_stacks.h"
 #include "explain/render/filter_text.h"
 #include "explain/rules/idle_line.h"
 #include "report/page_data/page.h"
@@ -33,22 +34,6 @@ static bool has_chain_marks(const struct folded_parts *parts)
 	return false;
 }
 
-static bool passes(const struct folded_parts *parts, struct profile_line line,
-		   const struct filter *filter)
-{
-	bool thread = !filter->threads.count, match = !filter->matches.count;
-	vec_foreach (name, &filter->threads)
-		thread |= strcmp(*name, profile_frame(parts->profile, line.frames[0])) == 0;
-	for (size_t i = 0; i < line.count && !match; i++) {
-		if (parts->frames[line.frames[i]].kind == FOLDED_DIVIDER)
-			break;
-		vec_foreach (text, &filter->matches)
-			match |= strstr(profile_frame(parts->profile, line.frames[i]), *text) !=
-				 NULL;
-	}
-	return thread && match;
-}
-
 static void choose_lines(struct chosen_lines *chosen, const struct profile *profile,
 			 const struct filter *filter)
 {
@@ -56,7 +41,7 @@ static void choose_lines(struct chosen_lines *chosen, const struct profile *prof
 	chosen->are_chains = has_chain_marks(&chosen->parts);
 	for (uint32_t i = 0; i < profile_line_count(profile); i++) {
 		struct profile_line line = profile_line(profile, i);
-		if (!passes(&chosen->parts, line, filter))
+		if (!counted_line_passes(profile, line, filter))
 			continue;
 		bool is_idle = chosen->are_chains && idle_has_line(&chosen->parts, line);
 		line_index_vec *indexes = is_idle ? &chosen->idle : &chosen->busy;

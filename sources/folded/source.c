@@ -4,10 +4,9 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
-#include "base/slice.h"
+#include "sources/lines.h"
 
 enum {
-	BLOCK_SIZE = 64 << 10,
 	MAX_TITLE_LINES = 8,
 	MAX_VALUE_SIZE = 40,
 };
@@ -20,6 +19,7 @@ enum line_kind {
 	LINE_OTHER,
 	LINE_BAD_VALUE, /* it ends in a number that cannot be read without a guess */
 	LINE_FOLDED,
+	LINE_STACKLESS, /* a space and a value: a profiler could take no stack */
 };
 
 struct line {
@@ -53,11 +53,8 @@ static bool is_padding(char c)
 	return c == ' ' || c == '\t' || c == '\x1a';
 }
 
-/* Files that were joined may have a byte order mark on any line. */
 static struct slice trim(struct slice text)
 {
-	while (slice_take(&text, "\xef\xbb\xbf"))
-		continue;
 	while (!slice_empty(text) && is_padding(*text.start))
 		text.start++;
 	while (!slice_empty(text) && is_padding(text.end[-1]))
@@ -81,6 +78,7 @@ static enum line_kind parse_value(struct slice word, double *value)
 
 static struct line parse_line(struct slice text)
 {
+	bool is_indented = !slice_empty(text) && is_padding(*text.start);
 	text = trim(text);
 	if (slice_empty(text) || slice_starts(text, "# "))
 		return (struct line){ .kind = LINE_BLANK };
@@ -94,23 +92,9 @@ static struct line parse_line(struct slice text)
 	};
 	if (cut > text.start && !slice_has(text, '\0'))
 		line.kind = parse_value(line.last_word, &line.value);
+	else if (cut == text.start && is_indented && parse_value(text, &line.value) == LINE_FOLDED)
+		line.kind = LINE_STACKLESS;
 	return line;
-}
-
-/*
- * Takes a line off the front of `text`, unless no line end is left. CRLF is one line end, so a CR
- * at the very end has to wait for what follows it.
- */
-static bool take_line(struct slice *text, struct slice *line)
-{
-	const char *end = text->start;
-	while (end < text->end && *end != '\n' && *end != '\r')
-		end++;
-	if (end == text->end || (end + 1 == text->end && *end == '\r'))
-		return false;
-	*line = (struct slice){ text->start, end };
-	text->start = end + (end[0] == '\r' && end[1] == '\n' ? 2 : 1);
-	return true;
 }
 
 /* Whether the line has a time as perf prints it: " 12.345678: ". */
@@ -129,21 +113,14 @@ static bool has_perf_time(struct slice line)
 /* The first block must have about as many folded lines as others, apart from a title. */
 static int recognize(struct input *input, struct error *err)
 {
-	const char *head;
-	ssize_t size = input_peek(input, BLOCK_SIZE, &head, err);
-	if (size <= 0)
-		return (int)size;
-	struct slice rest = slice_over(head, size), line;
-	if (slice_has(rest, '\0'))
-		return 0;
-
+	struct line_splitter head;
+	if (lines_peek(input, &head, err))
+		return -1;
+	bool goes_on = slice_size(head.rest) == LINES_HEAD_SIZE;
 	size_t folded = 0, other = 0;
-	for (bool more = true; more;) {
-		more = take_line(&rest, &line);
-		if (!more)
-			line = (struct slice){ rest.start, rest.end - slice_has(rest, '\r') };
+	for (struct slice line; lines_take(&head, true, &line);) {
 		enum line_kind kind = parse_line(line).kind;
-		bool cut_short = !more && size == BLOCK_SIZE;
+		bool cut_short = goes_on && line.end == head.rest.end;
 		/* A header of perf's may end in a number too, so it outweighs any title. */
 		if (has_perf_time(line))
 			other += MAX_TITLE_LINES + 2;
@@ -151,7 +128,7 @@ static int recognize(struct input *input, struct error *err)
 						 kind != LINE_BLANK && slice_has(line, ';')))
 			folded++;
 		else
-			other += kind != LINE_BLANK;
+			other += kind != LINE_BLANK && kind != LINE_STACKLESS;
 	}
 	return folded && other <= folded + MAX_TITLE_LINES;
 }
@@ -162,11 +139,14 @@ static void skip_line(struct reader *reader, uint64_t number)
 		reader->first_skipped = number;
 }
 
-static int read_line(struct reader *reader, struct slice text, struct error *err)
+static int read_line(void *context, struct slice text, uint64_t number, struct error *err)
 {
+	struct reader *reader = context;
 	struct line line = parse_line(text);
-	reader->number++;
-	if (line.kind == LINE_BLANK)
+	reader->number = number;
+	if (line.kind == LINE_STACKLESS)
+		profile_add_text(reader->profile, "", 0, line.value);
+	if (line.kind == LINE_BLANK || line.kind == LINE_STACKLESS)
 		return 0;
 	bool has_frames = slice_has(line.stack, ';');
 	if (line.kind == LINE_BAD_VALUE && (has_frames || reader->past_title))
@@ -180,11 +160,11 @@ static int read_line(struct reader *reader, struct slice text, struct error *err
 		skip_line(reader, reader->number);
 		return 0;
 	}
-	if (profile_line_count(reader->profile) >= FOLDED_MAX_LINES)
+	if (profile_line_count(reader->profile) >= PROFILE_MAX_LINES)
 		return error_set(err,
 				 "%s:%" PRIu64
 				 ": more than %d different stacks: keep fewer, with grep for one",
-				 reader->name, reader->number, FOLDED_MAX_LINES);
+				 reader->name, reader->number, PROFILE_MAX_LINES);
 
 	reader->past_title |=
 		has_frames || !slice_has(line.stack, ' ') || reader->held.count == MAX_TITLE_LINES;
@@ -197,36 +177,6 @@ static int read_line(struct reader *reader, struct slice text, struct error *err
 	reader->folded_lines++;
 	reader->two_column_lines += parse_line(line.stack).kind == LINE_FOLDED;
 	profile_add_text(reader->profile, line.stack.start, slice_size(line.stack), line.value);
-	return 0;
-}
-
-static int read_lines(struct reader *reader, struct input *input, struct error *err)
-{
-	CLEANUP(buf_deinit) struct buf pending = { 0 };
-	for (bool more = true; more;) {
-		/* Reading as much again as is pending keeps the time for a long line linear. */
-		size_t wanted = BLOCK_SIZE + pending.size;
-		ssize_t size = input_read(input, buf_reserve(&pending, wanted), wanted, err);
-		if (size < 0)
-			return -1;
-		pending.size += size;
-		more = (size_t)size == wanted;
-		if (!more)
-			buf_add_char(&pending, '\n');
-
-		struct slice rest = slice_over(pending.data, pending.size), line = { 0 };
-		while (take_line(&rest, &line) && slice_size(line) <= FOLDED_MAX_LINE_SIZE)
-			if (read_line(reader, line, err))
-				return -1;
-		if (slice_size(rest) > FOLDED_MAX_LINE_SIZE ||
-		    slice_size(line) > FOLDED_MAX_LINE_SIZE)
-			return error_set(
-				err,
-				"%s:%" PRIu64 ": a line is longer than %d MB: shorten its stack",
-				reader->name, reader->number + 1, FOLDED_MAX_LINE_SIZE >> 20);
-		memmove(pending.data, rest.start, slice_size(rest));
-		pending.size = slice_size(rest);
-	}
 	return 0;
 }
 
@@ -259,10 +209,7 @@ static void drop_first_column(struct profile *profile)
 	for (uint32_t i = 0; i < profile_line_count(profile); i++) {
 		struct profile_line line = profile_line(profile, i);
 		text.size = 0;
-		for (size_t j = 0; j < line.count; j++) {
-			buf_add_char(&text, ';');
-			buf_add_string(&text, profile_frame(profile, line.frames[j]));
-		}
+		profile_add_line_text(&text, profile, line);
 		struct slice stack = parse_line(slice_over(text.data, text.size)).stack;
 		profile_add_text(&second, stack.start, slice_size(stack), line.value);
 	}
@@ -292,7 +239,7 @@ static int read_stacks(struct input *input, const struct load_options *options,
 {
 	(void)options;
 	struct reader reader = { .name = input_name(input), .profile = profile };
-	int status = read_lines(&reader, input, err);
+	int status = lines_read(input, read_line, &reader, err);
 	settle_held_lines(&reader);
 	if (status)
 		return -1;

@@ -8,9 +8,4 @@
 
 #include "sources/source.h"
 
-enum {
-	FOLDED_MAX_LINE_SIZE = 16 << 20,
-	FOLDED_MAX_LINES = 20 * 1000 * 1000, /* counting equal stacks once */
-};
-
 extern const struct source folded_source;

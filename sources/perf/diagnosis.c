@@ -53,12 +53,37 @@ static void add_switch(struct diagnosis *diagnosis, const struct perf_record *re
 	}
 }
 
+/* Returns false if it only repeats a tracepoint, or the record of the other thread. */
+static bool add_switch_record(struct diagnosis *diagnosis, const struct perf_record *record)
+{
+	bool is_out = record->kind == PERF_SWITCH_OUT;
+	int32_t tid = record->tid, next = is_out ? record->payload.next.tid : tid;
+	uint64_t none = 0, *holder = record->cpu < 0
+					     ? &none
+					     : &map_slot(&diagnosis->holders, record->cpu)->value;
+	if (tid == -1 && is_out && *holder && *holder != (uint64_t)next + 1)
+		tid = diagnosis->dead_tid = (int32_t)*holder - 1;
+	if (tid < 0 || (tid ? map_get(&diagnosis->places, tid) == (is_out ? OFF_CPU : ON_CPU)
+			    : !is_out || *holder > 1))
+		return false;
+	move(diagnosis, tid, is_out ? OFF_CPU : ON_CPU);
+	if (is_out && next > 0)
+		move(diagnosis, next, ON_CPU);
+	*holder = next < 0 ? 0 : (uint64_t)next + 1;
+	diagnosis->usable[record->kind]++;
+	return true;
+}
+
 bool diagnosis_add(struct diagnosis *diagnosis, const struct perf_record *record)
 {
 	if (record->kind == PERF_LOST) {
 		diagnosis->lost_events += record->period;
 		return false;
 	}
+	if (record->kind == PERF_SWITCH_IN || record->kind == PERF_SWITCH_OUT)
+		return record->has_time && add_switch_record(diagnosis, record);
+	if (record->kind == PERF_OFF_CPU)
+		return false;
 	bool no_payload = payload_expected(record->kind) && !record->has_payload;
 	diagnosis->no_name += slice_empty(record->event);
 	diagnosis->no_time += !record->has_time;
@@ -89,7 +114,7 @@ static const char *why_no_switches(const struct diagnosis *diagnosis)
 
 int diagnosis_check(const struct diagnosis *diagnosis, const char *input_name, struct error *err)
 {
-	if (diagnosis->usable[PERF_SWITCH])
+	if (diagnosis->usable[PERF_SWITCH] || diagnosis->usable[PERF_SWITCH_OUT])
 		return 0;
 	return error_set(err, "%s cannot be replayed: %s" REMEDY(""), input_name,
 			 why_no_switches(diagnosis));
@@ -106,7 +131,8 @@ static bool looks_per_task(const struct diagnosis *diagnosis)
 		diagnosis->thread_gaps > diagnosis->usable[PERF_SWITCH] / 2);
 }
 
-static void add_wake_faults(struct buf *out, const struct diagnosis *diagnosis, bool shows_wakers)
+void diagnosis_add_wake_faults(struct buf *out, const struct diagnosis *diagnosis,
+			       bool shows_wakers)
 {
 	const uint64_t *usable = diagnosis->usable;
 	if (usable[PERF_WAKING])
@@ -130,7 +156,7 @@ static bool add_gaps(struct buf *out, const struct diagnosis *diagnosis)
 			   text_count(diagnosis->lost_events).text);
 		return true;
 	}
-	if (looks_per_task(diagnosis)) {
+	if (diagnosis->usable[PERF_SWITCH_IN] > EDGE_GAPS || looks_per_task(diagnosis)) {
 		buf_add_string(out,
 			       "\n  It does not look system-wide (-a): it misses the wakes and "
 			       "switches that come from other tasks and from idle CPUs.");
@@ -153,9 +179,16 @@ char *diagnosis_advice(const struct diagnosis *diagnosis, const char *input_name
 	struct buf out = { 0 };
 	buf_printf(&out, "%s cannot give a full answer.", input_name);
 	size_t faultless_size = out.size;
-	add_wake_faults(&out, diagnosis, shows_wakers);
+	diagnosis_add_wake_faults(&out, diagnosis, shows_wakers);
 	bool overflowed = add_gaps(&out, diagnosis);
-	if (diagnosis->no_stack == diagnosis->usable[PERF_SWITCH])
+	if (!diagnosis->usable[PERF_SWITCH])
+		buf_printf(
+			&out,
+			"\n  Its switches are perf's own records, which give every sleep the state S%s.",
+			diagnosis->usable[PERF_SWITCH_SAMPLE]
+				? ""
+				: ", and no stack unless it has `-g -e cs -c 1`");
+	else if (diagnosis->no_stack == diagnosis->usable[PERF_SWITCH])
 		buf_add_string(&out,
 			       "\n  It has no stacks: it was recorded without -g, or printed "
 			       "with -G or with a -F such as +pid that leaves out ip and sym.");

@@ -1,6 +1,7 @@
 /* Says why scheduler text cannot give a good answer, and how to make text that can. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/error.h"
 #include "base/map.h"
 #include "sources/perf/record.h"
@@ -14,17 +15,22 @@ struct diagnosis {
 	uint64_t thread_gaps;        /* switches that put a thread where it was already */
 	uint64_t cpu_gaps;  /* switches from a thread that was not the last to get the CPU */
 	bool foreign_ids;   /* headers do not show the thread ids that payloads do */
+	int32_t dead_tid;   /* who had the CPU before the last PERF_SWITCH_OUT that has no id */
 	struct map places;  /* by thread id: whether it is on a CPU */
 	struct map holders; /* by CPU: the id of the thread on it, plus 1 */
 };
 
 void diagnosis_deinit(struct diagnosis *diagnosis);
 
-/* Takes note of a record. Returns whether it is an event that can be replayed. */
+/* Takes note of a record. Returns whether it is an event that can be replayed, and no repeat. */
 bool diagnosis_add(struct diagnosis *diagnosis, const struct perf_record *record);
 
 /* Fails if there was no switch to replay. */
 int diagnosis_check(const struct diagnosis *diagnosis, const char *input_name, struct error *err);
+
+/* Appends a line if the wake events are missing or poor. */
+void diagnosis_add_wake_faults(struct buf *out, const struct diagnosis *diagnosis,
+			       bool shows_wakers);
 
 /*
  * Says what is wrong with the text, and which commands give better text. The caller frees it.

@@ -10,6 +10,16 @@ bool frame_origin_is_jit_map(const struct perf_frame *frame)
 	       slice_is(file, ".map");
 }
 
+bool frame_origin_is_jitted(const struct perf_frame *frame)
+{
+	struct slice file = slice_basename(frame->module);
+	uint64_t number;
+	return frame_origin_is_jit_map(frame) ||
+	       (slice_take(&file, "jitted-") && slice_take_number(&file, &number) &&
+		slice_take(&file, "-") && slice_take_number(&file, &number) &&
+		slice_is(file, ".so"));
+}
+
 bool frame_origin_is_kernel_file(const struct perf_frame *frame)
 {
 	static const char *const endings[] = { "vmlinux", ".ko",     ".ko.xz",

@@ -26,6 +26,12 @@ enum perf_kind {
 	PERF_WAKEUP,
 	PERF_WAKEUP_NEW,
 	PERF_EXEC,
+	/* Perf's own records of a switch, and a sample that was taken at one. */
+	PERF_SWITCH_OUT,
+	PERF_SWITCH_IN,
+	PERF_SWITCH_SAMPLE,
+	PERF_OFF_CPU,   /* `period` nanoseconds were spent asleep in its stack; its time is not real
+			 */
 	PERF_LOST,      /* `period` events were lost */
 	PERF_SIDE_BAND, /* not an event, but PERF_RECORD_COMM or the like */
 	PERF_KIND_COUNT,
@@ -41,7 +47,7 @@ struct perf_payload {
 	struct perf_task task; /* who left the CPU, was woken, or called exec */
 	struct perf_task next; /* who got the CPU; for an exec, the id from before it */
 	uint64_t delay_ns;     /* PERF_STAT_SLEEP */
-	char state;            /* PERF_SWITCH: a ps letter */
+	char state;            /* PERF_SWITCH and PERF_SWITCH_OUT: a ps letter */
 	bool from_plugin;      /* printed by libtraceevent's plugin, and not as key=value */
 };
 
@@ -49,9 +55,10 @@ struct perf_payload {
 struct perf_record {
 	enum perf_kind kind;
 	bool has_time, has_payload;
-	bool has_stack;   /* perf printed a call graph, if only an empty one */
-	int32_t pid, tid; /* a lone id counts as the tid */
-	int32_t cpu;      /* or PERF_NO_ID */
+	bool has_stack;    /* perf printed a call graph, if only an empty one */
+	bool in_interrupt; /* ftrace's flags say so */
+	int32_t pid, tid;  /* a lone id counts as the tid */
+	int32_t cpu;       /* or PERF_NO_ID */
 	uint32_t frame_count;
 	const uint32_t *frames; /* leaf first; without a call graph, the sample's own address */
 	uint64_t time_ns;

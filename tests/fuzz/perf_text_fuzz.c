@@ -61,9 +61,11 @@ static void replay(struct input *input, size_t flags)
 {
 	struct events *events = events_create(EVENTS_PERF_TEXT, "fuzz");
 	struct error err;
-	if (perf_source.read_events(input,
-				    &(struct load_options){ .lines = flags & 1, .threads = 1 },
-				    events, &err))
+	CLEANUP(profile_deinit) struct profile profile = { 0 };
+	AUTO_FREE char *note = NULL;
+	if (perf_source.read_either(
+		    input, &(struct load_options){ .lines = flags & 1, .threads = 1 },
+		    (struct either){ events, &profile, &note }, &err) != READ_EVENTS)
 		events_destroy(events);
 	else
 		trace_destroy(events_finish(events));

@@ -1,4 +1,5 @@
 #include "sources/folded/source.h"
+#include "sources/lines.h"
 
 #include "base/alloc.h"
 #include "base/buf.h"
@@ -90,8 +91,8 @@ TEST(a_line_may_be_long_but_not_endless)
 	buf_add_string(&text, "a 1");
 	EXPECT_NUMBER(detect(buf_string(&text)), 1);
 	expect_read(buf_string(&text), "<a>=1 ");
-	memset(buf_reserve(&text, FOLDED_MAX_LINE_SIZE), 'x', FOLDED_MAX_LINE_SIZE);
-	text.size += FOLDED_MAX_LINE_SIZE;
+	memset(buf_reserve(&text, LINE_SIZE_LIMIT), 'x', LINE_SIZE_LIMIT);
+	text.size += LINE_SIZE_LIMIT;
 	expect_read(buf_string(&text), "in:1: a line is longer than 16 MB");
 }
 

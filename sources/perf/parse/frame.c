@@ -55,7 +55,7 @@ void frame_parse(struct slice text, struct perf_frame *frame)
 		slice_take_last(&module, " (deleted)");
 		text.end = open;
 	}
-	if (slice_is(module, "[unknown]") || slice_is(module, "inlined"))
+	if (slice_is(module, "[unknown]") || slice_is(module, "inlined") || slice_ends(module, "/"))
 		module.end = module.start;
 	frame->module = module;
 
@@ -68,12 +68,26 @@ void frame_parse(struct slice text, struct perf_frame *frame)
 
 static const char *const trailer_words[] = { " ABI:", " ilen:", " insn:", " IPC:" };
 
+/* Where the first branch record starts, as in "FROM/TO/P/-/-/3", or NULL. */
+static const char *find_branches(struct slice text)
+{
+	for (const char *at = text.start; (at = memchr(at, '/', text.end - at)); at++) {
+		if (text.end - at < (ptrdiff_t)strlen("/P/-/-/") || !strchr("PM-", at[1]) ||
+		    at[2] != '/' || !strchr("X-", at[3]) || at[4] != '/' || !strchr("A-", at[5]) ||
+		    at[6] != '/')
+			continue;
+		return memrchr(text.start, ' ', at - text.start);
+	}
+	return NULL;
+}
+
 struct slice frame_without_trailer(struct slice text)
 {
 	if (slice_ends(text, ")") && !memchr(text.start, '\t', slice_size(text)))
 		return text;
 	for (size_t i = 0; i < ARRAY_SIZE(trailer_words); i++)
 		text.end = slice_find(text, trailer_words[i]) ?: text.end;
+	text.end = find_branches(text) ?: text.end;
 	const char *open = slice_find(text, " (/") ?: slice_find(text, " ([");
 	size_t depth = 0;
 	for (const char *at = open; at && at < text.end; at++) {

@@ -3,6 +3,9 @@
 #include "base/clock.h"
 #include "sources/perf/parse/frame.h"
 
+/* `perf record --off-cpu` stamps its samples with this, so that they sort last. */
+#define OFF_CPU_SECONDS UINT64_C(18446744069)
+
 enum {
 	PERIOD_WIDTH = 10,
 	TIME_WIDTH = 12,
@@ -37,10 +40,11 @@ static inline bool take_last_time(struct slice *text, struct perf_record *record
 		return false;
 	size_t digits = text->end - left.end - 1;
 	if (digits > 9 || !slice_take_last(&left, ".") ||
-	    !slice_take_last_number(&left, &seconds) || seconds >= INT64_MAX / NS_PER_S ||
-	    !at_word_start(left))
+	    !slice_take_last_number(&left, &seconds) ||
+	    (seconds >= INT64_MAX / NS_PER_S && seconds != OFF_CPU_SECONDS) || !at_word_start(left))
 		return false;
-	record->time_ns = seconds * NS_PER_S + fraction * digit_ns[digits];
+	record->time_ns =
+		seconds == OFF_CPU_SECONDS ? 0 : seconds * NS_PER_S + fraction * digit_ns[digits];
 	record->has_time = true;
 	*text = slice_trim_end(left);
 	return true;
@@ -175,10 +179,25 @@ static inline bool is_event_name(struct slice word)
 	return !slice_empty(word);
 }
 
+/* `text` is " IN", " OUT" or " OUT preempt", perhaps with "next pid/tid: 12/13" after it. */
+static void read_switch(struct slice text, struct perf_record *record)
+{
+	slice_take(&text, "_CPU_WIDE");
+	record->kind = slice_take(&text, " OUT") ? PERF_SWITCH_OUT : PERF_SWITCH_IN;
+	record->payload.state = slice_take(&text, " preempt") ? 'R' : 'S';
+	text = slice_trim_end(text);
+	if (!take_last_id(&text, &record->payload.next.tid))
+		record->payload.next.tid = PERF_NO_ID;
+}
+
 static bool read_side_band(struct slice text, struct perf_record *record)
 {
 	if (!slice_take(&text, "PERF_RECORD_"))
 		return false;
+	if (slice_take(&text, "SWITCH")) {
+		read_switch(text, record);
+		return true;
+	}
 	bool lost = slice_take(&text, "LOST lost ") && slice_take_number(&text, &record->period);
 	record->kind = lost ? PERF_LOST : PERF_SIDE_BAND;
 	return true;

@@ -12,12 +12,20 @@ static const struct {
 	size_t size;
 	enum perf_kind kind;
 } events[] = {
-	EVENT("sched_switch", PERF_SWITCH),         EVENT("sched_waking", PERF_WAKING),
-	EVENT("sched_wakeup", PERF_WAKEUP),         EVENT("sched_wakeup_new", PERF_WAKEUP_NEW),
-	EVENT("sched_stat_sleep", PERF_STAT_SLEEP), EVENT("sched_stat_blocked", PERF_STAT_SLEEP),
-	EVENT("sched_process_exec", PERF_EXEC),     EVENT("cpu-clock", PERF_CPU_SAMPLE),
-	EVENT("task-clock", PERF_CPU_SAMPLE),       EVENT("cycles", PERF_CPU_SAMPLE),
+	EVENT("sched_switch", PERF_SWITCH),
+	EVENT("sched_waking", PERF_WAKING),
+	EVENT("sched_wakeup", PERF_WAKEUP),
+	EVENT("sched_wakeup_new", PERF_WAKEUP_NEW),
+	EVENT("sched_stat_sleep", PERF_STAT_SLEEP),
+	EVENT("sched_stat_blocked", PERF_STAT_SLEEP),
+	EVENT("sched_process_exec", PERF_EXEC),
+	EVENT("cpu-clock", PERF_CPU_SAMPLE),
+	EVENT("task-clock", PERF_CPU_SAMPLE),
+	EVENT("cycles", PERF_CPU_SAMPLE),
 	EVENT("cpu-cycles", PERF_CPU_SAMPLE),
+	EVENT("offcpu-time", PERF_OFF_CPU),
+	EVENT("cs", PERF_SWITCH_SAMPLE),
+	EVENT("context-switches", PERF_SWITCH_SAMPLE),
 };
 
 /* Modifiers and terms may follow the name: "cycles:ppp", "cpu-clock/freq=99/". */
@@ -42,6 +50,23 @@ enum perf_kind payload_kind(struct slice event)
 	return slash ? kind_at_start((struct slice){ slash + 1, event.end }) : kind;
 }
 
+/* Takes the name of the PMU of one kind of core. */
+static bool take_core(struct slice *event)
+{
+	const char *slash = slice_find(*event, "/");
+	if (!slash || !(slice_starts(*event, "cpu_") || slice_starts(*event, "armv") ||
+			slice_starts(*event, "apple_")))
+		return false;
+	event->start = slash + 1;
+	return true;
+}
+
+bool payload_is_same_event(struct slice one, struct slice other)
+{
+	return slice_equal(one, other) ||
+	       (take_core(&one) && take_core(&other) && slice_equal(one, other));
+}
+
 static inline bool take_tid(struct slice *text, int32_t *tid)
 {
 	uint64_t value;
@@ -58,14 +83,22 @@ static inline bool take_priority(struct slice *text)
 	return slice_take_number(text, &ignored);
 }
 
+/* Before Linux 4.14, the state had the kernel's own bits. */
+enum {
+	OLD_PARKED_BITS = 0x200,
+	OLD_IDLE_BITS = 0x402,
+};
+
 /* libtraceevent prints the raw bits when it cannot follow the kernel's format. */
 static char state_of_bits(struct slice word)
 {
 	static const char letters[] = "SDTtXZPI";
 	uint64_t bits = 0;
-	bool hex = slice_take(&word, "0x");
-	for (; word.start < word.end && is_digit(*word.start); word.start++)
-		bits = bits * (hex ? 16 : 10) + (*word.start - '0');
+	(slice_take(&word, "0x") ? slice_take_hex : slice_take_number)(&word, &bits);
+	if ((bits & OLD_IDLE_BITS) == OLD_IDLE_BITS)
+		return 'I';
+	if (bits == OLD_PARKED_BITS)
+		return 'P';
 	return (char)(bits & 0xff ? letters[__builtin_ctzll(bits)] : 'R');
 }
 

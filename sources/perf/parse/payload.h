@@ -7,6 +7,8 @@
 #include "sources/perf/record.h"
 
 enum perf_kind payload_kind(struct slice event);
+/* Where a CPU has several kinds of core, perf names one event once for each. */
+bool payload_is_same_event(struct slice one, struct slice other);
 
 /* Whether events of this kind have fields that are needed. */
 static inline bool payload_expected(enum perf_kind kind)
