@@ -15,9 +15,13 @@ static struct counted_place place_of(struct folded_parts *parts, struct profile_
 		place.waker = profile_frame(profile, line.frames[line.count - 1]);
 	part.frames -= profile->lacks_threads;
 	part.count += profile->lacks_threads;
+	if (part.count == 1 && strcmp(profile_frame(profile, part.frames[0]), FRAME_NO_STACK) == 0)
+		part.count = 0;
 	uint32_t stack = folded_parts_stack(parts, &part);
 	if (profile->measure != MEASURE_OFF_CPU) {
 		place.sample = sample_site_of_stack(&parts->stacks, stack);
+		if (place.sample.own == place.sample.name)
+			place.sample.own = NULL;
 		return place;
 	}
 	place.sleep = *wait_sites_get(&parts->sites, stack);

@@ -37,19 +37,25 @@ static void add_sleep(struct buf *out, const struct counted_place *place)
 		buf_printf(out, ", until a wake from %s", place->waker);
 }
 
+static void add_activity(struct buf *out, const struct profile *profile,
+			 const struct counted_place *place)
+{
+	if (profile->measure == MEASURE_OFF_CPU) {
+		add_sleep(out, place);
+	} else if (place->sample.kind == SAMPLE_NO_STACK) {
+		buf_add_string(out, "in a place that has no stack");
+	} else {
+		buf_add_string(out, "in ");
+		phrase_add_sample_site(out, &place->sample);
+	}
+}
+
 static void add_place(struct buf *out, const struct profile *profile,
 		      const struct counted_place *place)
 {
 	if (place->thread)
 		buf_printf(out, "%s: ", place->thread);
-	if (profile->measure == MEASURE_OFF_CPU) {
-		add_sleep(out, place);
-	} else if (place->sample.kind == SAMPLE_NO_STACK) {
-		buf_add_string(out, "with no stack");
-	} else {
-		buf_add_string(out, "in ");
-		phrase_add_sample_site(out, &place->sample);
-	}
+	add_activity(out, profile, place);
 }
 
 static void add_summary(struct buf *out, const struct counted_places *places, const char *holds)
@@ -59,19 +65,19 @@ static void add_summary(struct buf *out, const struct counted_places *places, co
 	} words[] = {
 		[MEASURE_UNKNOWN] = { "values",
 				      "what the values count, nor whether any thread waited for another" },
-		[MEASURE_CPU] = { "time on a CPU", "any waiting" },
+		[MEASURE_CPU] = { "time on a CPU", "how long threads waited, or for what" },
 		[MEASURE_OFF_CPU] = { "time off a CPU",
 				      "whether a wait held anything up, nor what the thread that ended it was waiting for" },
 	};
 	const struct profile *profile = places->parts.profile;
 	if (places->ranked.count) {
-		buf_printf(
-			out, "The largest part of the %s (%s) is ",
-			words[profile->unit_ns || profile->measure == MEASURE_CPU ? profile->measure
-										  : MEASURE_UNKNOWN]
-				.counted,
-			screen_percent(places->ranked.items[0].value, places->total).text);
-		add_place(out, profile, places->ranked.items);
+		const struct counted_place *largest = places->ranked.items;
+		bool is_time = profile->unit_ns || profile->measure == MEASURE_CPU;
+		buf_printf(out, "%s was ", largest->thread ?: "A thread");
+		add_activity(out, profile, largest);
+		buf_printf(out, " (%s of the %s)",
+			   screen_percent(largest->value, places->total).text,
+			   words[is_time ? profile->measure : MEASURE_UNKNOWN].counted);
 	} else {
 		buf_add_string(out, places->idle > 0 ? "Every stack is idle" : "No stack counts");
 	}

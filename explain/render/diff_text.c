@@ -73,7 +73,7 @@ static void add_run(struct screen *screen, const char *lead, const struct diff_i
 			   text_duration(run->explanation->running.ns).text,
 			   text_duration(diff_input_length_ns(run)).text);
 	else
-		buf_printf(&screen->text, "folded lines that add up to %s", total.text);
+		buf_printf(&screen->text, "%s that add up to %s", run->loaded.holds, total.text);
 	if (run->loaded.trace && run->loaded.trace->lost_events)
 		buf_printf(&screen->text, ", with %s events lost",
 			   text_count(run->loaded.trace->lost_events).text);

@@ -202,7 +202,7 @@ static int read_stacks(struct input *input, const struct load_options *options,
 }
 
 const struct source bcc_source = {
-	.holds = "the stacks of a bcc tool",
+	.holds = "a bcc tool's stacks",
 	.recognize = recognize,
 	.read_stacks = read_stacks,
 };

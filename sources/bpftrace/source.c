@@ -205,7 +205,7 @@ static int read_stacks(struct input *input, const struct load_options *options,
 }
 
 const struct source bpftrace_source = {
-	.holds = "a map of bpftrace's",
+	.holds = "bpftrace's stacks",
 	.recognize = recognize,
 	.read_stacks = read_stacks,
 };
