@@ -111,7 +111,9 @@ static size_t rank_aliases(struct symbol_table *table, size_t end)
 
 static struct elf_symbol describe(struct symbol_table *table, const struct table_symbol *symbol)
 {
-	const char *name = symbol->name;
+	/* In glibc's loader, some functions have no name but their internal alias. */
+	const char *name =
+		symbol->name + (text_starts_with(symbol->name, "__GI_") ? strlen("__GI_") : 0);
 	size_t length = plain_length(name);
 	if (name[length])
 		name = interned_string(&table->plain_names,

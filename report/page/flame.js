@@ -38,6 +38,17 @@ class Flame {
     this.reveal(Math.min(this.topIndex + 1, this.cells.length - 1));
   }
 
+  /**
+   * For a drawing of the same tree at another width, as when a scroll bar comes or goes.
+   * @param {() => void} redraw
+   */
+  keepCursorOver(redraw) {
+    const { node, box } = this.cells[this.cursor];
+    redraw();
+    const index = this.cells.findIndex((cell) => cell.node === node && cell.box === box);
+    if (index >= 0) this.point(index);
+  }
+
   /** @param {Cell} cell */
   isMatch({ box, node }) {
     return box === node.box && Boolean(this.selected?.matches?.[node.id]);

@@ -110,7 +110,7 @@ function makeControls() {
   new ResizeObserver(() => {
     if (Math.max(flame.element.clientWidth, 100) === flame.width) return;
     measure();
-    requestAnimationFrame(draw);
+    requestAnimationFrame(() => flame.keepCursorOver(draw));
   }).observe(flame.element);
 }
 

@@ -34,13 +34,13 @@ static inline bool take_process(struct slice *text, uint32_t *pid)
 	return is_closed;
 }
 
-/* The third flag is the context. A time starts with a digit, and flags never do. */
+/* The first flag says whether interrupts are off, and the third is the context. */
 static inline bool take_flags(struct slice *text, enum ftrace_context *context)
 {
 	const char *end = text->start;
 	while (end < text->end && *end != ' ')
 		end++;
-	if (end - text->start < FEWEST_FLAGS || is_digit(*text->start))
+	if (end - text->start < FEWEST_FLAGS || !memchr(".dDbX", *text->start, 5))
 		return false;
 	char flag = text->start[2];
 	*context = flag == '.' ? CONTEXT_THREAD : flag == 's' ? CONTEXT_SOFTIRQ : CONTEXT_HARDIRQ;

@@ -34,6 +34,17 @@ test_flags_tell_an_interrupt_from_the_thread_that_it_landed_on() {
 	expect_match stderr 'buffer overflowed'
 }
 
+test_perf_text_is_not_taken_for_ftrace_where_a_name_ends_in_a_number() {
+	local header time
+	for header in 'jbd2/vda-8   128/128   ' 'jbd2/vda-8   128 [000]' 'jbd2/vda-8 [000]'; do
+		for time in '1.000000 128 S 0' '1.002000 0 R 128'; do
+			# shellcheck disable=SC2086 # four words
+			printf "$header  %s: sched:sched_switch: prev_comm=a prev_pid=%s prev_prio=1 prev_state=%s ==> next_comm=a next_pid=%s next_prio=1\n" $time
+		done >text
+		expect_lines text --view offcpu <<<'a 2000'
+	done
+}
+
 test_bpftrace_has_its_first_map_with_stacks_and_the_kernels_frames_last() {
 	expect_lines "$TOOLS/bpftrace.txt" <<-END
 		0 5
@@ -61,7 +72,10 @@ test_bcc_has_its_stacks_in_microseconds() {
 
 test_switch_records_give_sleeps_preemptions_and_exits() {
 	expect_lines "$TOOLS/switch-records.txt" --view wall <<-END
-		mixer;[never woken] 0
+		mixer;[runnable] 3000
+		mixer;[running] 16000
+		oven;[running] 4000
+		oven;preheat;do_nanosleep;[waker unknown] 8000
 	END
 }
 

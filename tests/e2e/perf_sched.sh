@@ -164,7 +164,8 @@ test_poor_input_gets_the_reason_and_the_commands() {
 	sed -E 's/(sched_[a-z]+:).*/\1 /' good.txt >in.txt && expect_advice 1 in.txt 'no payloads'
 	sed -E 's/ 100\.[0-9]+://' good.txt >in.txt && expect_advice 1 in.txt 'no time stamps'
 	sed -E 's/ sched:[a-z_]+://' good.txt >in.txt && expect_advice 1 in.txt 'no names'
-	expect_advice 1 "$TESTDATA/perf/cases/go-methods.txt" 'stackcollapse-perf'
+	expect_status 1 wakechain stackcollapse-perf-sched "$TESTDATA/perf/cases/go-methods.txt"
+	expect_match stderr 'CPU samples, which .wakechain stackcollapse-perf. folds'
 }
 
 test_real_captures() {

@@ -215,6 +215,9 @@ const tests = {
     await browser.click("#flame .narrow");
     await browser.press("ArrowDown");
     same(await detail(browser), "1 <0.1% leaf1");
+    await browser.evaluate(`document.body.style.width = "1000px";
+      new Promise((done) => setTimeout(() => requestAnimationFrame(() => setTimeout(done)), 50))`);
+    same(await detail(browser), "1 <0.1% leaf1");
     await browser.click("#reset");
     await browser.press("/", ..."leaf4321");
     same(await labels(browser, ".over-match"), ["5000 too narrow"]);

@@ -13,7 +13,10 @@ TEST(the_kind_of_an_input_is_told_from_its_content)
 		bool has_events;
 	} inputs[] = {
 		{ "testdata/captures/relay-v1.data", "a capture", true },
-		{ "testdata/chains/fork.txt", "the text of `perf script`", true },
+		{ "testdata/chains/fork.txt", "perf's samples", true },
+		{ "testdata/tools/ftrace.txt.gz", "ftrace's text", true },
+		{ "testdata/tools/bpftrace.txt", "bpftrace's stacks", false },
+		{ "testdata/tools/bcc.txt", "a bcc tool's stacks", false },
 		{ "testdata/chains/fork.wall.folded", "folded lines", false },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++) {
