@@ -13,7 +13,7 @@ static const struct verb verbs[] = {
 	{ "doctor", "show what works on this machine, and how to fix the rest", NULL },
 
 	{ "explain", "say where the time went and where the chains end",
-	  "Read a capture or perf script text" },
+	  "Read a capture, or what perf, ftrace, bpftrace or bcc wrote" },
 	{ "report", "draw an HTML page or an SVG flame graph", NULL },
 	{ "collapse", "print wake chains as folded lines", NULL },
 	{ "export", "convert to pprof, Perfetto or CSV", NULL },

@@ -1,4 +1,4 @@
-/* wakechain collapse: a capture or perf text to folded lines. */
+/* wakechain collapse: a capture, or what another tool has recorded, to folded lines. */
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/program.h"
@@ -11,7 +11,7 @@ static const char doc[] =
 	"Print wake chains as folded lines for flamegraph.pl.\v"
 	"Each line is a thread, the stack that it slept in, who woke it, what that waker was doing "
 	"meanwhile, and so on to the end of the chain; then the time spent so. FILE is a capture or "
-	"the text of `perf script`, plain, gzip or zstd, or - for standard input. Without FILE it "
+	"the output of perf, ftrace, bpftrace or bcc, plain, gzip or zstd, or - for standard input. Without FILE it "
 	"reads standard input if that is a pipe or a file, else " DEFAULT_CAPTURE ". A capture "
 	"without names is symbolized on the way.\n\n"
 	"Views: chain follows wakers to the end; wake stops at the direct waker; offcpu has only "

@@ -7,7 +7,7 @@
 #include "sources/load.h"
 
 /* Fails if an option needs events, or asks for a view that the stacks are not. */
-int counted_check_options(const struct loaded *loaded, const struct chain_options *options,
+int counted_check_options(const struct loaded *loaded, const struct chain_options *chain,
 			  struct error *err);
 
 /* By --thread and --match. */

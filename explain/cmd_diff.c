@@ -9,7 +9,7 @@
 
 static const char doc[] =
 	"Rank the causes that grew and shrank between two runs.\v"
-	"BEFORE and AFTER are captures, the text of `perf script`, or folded lines from any tool. "
+	"BEFORE and AFTER are captures, the output of perf, ftrace, bpftrace or bcc, or folded lines from any tool. "
 	"The causes are those of `wakechain explain`.\n\n"
 	"Two commands are compared as they are, along their critical paths (--scale none). Other "
 	"traces are compared by their waits, with BEFORE scaled to the length of AFTER (--scale "

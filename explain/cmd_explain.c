@@ -16,7 +16,7 @@ static const char doc[] =
 	"For any other, or with --waits or a filter, it ranks the waits of all threads, says who "
 	"ended each and why, and sets aside threads that only waited for work. It goes on from "
 	"the holder of a lock or a pipe that is never released, and reports a deadlock as a cycle.\n\n"
-	"FILE is a capture or the text of `perf script`, plain, gzip or zstd, or - for standard "
+	"FILE is a capture or the output of perf, ftrace, bpftrace or bcc, plain, gzip or zstd, or - for standard "
 	"input; it is " DEFAULT_CAPTURE " when left out.\n\n"
 	"Examples:\n"
 	"  wakechain record -- make -j2 && wakechain explain\n"

@@ -12,7 +12,7 @@
 
 static const char doc[] =
 	"Write a trace for Perfetto, a profile for pprof, or rows for a database.\v"
-	"FILE is a capture or the text of `perf script`; plain, gzip or zstd. It is " DEFAULT_CAPTURE
+	"FILE is a capture or the output of perf, ftrace, bpftrace or bcc; plain, gzip or zstd. It is " DEFAULT_CAPTURE
 	" when left out, and - for standard input.\n\n"
 	"perfetto is Chrome trace JSON: a track for each thread, an arrow for each wake, requests, and the "
 	"critical path of the recorded command, or else of the thread that waited longest. pprof is "

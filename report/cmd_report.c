@@ -13,7 +13,7 @@
 
 static const char doc[] =
 	"Draw wake chains as an HTML page or an SVG flame graph.\v"
-	"FILE is a capture, the text of `perf script`, or folded lines from any tool; plain, gzip "
+	"FILE is a capture, the output of perf, ftrace, bpftrace or bcc, or folded lines from any tool; plain, gzip "
 	"or zstd. It is " DEFAULT_CAPTURE " when left out, and - for standard input.\n\n"
 	"OUT.html is one file that needs no network: the explanation, a timeline, waterfalls of "
 	"the worst cases, who waits for whom, and a flame graph with every view. There --view and --full only "

@@ -6,6 +6,7 @@ open_bakery() {
 	[ -p orders ] || mkfifo orders
 	rm -f opened
 	spawn "$@" "$WORKLOADS/bakery" serve bakery.sock orders >opened
+	# shellcheck disable=SC2034 # for the tests
 	bakery=$!
 	wait_until test -s opened
 }

@@ -82,7 +82,7 @@ static void renumber_and_write(struct cutter *cutter, struct capture_record *rec
 			FIELD_OF(uint32_t, record, field) =
 				id_in_cut(cutter, field->kind, FIELD_OF(uint32_t, record, field));
 	}
-	AUTO_FREE uint32_t *list = NULL;
+	uint32_t *list = NULL;
 	if (record->type == CAPTURE_STACK) {
 		uint32_t count = record->stack.count;
 		list = renumber_list(cutter, FIELD_FRAME, &record->stack.frames,
@@ -101,6 +101,7 @@ static void renumber_and_write(struct cutter *cutter, struct capture_record *rec
 	/* A record that is about one thing says nothing without it. */
 	if (*first || kind >= FIELD_NUMBER || (record->type == CAPTURE_LOST && record->lost.count))
 		write_record(cutter, record);
+	free(list);
 }
 
 /* After a renewal BPF tells of each socket again, which a reader would take for a new one. */

@@ -3,7 +3,9 @@
 # Its cost while it is attached is in record.sh.
 # shellcheck source=scripts/bench/lib.bash
 source "$(dirname "$0")/lib.bash"
+# shellcheck source=tests/record.sh
 source "$ROOT/tests/record.sh"
+# shellcheck source=tests/watch.sh
 source "$ROOT/tests/watch.sh"
 need_bpf
 

@@ -80,6 +80,7 @@ static void open_entry(struct reader *reader, struct slice map)
 	}
 	reader->counts = is_same || !reader->is_chosen;
 	reader->is_open = true;
+	reader->in_stack = false;
 	reader->stacks.line.count = reader->stack_count = reader->number.size = 0;
 }
 

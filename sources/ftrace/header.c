@@ -40,7 +40,7 @@ static inline bool take_flags(struct slice *text, enum ftrace_context *context)
 	const char *end = text->start;
 	while (end < text->end && *end != ' ')
 		end++;
-	if (end - text->start < FEWEST_FLAGS || !memchr(".dDbX", *text->start, 5))
+	if (end - text->start < FEWEST_FLAGS || !strchr(".dDbX", *text->start))
 		return false;
 	char flag = text->start[2];
 	*context = flag == '.' ? CONTEXT_THREAD : flag == 's' ? CONTEXT_SOFTIRQ : CONTEXT_HARDIRQ;
