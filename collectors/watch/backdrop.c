@@ -122,9 +122,16 @@ static void take_wake(struct backdrop *backdrop, uint64_t time_ns, const struct 
 static void take_socket_event(struct backdrop *backdrop, const struct capture_socket_event *event)
 {
 	struct kept_record *kept = map_get_pointer(&backdrop->records[KEPT_SOCKET], event->socket);
+	if (event->what == CAPTURE_OPEN && event->flags & CAPTURE_FROM_THE_START && event->count)
+		map_slot(&backdrop->waiting, event->socket)->value = 1;
 	if (!kept)
 		return;
 	struct capture_socket *socket = &kept->record.socket;
+	bool is_of_queue = event->what == CAPTURE_QUEUE || event->what == CAPTURE_CONNECTION;
+	if (is_of_queue && event->count)
+		map_slot(&backdrop->waiting, backdrop_alias(socket->tag))->value = event->count;
+	else if (is_of_queue || event->what == CAPTURE_READ)
+		map_remove(&backdrop->waiting, backdrop_alias(socket->tag));
 	bool counts_bytes = socket->local_port || socket->peer_port;
 	if (event->what == CAPTURE_ARRIVED)
 		kept->has_unread = true;
@@ -252,4 +259,5 @@ void backdrop_deinit(struct backdrop *backdrop)
 	map_foreach (entry, &backdrop->threads)
 		free(entry->pointer);
 	map_deinit(&backdrop->threads);
+	map_deinit(&backdrop->waiting);
 }

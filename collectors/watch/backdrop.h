@@ -37,8 +37,18 @@ enum kept_kind {
 struct backdrop {
 	struct map records[KEPT_KINDS]; /* threads are not among them */
 	struct map threads;
+	/*
+	 * By backdrop_alias(): how many connections a listener's queue was last seen to have; or
+	 * not 0 for a socket that has had unread data, and no event, since the recording began.
+	 */
+	struct map waiting;
 	uint32_t renewals; /* of the chunk that is being added */
 };
+
+static inline uint32_t backdrop_alias(uint32_t tag)
+{
+	return tag | CAPTURE_SOCKET_ALIAS;
+}
 
 /* Chunks must come in order. */
 void backdrop_add(struct backdrop *backdrop, const struct chunk *chunk);

@@ -21,7 +21,9 @@ struct cutter {
 	/* By kind: the capture's id for each of the recording's; for a socket, its tag and more. */
 	struct map used[KEPT_KINDS];
 	uint32_t counts[KEPT_KINDS];
-	struct map arrivals; /* the tags of the sockets at which data was seen to arrive */
+	struct map unread; /* by backdrop_alias(): the number of a socket that the backdrop left
+			      with such data */
+	struct map told;   /* which keys of the backdrop's `waiting` have had an event */
 	unsigned depth;
 	struct capture_end totals;
 };
@@ -128,19 +130,34 @@ static void add_socket_if_new(struct cutter *cutter, uint32_t number)
 				   .socket_event = { .socket = number, .what = CAPTURE_ARRIVED } });
 }
 
-/* Only the last census is at the end. Unread data that was not seen to arrive is older than the
- * cut. */
+/*
+ * Only the last census is at the end. If a census is the first to tell of a socket, and finds that
+ * what waited there before the cut still does, it stands in for the one at a recording's start.
+ */
 static void prepare_socket_event(struct cutter *cutter, struct capture_socket_event *event)
 {
 	add_socket_if_new(cutter, event->socket);
-	uint32_t tag = map_get(&cutter->used[KEPT_SOCKET], event->socket) >> 32;
-	if (event->what == CAPTURE_ARRIVED)
-		map_slot(&cutter->arrivals, tag);
+	uint32_t alias = backdrop_alias(map_get(&cutter->used[KEPT_SOCKET], event->socket) >> 32);
+	uint64_t waiting = map_get(&cutter->window->backdrop.waiting, alias);
 	if (cutter->chunk != cutter->window->last)
 		event->flags &= ~CAPTURE_AT_THE_END;
-	if (event->what == CAPTURE_OPEN && event->flags & CAPTURE_AT_THE_END && event->count &&
-	    !map_find(&cutter->arrivals, tag))
+	if (event->what == CAPTURE_OPEN && event->count)
+		add_socket_if_new(cutter, map_get(&cutter->unread, alias));
+	if (!waiting || map_slot(&cutter->told, alias)->value++ || !event->count)
+		return;
+	if (event->what == CAPTURE_OPEN)
 		event->flags |= CAPTURE_FROM_THE_START;
+	if (event->what == CAPTURE_QUEUE || (event->what == CAPTURE_CONNECTION && event->count > 1))
+		write_record(cutter,
+			     &(struct capture_record){
+				     CAPTURE_SOCKET_EVENT, cutter->start_ns,
+				     .socket_event = {
+					     .socket = event->socket,
+					     .what = CAPTURE_QUEUE,
+					     .flags = CAPTURE_FROM_THE_START,
+					     .count = MIN(waiting,
+							  event->count - (event->what ==
+									  CAPTURE_CONNECTION)) } });
 }
 
 static void add_holders_if_new(struct cutter *cutter, uint32_t hold)
@@ -245,6 +262,12 @@ static void add_backdrop(struct cutter *cutter)
 {
 	const struct backdrop *backdrop = &cutter->window->backdrop;
 	add_threads(cutter);
+	map_foreach (entry, &backdrop->records[KEPT_SOCKET]) {
+		const struct kept_record *kept = entry->pointer;
+		if (kept->has_unread)
+			map_slot(&cutter->unread, backdrop_alias(kept->record.socket.tag))->value =
+				entry->key;
+	}
 	map_foreach (entry, &backdrop->records[KEPT_GOROUTINE]) {
 		struct capture_record record = ((const struct kept_record *)entry->pointer)->record;
 		record.time_ns = 0;
@@ -271,7 +294,8 @@ static void cutter_deinit(struct cutter *cutter)
 {
 	for (int kind = 0; kind < KEPT_KINDS; kind++)
 		map_deinit(&cutter->used[kind]);
-	map_deinit(&cutter->arrivals);
+	map_deinit(&cutter->told);
+	map_deinit(&cutter->unread);
 	capture_writer_destroy(cutter->writer);
 }
 

@@ -22,7 +22,7 @@ struct detail {
 	uint32_t tag, peer_port, sender;
 	uint32_t address; /* its local one, as a listener's object would have it */
 	uint32_t listener;
-	bool has_own_number, has_actions;
+	bool has_own_number, has_events, has_actions;
 	uint64_t last_ns;
 	/* The rest is for a listener. */
 	VEC(struct entry) queue;
@@ -205,6 +205,24 @@ static void take_unreported_read(struct socket_replay *replay, uint32_t acted_on
 							    .thread = event->thread });
 }
 
+/* A socket's record has no time, so it can overtake the connection's event from another CPU. */
+static void take_connection(struct socket_replay *replay, uint32_t listener, uint64_t time_ns,
+			    uint32_t tag)
+{
+	struct detail *details = replay->details.items;
+	struct entry entry = { .joined_ns = time_ns };
+	uint32_t known = tag ? map_get(&replay->by_tag, tag) : 0;
+	if (known && details[known].has_own_number && details[known].address &&
+	    !details[known].has_events && !details[known].listener) {
+		details[known].listener = listener;
+		entry.socket = known;
+	} else if (tag) {
+		map_slot(&replay->newcomers, tag)->value =
+			map_pair(listener, details[listener].queue.count);
+	}
+	vec_push(&details[listener].queue, entry);
+}
+
 static void take_event(struct socket_replay *replay, uint64_t time_ns,
 		       const struct capture_socket_event *event)
 {
@@ -215,6 +233,7 @@ static void take_event(struct socket_replay *replay, uint64_t time_ns,
 	struct detail *detail = &replay->details.items[id];
 	uint64_t start_ns = replay->trace->start_ns;
 	time_ns = MAX(time_ns, start_ns);
+	detail->has_events = true;
 	switch (event->what) {
 	case CAPTURE_ARRIVED:
 		if (socket->unread_since_ns != start_ns)
@@ -224,10 +243,7 @@ static void take_event(struct socket_replay *replay, uint64_t time_ns,
 			map_slot(&replay->first_arrivals, socket->object)->value = id;
 		break;
 	case CAPTURE_CONNECTION:
-		if (event->tag)
-			map_slot(&replay->newcomers, event->tag)->value =
-				map_pair(id, detail->queue.count);
-		vec_push(&detail->queue, (struct entry){ .joined_ns = time_ns });
+		take_connection(replay, id, time_ns, event->tag);
 		take_queue(replay, detail, time_ns, event);
 		break;
 	case CAPTURE_QUEUE:

@@ -49,6 +49,19 @@ test_a_hang_is_saved_while_it_lasts_and_only_once() {
 	expect_match folded '^baker;.*;take_orders;nap;'
 }
 
+test_a_request_in_the_accept_queue_stays_open_when_it_is_older_than_the_window() {
+	open_for_business
+	start_watcher -p "$bakery" --keep 1 --no-follow
+	kill -STOP "$bakery"
+	spawn "$WORKLOADS/bakery" visit bakery.sock 2 10000
+	sleep 1.8
+	save_now
+	stop_watcher
+	wakechain explain "$(nth_save 1).data" --json >answer.json 2>errors
+	wakechain explain "$(nth_save 1).data" >answer 2>errors
+	expect_json '.requests[0] | .count == 0 and .open_count == 5'
+}
+
 test_idle_waits_and_long_polls_are_not_saved() {
 	need python3
 	open_for_business
@@ -126,7 +139,7 @@ test_every_saves_windows_and_is_not_attached_between_them() {
 	open_for_business
 	start_watcher -p "$bakery" --every 1000s --keep 0.5
 	wait_until logged 1 'saved .* for --every'
-	is_detached
+	wait_until is_detached
 	save_now
 	stop_watcher
 	expect_match log 'saved .* for SIGUSR1'
@@ -134,7 +147,7 @@ test_every_saves_windows_and_is_not_attached_between_them() {
 
 	start_watcher -p "$bakery" --every 0.5 --keep 0.5 --slower-than 250ms
 	wait_until logged 2 'saved .* for --every'
-	has_bpf_links
+	has_bpf_links || fail "it is not attached: $(cat log)"
 	stop_watcher
 }
 

@@ -153,6 +153,24 @@ TEST(a_connection_is_in_the_accept_queue_for_as_long_as_that_queue_is_seen_to_ho
 	CU_ASSERT(strstr(story_text(&server.story), "2 requests on 0.0.0.0:80 took") != NULL);
 }
 
+TEST(a_connection_is_in_the_accept_queue_though_its_socket_was_told_of_first)
+{
+	CLEANUP(server_deinit) struct server server = server_begin();
+	take_request(&server, 1);
+	define(&server, 4, CAPTURE_ACCEPTED);
+	tell(&server,
+	     (struct capture_socket_event){ LISTENER, CAPTURE_CONNECTION, .count = 1, .tag = 4 });
+	act(&server, 4, CAPTURE_ARRIVED, 0);
+	story_nap(&server.story, server.loop, "cook" NAP, 30);
+	act(&server, 1, CAPTURE_SENT, 0);
+	tell(&server, (struct capture_socket_event){ LISTENER, CAPTURE_QUEUE, .count = 1 });
+	act(&server, 4, CAPTURE_READ, 0);
+	act(&server, 4, CAPTURE_SENT, 0);
+	lines_of(&server);
+	EXPECT_NUMBER(findings_of(&server)->bands[BAND_ALL].phase_ns[PHASE_UNACCEPTED],
+		      30 * NS_PER_MS);
+}
+
 TEST(the_time_of_an_upload_and_of_a_download_is_the_clients)
 {
 	CLEANUP(server_deinit) struct server server = server_begin();
