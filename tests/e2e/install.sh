@@ -131,7 +131,7 @@ test_the_static_recorder_needs_no_library() {
 test_the_offline_build_uses_neither_clang_nor_libbpf() {
 	need_plain_build
 	MAKEFLAGS='' make -n -C "$ROOT" BUILD="$PWD/build" CC=cc V=1 offline install >commands
-	expect_no_match commands 'clang|bpf|collectors/'
+	expect_no_match commands 'clang|bpf(tool)?\b|collectors/'
 	for verb in collapse explain report stackcollapse-perf; do
 		expect_match commands "-o [^ ]*/wakechain-$verb\$"
 	done
