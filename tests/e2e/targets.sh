@@ -16,7 +16,9 @@ test_a_command_brings_children_and_orphans_but_no_launcher() {
 	need jq
 	ln -s "$(command -v sleep)" child
 	ln -s "$(command -v sleep)" orphan
-	wakechain runqslower --json -o out 0 -- bash -c './child 0.01; (./orphan 0.05 &) | read -r || true'
+	# A sleep has only one wake, which some virtual machines withhold now and then.
+	wakechain runqslower --json -o out 0 -- bash -c 'for _ in 1 2 3; do
+		./child 0.01; (./orphan 0.05 &) | read -r || true; done'
 	expect_equal "$(names)" "bash child orphan"
 }
 

@@ -89,7 +89,9 @@ test_a_save_has_the_lines_of_a_recording_of_its_window() {
 	prepare
 	spawn "${urgent[@]}" "$WORKLOADS/relay" 100000 20 >/dev/null
 	local relay=$! from to
-	wait_until pgrep -P "$relay" >/dev/null
+	has_both_children() { [ "$(pgrep -c -P "$relay")" = 2 ]; }
+	wait_until has_both_children
+	defer pkill -P "$relay"
 	start_recorder -p "$relay" -F 0
 	WAKECHAIN_RENEWAL_BYTES=1 start_watcher -p "$relay" -F 0 --keep 1
 	sleep 2.5
