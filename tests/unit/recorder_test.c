@@ -219,3 +219,11 @@ TEST(a_function_that_is_interrupted_at_its_first_byte_has_its_own_name)
 	catalog_destroy(catalog);
 	kallsyms_destroy(kallsyms);
 }
+
+TEST(an_unnamed_thunk_below_a_tracepoint_is_the_tracers)
+{
+	const char *const names[] = { "", "__traceiter_sock_send_length", "__sock_sendmsg" };
+	EXPECT_NUMBER(kernel_stacks_count_tracer_frames(names, ARRAY_SIZE(names)), 2);
+	const char *const others[] = { "", "__sock_sendmsg" };
+	EXPECT_NUMBER(kernel_stacks_count_tracer_frames(others, ARRAY_SIZE(others)), 0);
+}

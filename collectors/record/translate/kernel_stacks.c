@@ -50,8 +50,13 @@ size_t kernel_stacks_count_tracer_frames(const char *const *names, size_t count)
 	size_t end = 0;
 	while (end < count && !text_starts_with(names[end], "bpf_trace_run"))
 		end++;
-	if (end == count)
-		return 0;
+	/* A sample can also land in a thunk on the way there, which has no symbol. */
+	if (end == count) {
+		for (end = 0; end < count && !*names[end];)
+			end++;
+		if (!end || end == count || kernel_frame_role(names[end]) != KERNEL_FRAME_TRACER)
+			return 0;
+	}
 	while (end < count && kernel_frame_role(names[end]) == KERNEL_FRAME_TRACER)
 		end++;
 	return end;
