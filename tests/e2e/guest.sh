@@ -21,9 +21,14 @@ test_a_single_fsync_leads_into_jbd2_and_the_disk() {
 	mkdir disk
 	mount /dev/vda disk
 	defer umount disk
-	record -- "$WORKLOADS/outsider" sync disk/file 8
-	fold chain
-	expect_match chain '^sync;.*;fsync;.*jbd2_log_wait_commit;.*;jbd2/vda-8;--;.*jbd2_journal_commit_transaction;(.*;)?--;.*;blk_.*(\[irq:block\]|;irq/)'
+	local try to_the_disk='^sync;.*;fsync;.*jbd2_log_wait_commit;.*;jbd2/vda-8;--;.*jbd2_journal_commit_transaction;(.*;)?--;.*;blk_.*(\[irq:block\]|;irq/)'
+	# An emulated disk can be done before jbd2 has gone to sleep for it.
+	for try in 1 2 3; do
+		record -- "$WORKLOADS/outsider" sync disk/file$try 8
+		fold chain
+		! grep -Eq "$to_the_disk" chain || break
+	done
+	expect_match chain "$to_the_disk"
 	wakechain dump >text
 	expect_match text "object .*$PWD/disk/file"
 }
