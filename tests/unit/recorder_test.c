@@ -220,10 +220,13 @@ TEST(a_function_that_is_interrupted_at_its_first_byte_has_its_own_name)
 	kallsyms_destroy(kallsyms);
 }
 
-TEST(an_unnamed_thunk_below_a_tracepoint_is_the_tracers)
+TEST(whatever_runs_below_a_tracepoint_is_the_tracers)
 {
 	const char *const names[] = { "", "__traceiter_sock_send_length", "__sock_sendmsg" };
 	EXPECT_NUMBER(kernel_stacks_count_tracer_frames(names, ARRAY_SIZE(names)), 2);
+	const char *const named[] = { "__x86_indirect_thunk_r11", "",
+				      "__traceiter_sched_process_exec", "bprm_execve" };
+	EXPECT_NUMBER(kernel_stacks_count_tracer_frames(named, ARRAY_SIZE(named)), 3);
 	const char *const others[] = { "", "__sock_sendmsg" };
 	EXPECT_NUMBER(kernel_stacks_count_tracer_frames(others, ARRAY_SIZE(others)), 0);
 }

@@ -45,18 +45,24 @@ void kernel_stacks_find_ranges(const struct kallsyms *kallsyms, struct record_co
 		control->ranges[count++].start = UINT64_MAX;
 }
 
+/* The kernel's functions that load and free programs are named like the programs themselves. */
+static bool leads_to_tracer(const char *name)
+{
+	return kernel_frame_role(name) == KERNEL_FRAME_TRACER &&
+	       !text_starts_with(name, "bpf_prog_");
+}
+
 size_t kernel_stacks_count_tracer_frames(const char *const *names, size_t count)
 {
 	size_t end = 0;
 	while (end < count && !text_starts_with(names[end], "bpf_trace_run"))
 		end++;
-	/* A sample can also land in a thunk on the way there, which has no symbol. */
-	if (end == count) {
-		for (end = 0; end < count && !*names[end];)
+	/* A sample can also land between the tracepoint and that function. */
+	if (end == count)
+		for (end = 0; end < count && !leads_to_tracer(names[end]);)
 			end++;
-		if (!end || end == count || kernel_frame_role(names[end]) != KERNEL_FRAME_TRACER)
-			return 0;
-	}
+	if (end == count)
+		return 0;
 	while (end < count && kernel_frame_role(names[end]) == KERNEL_FRAME_TRACER)
 		end++;
 	return end;
