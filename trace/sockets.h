@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/vec.h"
 
-/* The longest that the kernel takes from the arrival of data to the wake of its reader. */
+/* The longest from the arrival of data to the wake of its reader, if nothing holds the CPU up. */
 #define ARRIVAL_TO_WAKE_NS (100 * NS_PER_US)
 
 /* A listener, or one end of a connection. */

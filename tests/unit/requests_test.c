@@ -270,6 +270,25 @@ TEST(a_request_that_lies_aside_is_a_long_poll_unless_a_short_timer_ends_that)
 	}
 }
 
+TEST(a_long_poll_is_one_however_late_the_kernel_wakes_the_loop_for_its_news)
+{
+	CLEANUP(server_deinit) struct server server = server_begin();
+	uint32_t client = story_thread(&server.story, "client", 0);
+	take_request(&server, 1);
+	story_sleep(&server.story, server.loop, "main" EPOLL);
+	story_nap(&server.story, client, "main" NAP, 300);
+	act(&server, 2, CAPTURE_ARRIVED, 0);
+	story_pass(&server.story, 3);
+	story_wake(&server.story, client, server.loop,
+		   "|tcp_sendmsg;tcp_data_queue;sock_def_readable");
+	act(&server, 2, CAPTURE_READ, 0);
+	story_pass(&server.story, 1);
+	act(&server, 1, CAPTURE_SENT, 0);
+	lines_of(&server);
+	EXPECT_NUMBER(findings_of(&server)->bands[BAND_ALL].count, 0);
+	EXPECT_NUMBER(findings_of(&server)->service->long_polls, 1);
+}
+
 /* Gives a history two services, a call, and actions by any threads at any times. */
 static void invent_sockets(struct trace *trace, uint64_t *seed)
 {

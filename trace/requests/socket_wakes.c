@@ -39,7 +39,7 @@ void socket_wakes_time_sends(struct trace *trace)
 /* Something that makes a poll of one process return. */
 struct news {
 	uint64_t time_ns;
-	uint32_t process, object;
+	uint32_t process, object, reader;
 };
 
 typedef VEC(struct news) news_vec;
@@ -66,19 +66,39 @@ static void find_news(const struct doings *doings, news_vec *all)
 				vec_push(all,
 					 (struct news){
 						 socket->connected_ns, process,
-						 sockets->services.items[socket->service].object });
+						 sockets->services.items[socket->service].object,
+						 action->thread });
 			if (action->arrived_ns && (socket->service || was_asked))
 				vec_push(all, (struct news){ action->arrived_ns, process,
-							     socket->object });
+							     socket->object, action->thread });
 			was_asked = action->flags & ACTION_IS_SEND;
 		}
 	}
 	vec_sort(all, compare_news);
 }
 
+/*
+ * An interrupt or the hypervisor can hold a CPU up between an arrival and its wake. The wake's
+ * stack then still shows that a connection had news, and the thread goes on to read that.
+ */
+static bool has_ended(const struct news *news, struct interval sleep, bool is_woken_reader)
+{
+	return news->time_ns + ARRIVAL_TO_WAKE_NS >=
+	       (is_woken_reader ? sleep.start_ns : sleep.end_ns);
+}
+
 void socket_wakes_name_polls(struct doings *doings)
 {
+	static const char *const delivering[] = { "tcp_data_queue",
+						  "tcp_data_ready",
+						  "tcp_rcv_established",
+						  "tcp_child_process",
+						  "unix_stream_sendmsg",
+						  "unix_stream_connect",
+						  NULL };
 	struct trace *trace = doings->trace;
+	CLEANUP(stack_test_deinit)
+	struct stack_test by_connection = { .stacks = &trace->stacks, .patterns = delivering };
 	news_vec all = { 0 };
 	find_news(doings, &all);
 	trace_foreach_span (thread, span, trace) {
@@ -87,12 +107,15 @@ void socket_wakes_name_polls(struct doings *doings)
 		    kind.end == CHAIN_END_TIMER || kind.flags & (SPAN_UNENDED | SPAN_HELD) ||
 		    doings_class(doings, span) != WAIT_POLL)
 			continue;
-		struct news wake = { trace_whole_span(trace, thread, span).end_ns,
-				     thread_process(thread), UINT32_MAX };
+		struct interval sleep = trace_whole_span(trace, thread, span);
+		struct news wake = { sleep.end_ns, thread_process(thread), UINT32_MAX,
+				     thread - trace->threads.items };
 		size_t count = vec_count_while(news, &all, compare_news(news, &wake) < 0);
 		const struct news *last = count ? &all.items[count - 1] : NULL;
 		if (!last || last->process != wake.process ||
-		    wake.time_ns - last->time_ns > ARRIVAL_TO_WAKE_NS)
+		    !has_ended(last, sleep,
+			       last->reader == wake.reader &&
+				       stack_test_passes(&by_connection, kind.wake_stack)))
 			continue;
 		kind.object = last->object;
 		span->kind = trace_add_kind(trace, &kind);
