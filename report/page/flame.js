@@ -39,7 +39,7 @@ class Flame {
   }
 
   /**
-   * For a drawing of the same tree at another width, as when a scroll bar comes or goes.
+   * For a drawing of the same tree at another width.
    * @param {() => void} redraw
    */
   keepCursorOver(redraw) {

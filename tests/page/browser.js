@@ -10,6 +10,7 @@ const { pathToFileURL } = require("url");
 const FLAGS = [
   "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
   "--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe",
+  "--allow-pre-commit-input", "--disable-ipc-flooding-protection",
   ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
 ];
 
@@ -27,6 +28,7 @@ class Browser {
     this.exited = new Promise((resolve) => this.child.on("exit", resolve));
     this.waiting = new Map();
     this.lastId = 0;
+    this.loaded = new Set();
     /** Exceptions, console errors, dialogs, and requests for anything but the page. */
     this.problems = [];
     let pending = "";
@@ -38,6 +40,7 @@ class Browser {
   }
 
   receive({ id, method, params, result, error }) {
+    if (method === "Page.lifecycleEvent" && params.name === "load") this.loaded.add(params.loaderId);
     this.waiting.get(id ?? method)?.({ result, error });
     this.waiting.delete(id ?? method);
     if (["Runtime.exceptionThrown", "Log.entryAdded", "Page.javascriptDialogOpening"]
@@ -64,6 +67,7 @@ class Browser {
     const { sessionId } = await this.send("Target.attachToTarget", { targetId, flatten: true });
     this.session = sessionId;
     for (const domain of ["Page", "Runtime", "Log", "Network"]) await this.send(`${domain}.enable`);
+    await this.send("Page.setLifecycleEventsEnabled", { enabled: true });
   }
 
   async open(file, { width = 1280, height = 900, scheme = "light", hash = "" } = {}) {
@@ -76,15 +80,22 @@ class Browser {
   }
 
   async navigate(url) {
-    const loaded = this.next("Page.loadEventFired");
-    await this.send("Page.navigate", { url });
-    await loaded;
+    const { loaderId } = await this.send("Page.navigate", { url });
+    while (!this.loaded.has(loaderId)) await this.next("Page.lifecycleEvent");
+    await this.painted();
+  }
+
+  /** Waits for a frame, and for what that has put off until the next. */
+  painted() {
+    return this.evaluate(`new Promise((done) =>
+      requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))`);
   }
 
   /** Goes Back (-1) or Forward (1). */
   go(steps) {
     return this.evaluate(`new Promise((done) => {
-      addEventListener("hashchange", () => setTimeout(done), { once: true });
+      const before = location.href;
+      addEventListener("hashchange", (event) => event.oldURL === before && setTimeout(done));
       history.go(${steps});
     })`);
   }

@@ -215,8 +215,9 @@ const tests = {
     await browser.click("#flame .narrow");
     await browser.press("ArrowDown");
     same(await detail(browser), "1 <0.1% leaf1");
-    await browser.evaluate(`document.body.style.width = "1000px";
-      new Promise((done) => setTimeout(() => requestAnimationFrame(() => setTimeout(done)), 50))`);
+    await browser.evaluate(`document.body.style.width = "1000px"`);
+    await browser.painted();
+    ok(await browser.evaluate("flame.width < 1000"));
     same(await detail(browser), "1 <0.1% leaf1");
     await browser.click("#reset");
     await browser.press("/", ..."leaf4321");
@@ -230,6 +231,13 @@ const tests = {
     const { top, bottom } = await browser.evaluate(
       "document.querySelector('#flame [aria-selected]').getBoundingClientRect().toJSON()");
     ok(top > 0 && bottom < 900);
+  },
+
+  async "a long page is as wide as a short one, and so is drawn only once"(browser) {
+    await browser.open("large.html", { height: 400 });
+    const width = await browser.evaluate("flame.width");
+    await browser.open("idle.html", { height: 2000 });
+    same(await browser.evaluate("flame.width"), width);
   },
 
   async "wall time is the waits and the time on a CPU together"(browser) {
