@@ -92,8 +92,11 @@ int printed_stacks_count(struct printed_stacks *stacks, double value, const char
 	return 0;
 }
 
-void printed_stacks_finish(struct printed_stacks *stacks)
+char *printed_stacks_finish(struct printed_stacks *stacks, const char *input_name, struct buf notes)
 {
 	if (!stacks->profile->measure && stacks->asleep > 0.9 * stacks->profile->total)
 		stacks->profile->measure = MEASURE_OFF_CPU;
+	stacks->profile->lacks_threads = !stacks->has_threads;
+	unread_lines_tell(&notes, stacks->unread, input_name);
+	return notes.size ? (char *)buf_string(&notes) : NULL;
 }

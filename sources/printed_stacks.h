@@ -16,7 +16,8 @@ struct printed_stacks {
 	VEC(uint32_t) frames_by_text;
 	VEC(uint8_t) traits; /* by frame */
 	struct buf name;
-	double asleep; /* the value of the lines that end in the scheduler */
+	double asleep;    /* the value of the lines that end in the scheduler */
+	bool has_threads; /* the caller sets it if any line begins with a thread */
 	struct unread_lines unread;
 };
 
@@ -33,5 +34,9 @@ void printed_stacks_add_reversed(struct printed_stacks *stacks, const frame_list
 /* Counts `line`, and empties it. Fails if the profile is past its limit. */
 int printed_stacks_count(struct printed_stacks *stacks, double value, const char *input_name,
 			 struct error *err);
-/* If nothing has said what the values measure, tells that from the stacks. */
-void printed_stacks_finish(struct printed_stacks *stacks);
+/*
+ * If nothing has said what the values measure, tells that from the stacks. Returns `notes` and one
+ * on the unread lines, as a string that the caller frees, or NULL if there is nothing to say.
+ */
+char *printed_stacks_finish(struct printed_stacks *stacks, const char *input_name,
+			    struct buf notes);

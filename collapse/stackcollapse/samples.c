@@ -181,9 +181,8 @@ static int fold_records(struct fold *fold, struct error *err)
 		     record++) {
 			if (record->kind == PERF_LOST)
 				fold->lost += record->period;
-			else if (record->kind != PERF_SWITCH_IN &&
-				 record->kind != PERF_SWITCH_OUT && counts(fold->samples, record) &&
-				 add_sample(fold, record, err))
+			else if (!perf_is_switch_record(record->kind) &&
+				 counts(fold->samples, record) && add_sample(fold, record, err))
 				return -1;
 		}
 	}

@@ -231,8 +231,7 @@ static void add_other(struct sleeps *sleeps, const struct perf_record *record)
 
 static void add_record(struct sleeps *sleeps, const struct perf_record *record)
 {
-	if (record->kind == PERF_SWITCH_IN || record->kind == PERF_SWITCH_OUT ||
-	    !diagnosis_add(&sleeps->diagnosis, record))
+	if (perf_is_switch_record(record->kind) || !diagnosis_add(&sleeps->diagnosis, record))
 		return;
 	if (record->kind == PERF_SWITCH)
 		add_switch(sleeps, record);

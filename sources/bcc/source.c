@@ -20,7 +20,6 @@ enum line_kind {
 struct reader {
 	const char *name;
 	struct printed_stacks stacks;
-	bool has_names;
 	/* The entry that is being read. A wake's frames are in the order of a folded line. */
 	uint32_t thread, waker;
 	frame_list sleep, wake;
@@ -131,7 +130,7 @@ static int close_entry(struct reader *reader, struct slice text, struct error *e
 	slice_take_number(&text, &value);
 	if (reader->thread)
 		vec_push(&reader->stacks.line, reader->thread);
-	reader->has_names |= reader->thread;
+	reader->stacks.has_threads |= reader->thread;
 	printed_stacks_add_reversed(&reader->stacks, &reader->sleep);
 	if (reader->waker)
 		add_wake(reader);
@@ -193,11 +192,7 @@ static int read_stacks(struct input *input, const struct load_options *options,
 		return -1;
 	if (reader.first_line)
 		unread_lines_add(&reader.stacks.unread, reader.first_line);
-	printed_stacks_finish(&reader.stacks);
-	profile->lacks_threads = !reader.has_names;
-	struct buf text = { 0 };
-	unread_lines_tell(&text, reader.stacks.unread, reader.name);
-	*note = text.size ? (char *)buf_string(&text) : NULL;
+	*note = printed_stacks_finish(&reader.stacks, reader.name, (struct buf){ 0 });
 	return 0;
 }
 

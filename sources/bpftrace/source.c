@@ -16,7 +16,7 @@ struct reader {
 	struct printed_stacks stacks;
 	struct buf map, skipped_map;
 	bool is_chosen; /* `map` is the first that has had a stack */
-	bool has_names, has_histograms;
+	bool has_histograms;
 
 	/* The entry that is being read. */
 	bool is_open, counts, in_stack;
@@ -72,7 +72,7 @@ static void open_entry(struct reader *reader, struct slice map)
 	bool is_same = slice_equal(map, slice_over(reader->map.data, reader->map.size));
 	if (!is_same && !reader->is_chosen) {
 		profile_forget_lines(reader->stacks.profile);
-		reader->has_names = false;
+		reader->stacks.has_threads = false;
 		reader->map.size = 0;
 		buf_add(&reader->map, map.start, slice_size(map));
 	} else if (!is_same && !reader->skipped_map.size) {
@@ -139,7 +139,7 @@ static int close_entry(struct reader *reader, struct slice text, uint64_t number
 		vec_push(&reader->stacks.line,
 			 printed_stacks_thread(&reader->stacks, slice_over(reader->number.data,
 									   reader->number.size)));
-	reader->has_names |= reader->stacks.line.count > 0;
+	reader->stacks.has_threads |= reader->stacks.line.count > 0;
 	add_stacks(reader);
 	return printed_stacks_count(&reader->stacks, (double)value, reader->name, err);
 }
@@ -191,8 +191,6 @@ static int read_stacks(struct input *input, const struct load_options *options,
 			err,
 			"%s: %s has no values that can be added up; make it with sum() or count()",
 			reader.name, buf_string(&reader.map));
-	printed_stacks_finish(&reader.stacks);
-	profile->lacks_threads = !reader.has_names;
 	struct buf text = { 0 };
 	if (reader.skipped_map.size)
 		buf_printf(&text, "%s: only the first map with stacks, %s, counts, and not %s",
@@ -200,8 +198,7 @@ static int read_stacks(struct input *input, const struct load_options *options,
 	if (reader.is_open)
 		buf_printf(&text, "%s%s: the last entry is cut short, and left out",
 			   text.size ? "\n" : "", reader.name);
-	unread_lines_tell(&text, reader.stacks.unread, reader.name);
-	*note = text.size ? (char *)buf_string(&text) : NULL;
+	*note = printed_stacks_finish(&reader.stacks, reader.name, text);
 	return 0;
 }
 

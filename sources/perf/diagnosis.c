@@ -80,7 +80,7 @@ bool diagnosis_add(struct diagnosis *diagnosis, const struct perf_record *record
 		diagnosis->lost_events += record->period;
 		return false;
 	}
-	if (record->kind == PERF_SWITCH_IN || record->kind == PERF_SWITCH_OUT)
+	if (perf_is_switch_record(record->kind))
 		return record->has_time && add_switch_record(diagnosis, record);
 	if (record->kind == PERF_OFF_CPU)
 		return false;

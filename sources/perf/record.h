@@ -37,6 +37,11 @@ enum perf_kind {
 	PERF_KIND_COUNT,
 };
 
+static inline bool perf_is_switch_record(enum perf_kind kind)
+{
+	return kind == PERF_SWITCH_OUT || kind == PERF_SWITCH_IN;
+}
+
 struct perf_task {
 	struct slice name;
 	int32_t tid;

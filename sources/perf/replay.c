@@ -225,7 +225,7 @@ void replay_add(struct replay *replay, const struct perf_record *record)
 		replay_switch(replay, record);
 	else if (record->kind >= PERF_WAKING && record->kind <= PERF_WAKEUP_NEW)
 		replay_wake(replay, record);
-	else if (record->kind == PERF_SWITCH_IN || record->kind == PERF_SWITCH_OUT)
+	else if (perf_is_switch_record(record->kind))
 		replay_switch_record(replay, record);
 	else
 		replay_other(replay, record);
