@@ -46,6 +46,21 @@ static __always_inline bool is_throttled(struct task_struct *task)
 }
 
 /*
+ * Adds a cgroup's name to the limit's path, unless it is the root. Returns its parent, or 0.
+ * The verifier walks a global function once, but the body of a loop for each turn.
+ */
+__noinline __u64 add_cgroup_name(struct record_limit *limit, __u64 state_address)
+{
+	struct cgroup_subsys_state *state = (void *)state_address;
+	__u64 parent = (__u64)BPF_CORE_READ(state, parent);
+	if (!limit || !parent)
+		return 0;
+	bpf_probe_read_kernel_str(limit->parts[bounded(limit->head.number++, RECORD_PATH_DEPTH)],
+				  RECORD_PATH_PART_SIZE, BPF_CORE_READ(state, cgroup, kn, name));
+	return parent;
+}
+
+/*
  * Adds a cgroup's path to work->limit, and sends that unless this CPU has. Returns its key, or 0.
  */
 __noinline __u64 send_limit(__u32 cpu, __u64 state_address)
@@ -64,12 +79,8 @@ __noinline __u64 send_limit(__u32 cpu, __u64 state_address)
 
 	limit->head = (struct record_head){ .kind = RECORD_LIMIT };
 	limit->key = key;
-	for (int depth = 0; depth < RECORD_PATH_DEPTH && BPF_CORE_READ(state, parent); depth++) {
-		bpf_probe_read_kernel_str(limit->parts[depth], RECORD_PATH_PART_SIZE,
-					  BPF_CORE_READ(state, cgroup, kn, name));
-		limit->head.number = depth + 1;
-		state = BPF_CORE_READ(state, parent);
-	}
+	for (int depth = 0; depth < RECORD_PATH_DEPTH && state_address; depth++)
+		state_address = add_cgroup_name(limit, state_address);
 	if (bpf_ringbuf_output(out.ring, limit, sizeof(*limit), wakeup_flag(&out, sizeof(*limit))))
 		return 0;
 	mark_sent(out.work, key);
@@ -89,6 +100,21 @@ static __always_inline struct throttle_note *note_of_group(struct workspace *wor
 	return &work->throttles[bounded(record_mix(group, 0), THROTTLE_NOTES)];
 }
 
+__noinline int note_if_throttled(struct throttle_note *note, __u64 address)
+{
+	struct task_group *group = (void *)address;
+	if (!note || !kernel_has_quotas())
+		return false;
+	struct list_head *queues = &group->cfs_bandwidth.throttled_cfs_rq;
+	if (BPF_CORE_READ(queues, next) == queues)
+		return false;
+	note->group = address;
+	note->since_ns = bpf_ktime_get_ns();
+	note->period_end_ns = BPF_CORE_READ(group, cfs_bandwidth.period_timer._softexpires);
+	note->periods = BPF_CORE_READ(group, cfs_bandwidth.nr_throttled);
+	return true;
+}
+
 /* Fills `note` from the nearest throttled group, from the one at `address` up. */
 __noinline int note_throttle(struct throttle_note *note, __u64 address)
 {
@@ -96,16 +122,9 @@ __noinline int note_throttle(struct throttle_note *note, __u64 address)
 	if (!note || !kernel_has_quotas())
 		return false;
 	for (int level = 0; level < LIMIT_LEVELS && group; level++) {
-		struct list_head *queues = &group->cfs_bandwidth.throttled_cfs_rq;
-		if (BPF_CORE_READ(queues, next) != queues) {
-			note->group = (__u64)group;
-			note->since_ns = bpf_ktime_get_ns();
-			note->period_end_ns =
-				BPF_CORE_READ(group, cfs_bandwidth.period_timer._softexpires);
-			note->periods = BPF_CORE_READ(group, cfs_bandwidth.nr_throttled);
+		if (note_if_throttled(note, (__u64)group))
 			return true;
-		}
-		group = BPF_CORE_READ(group, parent);
+		group = (void *)kernel_word(&group->parent);
 	}
 	return false;
 }
