@@ -49,6 +49,13 @@ static inline struct map_entry *map_find(const struct map *map, uint64_t key)
 	}
 }
 
+/* Has the place of `key` fetched from memory, for a lookup that is soon to come. */
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+	if (map->count)
+		__builtin_prefetch(&map->entries[map_home(map, key)]);
+}
+
 struct map_entry *map_insert(struct map *map, uint64_t key);
 
 /* The entry of `key`, added with the value 0 if it is new. */

@@ -1,10 +1,13 @@
 #include "collapse/chains/budget.h"
 
+#include <sys/param.h>
+
 #include "collapse/chains/heavy_lines.h"
 #include "collapse/chains/sweep.h"
 #include "collapse/folded_writer.h"
 
 enum {
+	BATCH_SHARES = 32,
 	BYTES_PER_TABLE_ENTRY = 64, /* roughly */
 	/* With four entries in each, there is one for every 256 bytes that could be spared. */
 	BUDGET_BYTES_PER_BUCKET = 1024,
@@ -69,12 +72,20 @@ bool budget_try_whole_lines(struct line_table *lines)
 	return !whole.sweep.stopped && line_table_bytes(lines) <= whole.budget_bytes;
 }
 
+struct line_start {
+	uint32_t head, first_hop, last_waker;
+};
+
 /* The second sweep shortens every line. The third gives the heaviest their time back. */
 struct shortener {
 	struct sweep sweep;
 	struct line_table *lines;
 	uint64_t max_text_bytes; /* past which the second sweep gives up */
 	struct pair_memo tails;  /* by last waker and end: the chain from [more waits] on */
+	struct interner starts;
+	struct line_start latest;
+	uint32_t latest_id;
+	struct map numbers; /* of the shortened lines, by start and end */
 	struct heavy_lines heavy;
 	/* The hashes of the lines to spare. If two lines have one hash, both are simply spared. */
 	struct map spared;
@@ -99,29 +110,72 @@ static uint32_t shorten(struct shortener *shortener, const struct chain_summary 
 	return chain_table_join(chains, whole->first, tail);
 }
 
-static void add_shortened(struct shortener *shortener, uint32_t head, struct share share)
+/*
+ * All that tells one shortened line from another. Shares that come together mostly differ only in
+ * their ends, so the rest is looked up only when it changes.
+ */
+static uint64_t key_of_shortened(struct shortener *shortener, uint32_t head,
+				 const struct chain_summary *whole)
+{
+	struct line_start start = { head, whole->first, whole->last_waker };
+	if (!shortener->latest_id || memcmp(&start, &shortener->latest, sizeof(start)) != 0) {
+		shortener->latest = start;
+		shortener->latest_id = intern(&shortener->starts, &start, sizeof(start));
+	}
+	return map_pair(shortener->latest_id, whole->end);
+}
+
+static uint32_t find_shortened(struct shortener *shortener, uint64_t key, uint32_t head,
+			       const struct chain_summary *whole)
+{
+	struct map_entry *known = map_slot(&shortener->numbers, key);
+	if (!known->value)
+		known->value = line_table_find(shortener->lines, head, shorten(shortener, whole));
+	return known->value;
+}
+
+static void add_shortened(struct shortener *shortener, uint32_t head, uint32_t number,
+			  const struct chain_summary *whole, uint64_t ns)
 {
 	struct line_table *lines = shortener->lines;
-	struct chain_summary whole = waker_path_summary(&lines->builder->path, share);
-	if (whole.hops < 2) {
-		line_table_add_shares(lines, head, &share, 1);
-		return;
-	}
-	uint32_t number = line_table_find(lines, head, shorten(shortener, &whole));
-	const struct line *line = line_table_get(lines, number);
-	line_table_add(lines, number, share.ns);
-	lines->builder->result->shortened_ns += share.ns;
-	uint64_t bytes = line_table_text_bytes(lines, line->thread, &whole);
+	line_table_add(lines, number, ns);
+	lines->builder->result->shortened_ns += ns;
+	uint64_t bytes = line_table_text_bytes(lines, line_table_get(lines, number)->thread, whole);
 	if (bytes <= UINT32_MAX)
-		heavy_lines_add(&shortener->heavy, (struct heavy_line){ hash_of_line(head, &whole),
-									share.ns, bytes, number });
+		heavy_lines_add(&shortener->heavy, (struct heavy_line){ hash_of_line(head, whole),
+									ns, bytes, number });
+}
+
+/* The lines do not fit the caches, so each pass has the memory of the next one fetched. */
+static void add_batch(struct shortener *shortener, uint32_t head, const struct share *shares,
+		      size_t count)
+{
+	struct line_table *lines = shortener->lines;
+	struct chain_summary wholes[BATCH_SHARES];
+	uint64_t keys[BATCH_SHARES];
+	uint32_t numbers[BATCH_SHARES];
+	for (size_t i = 0; i < count; i++) {
+		wholes[i] = waker_path_summary(&lines->builder->path, shares[i]);
+		keys[i] = wholes[i].hops < 2 ? 0 : key_of_shortened(shortener, head, &wholes[i]);
+		map_prefetch(&shortener->numbers, keys[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		numbers[i] = keys[i] ? find_shortened(shortener, keys[i], head, &wholes[i]) : 0;
+		if (numbers[i])
+			__builtin_prefetch(line_table_get(lines, numbers[i]), 1);
+		else
+			line_table_add_shares(lines, head, &shares[i], 1);
+	}
+	for (size_t i = 0; i < count; i++)
+		if (numbers[i])
+			add_shortened(shortener, head, numbers[i], &wholes[i], shares[i].ns);
 }
 
 static void take_shortened(void *context, uint32_t head, const share_vec *shares)
 {
 	struct shortener *shortener = context;
-	vec_foreach (share, shares)
-		add_shortened(shortener, head, *share);
+	for (size_t i = 0; i < shares->count; i += BATCH_SHARES)
+		add_batch(shortener, head, shares->items + i, MIN(shares->count - i, BATCH_SHARES));
 	shortener->sweep.stopped |= shortener->lines->text_bytes > shortener->max_text_bytes;
 }
 
@@ -212,6 +266,8 @@ static bool try_shortened_lines(struct line_table *lines, uint64_t max_text_byte
 	else
 		spare_heavy_lines(&shortener, budget_bytes);
 	pair_memo_deinit(&shortener.tails);
+	interner_deinit(&shortener.starts);
+	map_deinit(&shortener.numbers);
 	map_deinit(&shortener.spared);
 	return !shortener.sweep.stopped;
 }
