@@ -40,7 +40,9 @@ class Browser {
   }
 
   receive({ id, method, params, result, error }) {
-    if (method === "Page.lifecycleEvent" && params.name === "load") this.loaded.add(params.loaderId);
+    if (method === "Page.lifecycleEvent" && params.name === "load") {
+      this.loaded.add(params.loaderId);
+    }
     this.waiting.get(id ?? method)?.({ result, error });
     this.waiting.delete(id ?? method);
     if (["Runtime.exceptionThrown", "Log.entryAdded", "Page.javascriptDialogOpening"]
