@@ -216,8 +216,10 @@ test_the_capabilities_of_the_unit_are_enough_and_no_hook_gets_them() {
 
 test_a_command_keeps_its_status_and_its_signals() {
 	need_bpf
-	expect_status 7 wakechain watch -- sh -c 'grep SigBlk /proc/$$/status; exit 7'
-	expect_equal "$(<stdout)" "$(sh -c 'grep SigBlk /proc/$$/status')"
+	expect_status 7 wakechain watch -- sh -c 'exit 7'
+	# No shell comes between, as one changes its mask while it starts a child.
+	expect_status 0 wakechain watch -- grep SigBlk /proc/self/status
+	expect_equal "$(<stdout)" "$(grep SigBlk /proc/self/status)"
 }
 
 test_bad_options_are_refused() {
