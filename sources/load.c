@@ -25,7 +25,9 @@ static const struct source *const sources[] = {
 	&ftrace_source,  &folded_source,    &perf_source,
 };
 
-static const struct source *find_source(struct input *input, bool takes_folded, struct error *err)
+/* Sets *passed_folded if the input looks like folded lines, and those are not taken. */
+static const struct source *find_source(struct input *input, bool takes_folded, bool *passed_folded,
+					struct error *err)
 {
 	const char *head;
 	ssize_t size = input_peek(input, 1, &head, err);
@@ -36,10 +38,9 @@ static const struct source *find_source(struct input *input, bool takes_folded, 
 		return NULL;
 	size_t last = ARRAY_SIZE(sources) - 1;
 	for (size_t i = 0; i < last; i++) {
-		if (sources[i] == &folded_source && !takes_folded)
-			continue;
 		int recognized = sources[i]->recognize(input, err);
-		if (recognized)
+		*passed_folded = recognized > 0 && sources[i] == &folded_source && !takes_folded;
+		if (recognized && !*passed_folded)
 			return recognized > 0 ? sources[i] : NULL;
 	}
 	return sources[last];
@@ -60,8 +61,9 @@ static int load(struct loaded *loaded, struct input *input, const struct load_op
 		bool needs_events, struct error *err)
 {
 	*loaded = (struct loaded){ .name = xstrdup(input_name(input)) };
+	bool passed_folded = false;
 	const struct source *source =
-		find_source(input, !needs_events && !options->no_folded_lines, err);
+		find_source(input, !needs_events && !options->no_folded_lines, &passed_folded, err);
 	if (!source)
 		return -1;
 	loaded->holds = source->holds;
@@ -82,6 +84,13 @@ static int load(struct loaded *loaded, struct input *input, const struct load_op
 		loaded->trace = finish_trace(events, options);
 	else
 		events_destroy(events);
+	if (status < 0 && passed_folded) {
+		struct error first = *err;
+		error_format(
+			err,
+			"%s\n  If these are folded lines, `wakechain report` draws them and `wakechain diff` compares them.",
+			first.message);
+	}
 	return status < 0 ? -1 : 0;
 }
 

@@ -134,6 +134,15 @@ test_perf_data_is_read_through_perf() {
 	expect_match stderr 'cut.data: .perf script. could not read it'
 }
 
+test_a_verb_that_refuses_folded_lines_names_those_that_take_them() {
+	echo 'main;work 12' >lines
+	expect_status 1 wakechain explain lines
+	expect_match stderr 'folded lines, .wakechain report. draws them'
+	echo 'no such thing' >prose
+	expect_status 1 wakechain explain prose
+	expect_no_match stderr folded
+}
+
 test_other_formats_are_refused_by_name() {
 	refused() {
 		printf '%b' "$1" >input
