@@ -153,18 +153,28 @@ static bool is_idle(struct judge *judge, const struct thread *thread, const stru
 	}
 }
 
+/* A nap that outlasts the recording has no timer to show. */
+static bool is_timed_sleep(struct idle_evidence *evidence, uint32_t thread, const struct span *span)
+{
+	enum chain_end end = span_kind(evidence->trace, span)->end;
+	return span_is_sleep(evidence->trace, span) &&
+	       (end == CHAIN_END_TIMER || (end == CHAIN_END_NEVER_WOKEN &&
+					   idle_class_of(evidence, thread, span) == WAIT_NAP));
+}
+
 /* Notes how much of `wait` its waker spent in timed sleeps, shortly before it ended that wait. */
 static void note_awaited(struct idle_evidence *evidence, const struct thread *thread,
 			 const struct span *wait)
 {
 	const struct trace *trace = evidence->trace;
 	const struct thread *waker = &trace->threads.items[wait->other];
-	const struct span *span = thread_span_at(waker, span_end_ns(thread, wait) - 1);
-	for (int i = 0; span && span > waker->spans.items && i < SPANS_OF_WORK; i++, span--) {
+	const struct span *last = thread_span_at(waker, span_end_ns(thread, wait) - 1);
+	for (int i = 0; last && i <= last - waker->spans.items && i < SPANS_OF_WORK; i++) {
+		const struct span *span = last - i;
 		uint64_t end_ns = span_end_ns(waker, span);
 		if (end_ns <= wait->start_ns)
 			return;
-		if (span_is_sleep(trace, span) && span_kind(trace, span)->end == CHAIN_END_TIMER)
+		if (is_timed_sleep(evidence, wait->other, span))
 			sleep_places_place(&evidence->places, wait->other, span)->awaited_ns +=
 				end_ns -
 				(span->start_ns > wait->start_ns ? span->start_ns : wait->start_ns);
@@ -180,7 +190,7 @@ static void judge_naps(struct judge *judge)
 	AUTO_FREE bool *has_timed_sleeps = xcalloc(trace->threads.count, sizeof(bool));
 	trace_foreach_span (thread, span, trace)
 		has_timed_sleeps[thread_id(trace, thread)] |=
-			span_kind(trace, span)->end == CHAIN_END_TIMER;
+			is_timed_sleep(evidence, thread_id(trace, thread), span);
 	vec_foreach (thread, &trace->threads) {
 		targets += thread->role == ROLE_TARGET;
 		/* A server may start a thread for each request, which then never waits for work. */

@@ -32,7 +32,7 @@ struct place {
 	/* The rest is the idle rule's. */
 	struct votes votes;
 	uint64_t sleeps_seen;
-	uint64_t awaited_ns; /* the part of timed_ns that a wait which is not idle waited for */
+	uint64_t awaited_ns; /* for how long waits that are not idle waited for timed sleeps here */
 	bool is_inside_request;
 };
 

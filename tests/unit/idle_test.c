@@ -154,6 +154,19 @@ static bool is_idle_line(const char *line)
 	return idle_has_line(&parts, profile_line(&profile, 0));
 }
 
+TEST(a_holders_nap_counts_even_if_it_spans_the_whole_recording)
+{
+	CLEANUP(story_deinit) struct story story = story_begin();
+	uint32_t holder = story_thread(&story, "holder", 0);
+	uint32_t waiter = story_thread(&story, "waiter", holder);
+	story_sleep(&story, holder, "main;linger" NAP);
+	story_on(&story, MUTEX_AT(0x40), holder);
+	story_sleep(&story, waiter, "main;pthread_mutex_lock" FUTEX);
+	story_pass(&story, 900);
+	EXPECT_TEXT(CAUSES(&story), "timer holder 1800");
+	EXPECT_NUMBER(story.explanation->idle_ns, 0);
+}
+
 TEST(folded_lines_are_judged_by_their_first_stack)
 {
 	CU_ASSERT(is_idle_line("web;main;accept;__x64_sys_accept4;schedule"));
