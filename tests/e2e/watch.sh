@@ -157,12 +157,12 @@ test_hooks_that_hang_or_fail_and_a_full_folder_do_not_stop_it() {
 	open_for_business
 	mkdir saves
 	echo precious | tee saves/notes.txt >saves/20000101T000000.000Z.data
-	start_watcher -p "$bakery" --keep 0.5 --max-disk 1 --exec-timeout 0.3 \
+	start_watcher -p "$bakery" --keep 0.5 --max-disk 1 --exec-timeout 1 \
 		--exec 'if mkdir first 2>/dev/null; then sleep 1000 & echo $! >sleeper; wait; fi; exit 3;'
 	save_now
 	save_now
 	wait_until logged 1 'the hook failed with status 3, for saves/'
-	expect_match log 'the hook was killed after 300 ms, for saves/'
+	expect_match log 'the hook was killed after 1.00 s, for saves/'
 	[ ! -e "/proc/$(<sleeper)/exe" ] || fail "the hook's child is still there"
 	stop_watcher
 	expect_equal "$(echo saves/*)" "$(nth_save 2).data $(nth_save 2).txt saves/notes.txt"
