@@ -14,8 +14,13 @@ test_loopback_tcp_leads_into_the_server_that_sent() {
 	record -- "$WORKLOADS/outsider" ask "$(cat address)" 10
 	fold chain
 	local sent='^ask;.*;--;.*net_rx_action;.*;send_answer;serve;.*;serve;--;'
-	expect_that "$(total chain "$sent.*nanosleep.*$TIMER") >= 0.85 * 200e6"
-	expect_that "$(total chain "${sent}_start;.*;think_it_over;.*$TIMER") >= 0.75 * 200e6"
+	# Linux 6.1 leaves a packet to ksoftirqd if that is awake, which then is the waker. And a client
+	# that its own request has preempted is not yet waiting for the answer.
+	local awaited
+	awaited="(200e6 - $(total chain '^ask;.*;net_rx_action;[^-]*;run_ksoftirqd;') - $(total chain '^ask;\[runnable\]'))"
+	expect_that "$(total chain "$sent.*nanosleep.*$TIMER") >= 0.85 * $awaited"
+	expect_that "$(total chain "${sent}_start;.*;think_it_over;.*$TIMER") >= 0.85 * $awaited - 20e6"
+	expect_that "$(total chain "${sent}_start;.*;think_it_over;.*$TIMER") >= 60e6"
 	expect_no_match chain '^serve;|\[irq:net\]'
 }
 
