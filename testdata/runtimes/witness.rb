@@ -13,8 +13,8 @@ def pause(seconds = 0.002)
   end
   $stdout.write("#{[*frames.reverse, "pause:witness.rb:#{SLEEP_LINE}"].join(';')}\n")
   $stdout.flush
-
-  sleep(seconds)
+  # Twice, as some virtual machines withhold a switch now and then.
+  sleep(seconds) && sleep(seconds)
 end
 
 # An order that takes its time.
