@@ -109,7 +109,7 @@ void socket_wakes_name_polls(struct doings *doings)
 			continue;
 		struct interval sleep = trace_whole_span(trace, thread, span);
 		struct news wake = { sleep.end_ns, thread_process(thread), UINT32_MAX,
-				     thread - trace->threads.items };
+				     thread_id(trace, thread) };
 		size_t count = vec_count_while(news, &all, compare_news(news, &wake) < 0);
 		const struct news *last = count ? &all.items[count - 1] : NULL;
 		if (!last || last->process != wake.process ||
